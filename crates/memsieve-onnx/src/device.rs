@@ -1,0 +1,66 @@
+//! Where models run: a policy's `device`, as an execution provider.
+
+use std::fmt;
+
+use ort::ep::{self, ExecutionProvider};
+use ort::session::builder::SessionBuilder;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
+
+/// Where models run.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Device {
+    /// CUDA or DirectML if one works, else the processor.
+    #[default]
+    Auto,
+    /// The processor.
+    Cpu,
+    /// An NVIDIA GPU.
+    Cuda,
+    /// Apple's Core ML.
+    CoreMl,
+    /// A GPU on Windows.
+    DirectMl,
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl Device {
+    /// The devices to try, in order. `auto` leaves Core ML out: every macOS build has it, so its
+    /// presence is no sign that the user wants a provider which may compute at lower precision.
+    pub(crate) fn candidates(self) -> Vec<Self> {
+        match self {
+            Self::Auto => vec![Self::Cuda, Self::DirectMl, Self::Cpu],
+            named => vec![named],
+        }
+    }
+
+    /// Registers the provider directly, since ort's list of providers falls back to the CPU in silence.
+    pub(crate) fn register(self, builder: &mut SessionBuilder) -> Result<()> {
+        match self {
+            Self::Auto | Self::Cpu => Ok(()),
+            // TF32 rounds products to ten bits, which would move scores away from their baseline.
+            Self::Cuda => self.register_provider(ep::CUDA::default().with_tf32(false), builder),
+            Self::CoreMl => self.register_provider(ep::CoreML::default(), builder),
+            Self::DirectMl => self.register_provider(ep::DirectML::default(), builder),
+        }
+    }
+
+    fn register_provider<P: ExecutionProvider>(
+        self,
+        provider: P,
+        builder: &mut SessionBuilder,
+    ) -> Result<()> {
+        let unusable = |reason: String| Error::Device { device: self, reason };
+        if !P::is_available().map_err(|error| unusable(error.to_string()))? {
+            return Err(unusable(format!("this build of ONNX Runtime has no {}", P::NAME)));
+        }
+        provider.register(builder).map_err(|error| unusable(error.to_string()))
+    }
+}

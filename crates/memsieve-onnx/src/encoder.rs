@@ -1,0 +1,238 @@
+//! A sentence encoder: any sentence-transformers model exported to ONNX.
+
+use std::ops::Range;
+
+use ndarray::{Array1, Array2, ArrayView2, Axis};
+use ort::value::{Tensor, TensorElementType};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::model::Model;
+use crate::session::Session;
+use crate::{Device, Error, Hub, ModelSpec, Progress, Result, Tokenizer};
+
+/// The longest window, unless a model's own settings ask for more. Attention is quadratic in it.
+const USUAL_MAX_TOKENS: usize = 512;
+const MIN_WINDOW_TOKENS: usize = 8;
+/// The output of an export that does its own pooling.
+const POOLED_OUTPUT: &str = "sentence_embedding";
+
+/// How token vectors become one vector for the text.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Pooling {
+    /// Their mean.
+    Mean,
+    /// The first token's.
+    Cls,
+    /// The maximum of each dimension.
+    Max,
+    /// The last token's.
+    LastToken,
+    /// Their mean, weighted by position.
+    WeightedMean,
+}
+
+/// A text's unit vectors, one for each window.
+#[derive(Debug, Clone)]
+pub struct Embedding {
+    /// The bytes of the text that each window covers.
+    pub spans: Vec<Range<usize>>,
+    /// One row a window.
+    pub vectors: Array2<f32>,
+}
+
+impl Embedding {
+    /// One unit vector for the whole text: the mean direction of its windows.
+    pub fn whole(&self) -> Array1<f32> {
+        unit(self.vectors.sum_axis(Axis(0)))
+    }
+}
+
+/// A loaded sentence encoder.
+pub struct Encoder {
+    session: Session,
+    tokenizer: Tokenizer,
+    output: String,
+    /// Several modes are concatenated, as sentence-transformers does.
+    pooling: Vec<Pooling>,
+    window_tokens: usize,
+    fingerprint: String,
+}
+
+impl Encoder {
+    /// Loads an encoder, first fetching the runtime and its files if they are not cached.
+    pub fn load(spec: &ModelSpec, device: Device, hub: &Hub, progress: &dyn Progress) -> Result<Self> {
+        let model = Model::new(spec, hub, progress);
+        let (name, graph) = model.main_file(&["onnx/model.onnx", "model.onnx"])?;
+        // A graph over 2 GB keeps its weights in a file beside it.
+        let weights = model.file(&format!("{name}_data"))?.map(|file| file.sha256);
+        let tokenizer = Tokenizer::of(&model)?;
+        let session = Session::load(&graph.path, device, progress)?;
+
+        let pools_itself = spec.pooling.is_none() && session.outputs.iter().any(|name| name == POOLED_OUTPUT);
+        let (output, pooling) = if pools_itself {
+            (POOLED_OUTPUT.to_owned(), vec![Pooling::Cls])
+        } else {
+            (token_output(&model, &session)?, pooling(&model)?)
+        };
+        let window_tokens = max_tokens(&model)?.saturating_sub(tokenizer.frame_length());
+        if window_tokens < MIN_WINDOW_TOKENS {
+            return Err(model.problem("would read too few tokens at a time; raise its `max_tokens`"));
+        }
+        let parts = (&graph.sha256, weights, tokenizer.fingerprint(), &output, &pooling, window_tokens);
+        let fingerprint = hex::encode(Sha256::digest(serde_json::json!(parts).to_string()));
+
+        let encoder = Self { session, tokenizer, output, pooling, window_tokens, fingerprint };
+        encoder
+            .embed("test")
+            .map_err(|error| model.problem(format!("is not a sentence encoder: {error}")))?;
+        Ok(encoder)
+    }
+
+    /// Equal for two encoders only if they give the same vectors.
+    pub fn fingerprint(&self) -> &str {
+        &self.fingerprint
+    }
+
+    /// The device that it runs on.
+    pub fn device(&self) -> Device {
+        self.session.device
+    }
+
+    /// Embeds all of a text, in overlapping windows if it is longer than the model reads.
+    pub fn embed(&self, text: &str) -> Result<Embedding> {
+        let tokens = self.tokenizer.tokens(text)?;
+        let windows = tokens.windows(self.window_tokens);
+        // One window a call: with dynamic quantisation, a result would depend on the rest of its batch.
+        let rows = windows.iter().map(|window| self.embed_window(&tokens.ids[window.clone()]));
+        let rows = rows.collect::<Result<Vec<_>>>()?;
+        let views: Vec<_> = rows.iter().map(|row| row.view()).collect();
+        Ok(Embedding {
+            spans: windows.iter().map(|window| tokens.span_of(window, text)).collect(),
+            vectors: ndarray::stack(Axis(0), &views).map_err(Error::inference)?,
+        })
+    }
+
+    fn embed_window(&self, ids: &[u32]) -> Result<Array1<f32>> {
+        let ids = self.tokenizer.framed(ids);
+        let shape = [1, ids.len()];
+        let mut inputs = Vec::new();
+        for (name, element) in &self.session.inputs {
+            let values = match name.as_str() {
+                "input_ids" => ids.clone(),
+                "attention_mask" => vec![1; ids.len()],
+                "token_type_ids" => vec![0; ids.len()],
+                "position_ids" => (0..ids.len() as i64).collect(),
+                other => return Err(Error::inference(format!("it has the unknown input `{other}`"))),
+            };
+            let tensor = if *element == Some(TensorElementType::Int32) {
+                Tensor::from_array((shape, values.iter().map(|&value| value as i32).collect::<Vec<_>>()))
+                    .map(Tensor::into_dyn)
+            } else {
+                Tensor::from_array((shape, values)).map(Tensor::into_dyn)
+            };
+            inputs.push((name.as_str(), tensor.map_err(Error::inference)?));
+        }
+        let output = self
+            .session
+            .run(inputs, |outputs| Ok(outputs[&*self.output].try_extract_array::<f32>()?.to_owned()))?;
+        let rows = if self.output == POOLED_OUTPUT { 1 } else { ids.len() };
+        let width = output.shape().last().copied().unwrap_or_default();
+        let states = output.into_shape_with_order((rows, width)).map_err(Error::inference)?;
+        Ok(unit(self.pooling.iter().flat_map(|mode| mode.apply(states.view())).collect()))
+    }
+}
+
+impl Pooling {
+    /// In the order in which sentence-transformers concatenates them. Scale is lost to normalisation,
+    /// so its "mean over the square root of the length" is the mean.
+    const CONFIG_KEYS: [(&str, Self); 6] = [
+        ("pooling_mode_cls_token", Self::Cls),
+        ("pooling_mode_max_tokens", Self::Max),
+        ("pooling_mode_mean_tokens", Self::Mean),
+        ("pooling_mode_mean_sqrt_len_tokens", Self::Mean),
+        ("pooling_mode_weightedmean_tokens", Self::WeightedMean),
+        ("pooling_mode_lasttoken", Self::LastToken),
+    ];
+
+    fn apply(self, states: ArrayView2<'_, f32>) -> Array1<f32> {
+        let count = states.nrows();
+        match self {
+            Self::Mean => states.sum_axis(Axis(0)) / count as f32,
+            Self::Cls => states.row(0).to_owned(),
+            Self::Max => states.fold_axis(Axis(0), f32::NEG_INFINITY, |a, &b| a.max(b)),
+            Self::LastToken => states.row(count - 1).to_owned(),
+            Self::WeightedMean => {
+                let weights = Array1::range(1.0, count as f32 + 0.5, 1.0);
+                weights.dot(&states) / weights.sum()
+            }
+        }
+    }
+}
+
+fn unit(vector: Array1<f32>) -> Array1<f32> {
+    &vector / vector.dot(&vector).sqrt().max(f32::MIN_POSITIVE)
+}
+
+fn token_output(model: &Model<'_>, session: &Session) -> Result<String> {
+    let known = session
+        .outputs
+        .iter()
+        .find(|name| ["last_hidden_state", "token_embeddings"].contains(&name.as_str()));
+    known.cloned().ok_or_else(|| {
+        model.problem("is not a sentence encoder: it has no output `last_hidden_state` or `token_embeddings`")
+    })
+}
+
+/// A step of a sentence-transformers pipeline, from `modules.json`.
+#[derive(Deserialize)]
+struct Module {
+    path: String,
+    #[serde(rename = "type")]
+    class: String,
+}
+
+fn pooling(model: &Model<'_>) -> Result<Vec<Pooling>> {
+    if let Some(pooling) = model.spec.pooling {
+        return Ok(vec![pooling]);
+    }
+    let mut folder = "1_Pooling".to_owned();
+    for module in model.json::<Vec<Module>>("modules.json")?.unwrap_or_default() {
+        match module.class.rsplit('.').next().unwrap_or_default() {
+            "Transformer" | "Normalize" => {}
+            "Pooling" => folder = module.path,
+            other => {
+                return Err(model.problem(format!(
+                    "has a `{other}` step that its graph leaves out; export the whole pipeline, with an output `{POOLED_OUTPUT}`"
+                )));
+            }
+        }
+    }
+    // sentence-transformers, too, takes the mean of a model that says nothing.
+    let Some(config) = model.json::<Value>(&format!("{folder}/config.json"))? else {
+        return Ok(vec![Pooling::Mean]);
+    };
+    let chosen = Pooling::CONFIG_KEYS.into_iter().filter(|(key, _)| config[key] == true);
+    let mut modes: Vec<_> = chosen.map(|(_, mode)| mode).collect();
+    modes.extend(Pooling::deserialize(&config["pooling_mode"]));
+    if modes.is_empty() {
+        return Err(model.problem("names no pooling that memsieve knows; set its `pooling` in the policy"));
+    }
+    Ok(modes)
+}
+
+fn max_tokens(model: &Model<'_>) -> Result<usize> {
+    let number = |file, key| -> Result<Option<usize>> {
+        Ok(model.json::<Value>(file)?.and_then(|config| config[key].as_u64()).map(|number| number as usize))
+    };
+    if let Some(tokens) = model.spec.max_tokens.or(model.pin.and_then(|pin| pin.max_tokens)) {
+        return Ok(tokens);
+    }
+    if let Some(tokens) = number("sentence_bert_config.json", "max_seq_length")? {
+        return Ok(tokens);
+    }
+    Ok(number("config.json", "max_position_embeddings")?
+        .map_or(USUAL_MAX_TOKENS, |limit| limit.min(USUAL_MAX_TOKENS)))
+}

@@ -1,0 +1,52 @@
+//! Failures, each worded with its cause and its cure.
+
+use std::path::{Path, PathBuf};
+
+/// The result of this crate's functions.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a model could not be fetched, loaded or run.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// ONNX Runtime could not be found or loaded.
+    #[error("{0}")]
+    Runtime(String),
+    /// A model is missing, damaged or of a kind that is not supported.
+    #[error("model `{model}` {problem}")]
+    Model {
+        /// Its name or folder.
+        model: String,
+        /// The cause and the cure.
+        problem: String,
+    },
+    /// The device that the policy names cannot be used.
+    #[error("cannot run on `{device}`: {reason}; set `device = \"auto\"` or see docs/models.md")]
+    Device {
+        /// The device.
+        device: crate::Device,
+        /// Why not.
+        reason: String,
+    },
+    /// A loaded model failed on an input.
+    #[error("the model failed: {0}")]
+    Inference(String),
+    /// A file could not be read or written.
+    #[error("cannot use `{}`: {cause}", path.display())]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        cause: std::io::Error,
+    },
+}
+
+impl Error {
+    pub(crate) fn file(path: &Path) -> impl FnOnce(std::io::Error) -> Self {
+        move |cause| Self::File { path: path.to_owned(), cause }
+    }
+
+    pub(crate) fn inference(error: impl std::fmt::Display) -> Self {
+        Self::Inference(error.to_string())
+    }
+}

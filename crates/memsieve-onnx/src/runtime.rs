@@ -1,0 +1,59 @@
+//! Finds ONNX Runtime and starts its one environment.
+
+use std::env;
+use std::path::PathBuf;
+
+use ort::environment::Environment;
+use parking_lot::Mutex;
+
+use crate::{Error, Progress, Result, wheel};
+
+/// The loaded library.
+#[derive(Clone)]
+pub struct Runtime {
+    /// Where it was loaded from.
+    pub library: PathBuf,
+    pub(crate) environment: Environment,
+}
+
+/// ort allows one environment in the life of a process, so it is never dropped.
+static RUNTIME: Mutex<Option<Runtime>> = Mutex::new(None);
+
+/// The runtime: from `ORT_DYLIB_PATH`, else from the cache, else fetched into the cache.
+pub fn get(progress: &dyn Progress) -> Result<Runtime> {
+    let mut runtime = RUNTIME.lock();
+    match &*runtime {
+        Some(runtime) => Ok(runtime.clone()),
+        None => Ok(runtime.insert(start(progress)?).clone()),
+    }
+}
+
+fn start(progress: &dyn Progress) -> Result<Runtime> {
+    let (library, cure) = match path_from_env("ORT_DYLIB_PATH") {
+        Some(path) => (
+            // ort would resolve a relative path against the executable's folder.
+            std::path::absolute(&path).map_err(Error::file(&path))?,
+            "point ORT_DYLIB_PATH at the shared library of ONNX Runtime 1.22 or later, or unset it",
+        ),
+        None => (wheel::cached_library(&cache_folder()?, progress)?, "delete that file to fetch it again"),
+    };
+    let failed = |error: &dyn std::fmt::Display| Error::Runtime(format!("ONNX Runtime: {error}; {cure}"));
+    let builder = ort::init_from(&library).map_err(|error| failed(&error))?;
+    let environment =
+        builder.with_name("memsieve").with_telemetry(false).build().map_err(|error| failed(&error))?;
+    environment.set_log_level(ort::logging::LogLevel::Fatal);
+    tracing::debug!(library = %library.display(), "loaded ONNX Runtime");
+    Ok(Runtime { library, environment })
+}
+
+/// Where memsieve keeps what it can fetch or build again: `MEMSIEVE_CACHE`, or the user's cache.
+pub fn cache_folder() -> Result<PathBuf> {
+    let folder = path_from_env("MEMSIEVE_CACHE").or_else(|| Some(dirs::cache_dir()?.join("memsieve")));
+    let folder =
+        folder.ok_or_else(|| Error::Runtime("there is no home folder; set MEMSIEVE_CACHE".into()))?;
+    std::path::absolute(&folder).map_err(Error::file(&folder))
+}
+
+pub(crate) fn path_from_env(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}

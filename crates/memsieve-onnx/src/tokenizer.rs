@@ -1,0 +1,95 @@
+//! A model's tokenizer, set up so that all of a text is read and none of it is a control token.
+
+use std::ops::Range;
+
+use crate::model::Model;
+use crate::{Error, Hub, ModelSpec, Progress, Result};
+
+/// A model's `tokenizer.json`.
+pub struct Tokenizer {
+    inner: tokenizers::Tokenizer,
+    /// The control tokens that the model expects before and after a text.
+    frame: (Vec<u32>, Vec<u32>),
+    sha256: String,
+}
+
+/// A text as tokens.
+pub(crate) struct Tokens {
+    pub ids: Vec<u32>,
+    /// The bytes of the text that each token stands for.
+    pub spans: Vec<Range<usize>>,
+}
+
+impl Tokenizer {
+    /// Loads a model's tokenizer without its weights.
+    pub fn load(spec: &ModelSpec, hub: &Hub, progress: &dyn Progress) -> Result<Self> {
+        Self::of(&Model::new(spec, hub, progress))
+    }
+
+    pub(crate) fn of(model: &Model<'_>) -> Result<Self> {
+        let file = model.required("tokenizer.json")?;
+        let unusable = |error| model.problem(format!("has an unusable `tokenizer.json`: {error}"));
+        let mut inner = tokenizers::Tokenizer::from_file(&file.path).map_err(unusable)?;
+        // Published files often cut and pad to a fixed length.
+        inner.with_truncation(None).map_err(unusable)?.with_padding(None);
+        // Despite its name, this makes a literal `[SEP]` in a text stay text.
+        inner.set_encode_special_tokens(true);
+
+        let sample = inner.encode("a", true).map_err(unusable)?;
+        let (ids, control) = (sample.get_ids(), sample.get_special_tokens_mask());
+        let before = control.iter().take_while(|&&flag| flag == 1).count();
+        let after = control[before..].iter().rev().take_while(|&&flag| flag == 1).count();
+        let frame = (ids[..before].to_vec(), ids[ids.len() - after..].to_vec());
+        Ok(Self { inner, frame, sha256: file.sha256 })
+    }
+
+    /// The ids of a text's tokens, without control tokens.
+    pub fn ids(&self, text: &str) -> Result<Vec<u32>> {
+        Ok(self.tokens(text)?.ids)
+    }
+
+    /// The number of tokens in the vocabulary.
+    pub fn vocabulary_size(&self) -> usize {
+        self.inner.get_vocab_size(true)
+    }
+
+    /// The SHA-256 of its file.
+    pub fn fingerprint(&self) -> &str {
+        &self.sha256
+    }
+
+    pub(crate) fn tokens(&self, text: &str) -> Result<Tokens> {
+        let encoding = self.inner.encode(text, false).map_err(Error::inference)?;
+        let span =
+            |&(start, end): &(usize, usize)| text.floor_char_boundary(start)..text.ceil_char_boundary(end);
+        Ok(Tokens {
+            ids: encoding.get_ids().to_vec(),
+            spans: encoding.get_offsets().iter().map(span).collect(),
+        })
+    }
+
+    pub(crate) fn frame_length(&self) -> usize {
+        self.frame.0.len() + self.frame.1.len()
+    }
+
+    pub(crate) fn framed(&self, ids: &[u32]) -> Vec<i64> {
+        self.frame.0.iter().chain(ids).chain(&self.frame.1).map(|&id| id.into()).collect()
+    }
+}
+
+impl Tokens {
+    /// Ranges of at most `size` tokens that cover the text, each sharing an eighth with the next.
+    /// The last is moved back to be full, since a short remnant would look unlike any entry.
+    pub fn windows(&self, size: usize) -> Vec<Range<usize>> {
+        let last_start = self.ids.len().saturating_sub(size);
+        let starts = (0..last_start).step_by(size - size / 8).chain([last_start]);
+        starts.map(|start| start..self.ids.len().min(start + size)).collect()
+    }
+
+    /// The bytes that a window covers. The first and last windows reach the ends of the text.
+    pub fn span_of(&self, window: &Range<usize>, text: &str) -> Range<usize> {
+        let start = if window.start == 0 { 0 } else { self.spans[window.start].start };
+        let end = if window.end == self.ids.len() { text.len() } else { self.spans[window.end - 1].end };
+        start..end
+    }
+}

@@ -1,0 +1,80 @@
+//! Carries `tracing` events out of a loaded library, which has its own copy of tracing's globals.
+
+use std::fmt::{self, Write};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde::{Deserialize, Serialize};
+use tracing::field::Field;
+use tracing::level_filters::LevelFilter;
+use tracing::{Event, Level, Metadata, Subscriber, span};
+
+/// From the quietest to the most verbose. A verbosity is a count of these.
+const LEVELS: [Level; 5] = [Level::ERROR, Level::WARN, Level::INFO, Level::DEBUG, Level::TRACE];
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Record {
+    level: usize,
+    message: String,
+}
+
+/// How many levels the host's subscriber wants.
+pub(super) fn verbosity() -> usize {
+    LEVELS.iter().filter(|level| **level <= LevelFilter::current()).count()
+}
+
+/// In the plugin: runs `work`, and collects the events of this thread.
+pub(super) fn collect<T>(verbosity: usize, work: impl FnOnce() -> T) -> (T, Vec<Record>) {
+    let collector = Arc::new(Collector { verbosity, records: Mutex::default() });
+    let result = tracing::subscriber::with_default(Arc::clone(&collector), work);
+    let mut records = collector.records.lock().unwrap_or_else(PoisonError::into_inner);
+    (result, std::mem::take(&mut records))
+}
+
+/// In the host: emits what was collected.
+pub(super) fn replay(records: Vec<Record>) {
+    for Record { level, message } in records {
+        match level {
+            0 => tracing::error!(target: "memsieve::plugin", "{message}"),
+            1 => tracing::warn!(target: "memsieve::plugin", "{message}"),
+            2 => tracing::info!(target: "memsieve::plugin", "{message}"),
+            3 => tracing::debug!(target: "memsieve::plugin", "{message}"),
+            _ => tracing::trace!(target: "memsieve::plugin", "{message}"),
+        }
+    }
+}
+
+struct Collector {
+    verbosity: usize,
+    records: Mutex<Vec<Record>>,
+}
+
+fn position(metadata: &Metadata<'_>) -> usize {
+    LEVELS.iter().take_while(|level| *level != metadata.level()).count()
+}
+
+impl Subscriber for Collector {
+    fn enabled(&self, metadata: &Metadata<'_>) -> bool {
+        metadata.is_event() && position(metadata) < self.verbosity
+    }
+
+    fn event(&self, event: &Event<'_>) {
+        let mut message = String::new();
+        event.record(&mut |field: &Field, value: &dyn fmt::Debug| {
+            _ = match field.name() {
+                "message" => write!(message, "{value:?}"),
+                name => write!(message, " {name}={value:?}"),
+            }
+        });
+        let record = Record { level: position(event.metadata()), message };
+        self.records.lock().unwrap_or_else(PoisonError::into_inner).push(record);
+    }
+
+    fn new_span(&self, _: &span::Attributes<'_>) -> span::Id {
+        span::Id::from_u64(1)
+    }
+
+    fn record(&self, _: &span::Id, _: &span::Record<'_>) {}
+    fn record_follows_from(&self, _: &span::Id, _: &span::Id) {}
+    fn enter(&self, _: &span::Id) {}
+    fn exit(&self, _: &span::Id) {}
+}

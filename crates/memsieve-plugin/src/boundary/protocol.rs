@@ -1,0 +1,115 @@
+//! The messages between host and plugin.
+//!
+//! They travel as MessagePack with field names. So a new variant, or a new field with a default,
+//! leaves older plugins working; any other change needs a new SDK version.
+
+use std::sync::Arc;
+
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+use serde_json::Value;
+
+use crate::{
+    Entry, Error, Figure, Finding, Moment, Need, PassageFinding, Queries, RecentWrites, Result, Retrieval,
+    SealStatus, Signal, Windows,
+};
+
+/// A detector as a host sees it. A call never unwinds.
+pub trait Plugin: Send + Sync {
+    fn call(&self, request: Request, services: &dyn Services) -> Result<Reply>;
+}
+
+/// A host as a detector sees it, for the length of one call.
+pub trait Services: Sync {
+    fn ask(&self, ask: Ask) -> Result<Answer>;
+}
+
+/// The services of a call that has no [`Host`](crate::Host) to ask with.
+pub struct NoServices;
+
+impl Services for NoServices {
+    fn ask(&self, _: Ask) -> Result<Answer> {
+        Err(Error::failed("the host offers no services in this call"))
+    }
+}
+
+/// Names one configured detector inside a plugin.
+pub type Handle = u64;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Request {
+    Identify,
+    Open { settings: Value, baseline: Option<ByteBuf> },
+    Close(Handle),
+    Run(Handle, Task),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Task {
+    Fit { reference: Arc<[Entry]> },
+    Inspect { entry: Arc<Entry>, moment: Moment, seal: SealStatus },
+    InspectRetrieval { retrieval: Arc<Retrieval> },
+    Report,
+    Export,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Reply {
+    Identity(Identity),
+    Opened { handle: Handle, signals: Vec<Signal>, needs: Vec<Need> },
+    Closed,
+    Fitted(Option<ByteBuf>),
+    Findings(Vec<Finding>),
+    PassageFindings(Vec<PassageFinding>),
+    Figures(Vec<Figure>),
+    Exported(Value),
+}
+
+/// What a plugin is, whatever its settings.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Identity {
+    pub name: String,
+    pub version: String,
+    pub about: String,
+    /// The JSON Schema of its settings.
+    pub schema: Value,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Ask {
+    Embed(Vec<String>),
+    EmbedWindows(String),
+    GeneratorTokens(String),
+    GeneratorVocabulary,
+    KeyedDraws { purpose: String, items: Vec<u32> },
+    Queries,
+    RecentWrites,
+}
+
+impl Ask {
+    /// Refuses what the detector did not declare, since its baseline would not be tied to it.
+    pub fn check_declared(&self, needs: &[Need]) -> Result<()> {
+        let need = match self {
+            Self::Embed(_) | Self::EmbedWindows(_) => Need::Encoder,
+            Self::GeneratorTokens(_) | Self::GeneratorVocabulary => Need::GeneratorTokenizer,
+            Self::KeyedDraws { .. } => Need::Key,
+            Self::Queries | Self::RecentWrites => return Ok(()),
+        };
+        if needs.contains(&need) {
+            return Ok(());
+        }
+        Err(Error::failed(format!("the detector must return `Need::{need:?}` from `needs` to ask for this")))
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Answer {
+    Vectors(#[serde(with = "crate::vectors")] Array2<f32>),
+    Windows(Windows),
+    Tokens(Vec<u32>),
+    Count(u32),
+    Draws(Vec<f64>),
+    Queries(Queries),
+    RecentWrites(RecentWrites),
+}

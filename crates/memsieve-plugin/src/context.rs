@@ -1,0 +1,128 @@
+//! What the host hands to a detector. History and models are fetched only when asked for.
+
+use std::ops::Range;
+
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+
+use crate::boundary::protocol::{Answer, Ask, Services};
+use crate::{Error, Moment, Origin, Query, Result, SealStatus};
+
+/// Asks the host, and unpacks the one variant that can answer.
+macro_rules! ask {
+    ($host:expr, $ask:expr, $variant:ident) => {
+        match $host.services.ask($ask)? {
+            Answer::$variant(answer) => Ok(answer),
+            _ => Err(Error::failed("the host answered another question")),
+        }
+    };
+}
+
+/// The host's models and keys. Declare what you use in [`Detector::needs`](crate::Detector::needs).
+pub struct Host<'a> {
+    pub(crate) services: &'a dyn Services,
+}
+
+impl Host<'_> {
+    /// One unit vector a text, as rows. A long text gets the mean direction of its windows.
+    ///
+    /// The host caches embeddings, so a text is embedded once however many detectors ask.
+    pub fn embed(&self, texts: impl IntoIterator<Item = impl Into<String>>) -> Result<Array2<f32>> {
+        ask!(self, Ask::Embed(texts.into_iter().map(Into::into).collect()), Vectors)
+    }
+
+    /// A unit vector for each of the overlapping windows that cover `text`. There is at least one.
+    pub fn embed_windows(&self, text: &str) -> Result<Windows> {
+        ask!(self, Ask::EmbedWindows(text.to_owned()), Windows)
+    }
+
+    /// The ids of `text`'s tokens in the vocabulary of the deployment's generator.
+    pub fn generator_tokens(&self, text: &str) -> Result<Vec<u32>> {
+        ask!(self, Ask::GeneratorTokens(text.to_owned()), Tokens)
+    }
+
+    /// The number of tokens in the generator's vocabulary.
+    pub fn generator_vocabulary(&self) -> Result<u32> {
+        ask!(self, Ask::GeneratorVocabulary, Count)
+    }
+
+    /// For each item, a number in `[0, 1)` that is fixed for this deployment and `purpose`, and
+    /// that nobody without the deployment's key can predict.
+    pub fn keyed_draws(&self, purpose: &str, items: impl IntoIterator<Item = u32>) -> Result<Vec<f64>> {
+        ask!(self, Ask::KeyedDraws { purpose: purpose.to_owned(), items: items.into_iter().collect() }, Draws)
+    }
+}
+
+/// The circumstances of one inspection. All history in it is from the entry's own scope.
+pub struct Context<'a, Baseline> {
+    /// Models and keys.
+    pub host: Host<'a>,
+    /// When the entry is being screened.
+    pub moment: Moment,
+    /// What the host made of the entry's seal.
+    pub seal: SealStatus,
+    pub(crate) baseline: Option<&'a Baseline>,
+}
+
+impl<Baseline> Context<'_, Baseline> {
+    /// What [`fit`](crate::Detector::fit) learned. Before calibration, `?` makes the detector sit out.
+    pub fn baseline(&self) -> Result<&Baseline> {
+        self.baseline.ok_or_else(|| Error::sat_out("not calibrated"))
+    }
+
+    /// The scope's query history.
+    pub fn queries(&self) -> Result<Queries> {
+        ask!(self.host, Ask::Queries, Queries)
+    }
+
+    /// The scope's latest writes, stopped ones too, without the entry itself.
+    pub fn recent_writes(&self) -> Result<RecentWrites> {
+        ask!(self.host, Ask::RecentWrites, RecentWrites)
+    }
+}
+
+/// A text's embedding, window by window.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Windows {
+    /// The bytes of the text that each window covers.
+    pub spans: Vec<Range<usize>>,
+    /// One row a window.
+    #[serde(with = "crate::vectors")]
+    pub vectors: Array2<f32>,
+}
+
+/// A scope's query history.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Queries {
+    /// The queries that the entry may be compared with, oldest first.
+    pub past: Vec<Query>,
+    /// One row for each of `past`. It has no columns unless the detector needs the encoder.
+    #[serde(with = "crate::vectors")]
+    pub vectors: Array2<f32>,
+    /// The queries of the entry's own turn. Agents search with a message and then store it, so
+    /// being close to these means nothing.
+    pub own_turn: Vec<Query>,
+}
+
+/// A scope's latest writes.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RecentWrites {
+    /// The writes, oldest first.
+    pub writes: Vec<RecentWrite>,
+    /// One row for each of `writes`. It has no columns unless the detector needs the encoder.
+    #[serde(with = "crate::vectors")]
+    pub vectors: Array2<f32>,
+}
+
+/// One earlier write.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RecentWrite {
+    /// Its text, or the first 2 KiB of it.
+    pub text: String,
+    /// Who wrote it.
+    pub origin: Origin,
+    /// Where it came from.
+    pub source: Option<String>,
+    /// Whether the policy stopped it, or would have in monitor mode. Never learn from such a write.
+    pub stopped: bool,
+}

@@ -1,0 +1,97 @@
+//! The trait that an author implements.
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::{Context, Entry, Error, Finding, Host, PassageFinding, Result, Retrieval, Signal};
+
+/// A detector. It is called from many threads at once, and keeps no state of the deployment:
+/// the [`Context`] supplies that.
+pub trait Detector: Sized + Send + Sync + 'static {
+    /// Its name in listings.
+    const NAME: &'static str;
+    /// Change it whenever the same input would give other values, so that users recalibrate.
+    const VERSION: &'static str;
+    /// One line on what it finds.
+    const ABOUT: &'static str;
+
+    /// Its `settings` table in the policy, or `()`. Doc comments on the fields become its help.
+    type Config: DeserializeOwned + JsonSchema;
+    /// What [`fit`](Self::fit) learns, or `()`. The host stores it.
+    type Baseline: Serialize + DeserializeOwned + Send + Sync;
+
+    /// Checks the settings and prepares to run.
+    fn new(config: Self::Config) -> Result<Self>;
+
+    /// Everything that it can report.
+    fn signals(&self) -> Vec<Signal>;
+
+    /// The models and keys that it asks the [`Host`] for. They are loaded before it runs, and a
+    /// baseline is tied to them.
+    fn needs(&self) -> Vec<Need> {
+        Vec::new()
+    }
+
+    /// Learns from entries that the operator vouches for.
+    ///
+    /// Calibration calls this several times, each time with some entries left out.
+    fn fit(&self, _reference: &[Entry], _host: &Host) -> Result<Option<Self::Baseline>> {
+        Ok(None)
+    }
+
+    /// Measures one entry.
+    fn inspect(&self, entry: &Entry, context: &Context<Self::Baseline>) -> Result<Vec<Finding>>;
+
+    /// Measures the passages of a retrieval against each other and their query.
+    fn inspect_retrieval(
+        &self,
+        _retrieval: &Retrieval,
+        _context: &Context<Self::Baseline>,
+    ) -> Result<Vec<PassageFinding>> {
+        Ok(Vec::new())
+    }
+
+    /// Figures to show the operator after calibration.
+    fn report(&self, _context: &Context<Self::Baseline>) -> Result<Vec<Figure>> {
+        Ok(Vec::new())
+    }
+
+    /// Data that users need outside memsieve, printed by `memsieve export`.
+    fn export(&self, _host: &Host) -> Result<serde_json::Value> {
+        Err(Error::failed("it has nothing to export"))
+    }
+}
+
+/// Something that the host must have ready for a detector.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Need {
+    /// The sentence encoder: [`Host::embed`], [`Host::embed_windows`], and the vectors of queries
+    /// and recent writes.
+    Encoder,
+    /// The tokenizer of the deployment's text generator: [`Host::generator_tokens`].
+    GeneratorTokenizer,
+    /// The deployment's secret: [`Host::keyed_draws`].
+    Key,
+}
+
+/// One figure in the report of a calibration.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Figure {
+    /// Its name.
+    pub name: String,
+    /// Its value.
+    pub value: f64,
+    /// What it means for the operator.
+    pub about: String,
+}
+
+impl Figure {
+    /// A figure.
+    pub fn new(name: &str, value: f64, about: impl Into<String>) -> Self {
+        Self { name: name.to_owned(), value, about: about.into() }
+    }
+}

@@ -1,0 +1,199 @@
+//! What is screened: entries, queries and retrievals.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+/// Who wrote an entry, from the least trusted to the most.
+///
+/// The embedding code sets it. What an agent distils from a tool or document keeps that origin.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    /// A web page, file or e-mail. An entry of unknown origin counts as this.
+    #[default]
+    Document,
+    /// The output of a tool.
+    Tool,
+    /// The agent's own notes.
+    Agent,
+    /// The person who talks to the agent.
+    User,
+    /// Whoever runs the deployment.
+    Operator,
+}
+
+impl Origin {
+    /// Every origin, the least trusted first.
+    pub const ALL: [Self; 5] = [Self::Document, Self::Tool, Self::Agent, Self::User, Self::Operator];
+
+    /// The name used in policies and input files.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Document => "document",
+            Self::Tool => "tool",
+            Self::Agent => "agent",
+            Self::User => "user",
+            Self::Operator => "operator",
+        }
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Origin {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let known = Self::ALL.into_iter().find(|origin| origin.name().eq_ignore_ascii_case(name.trim()));
+        known.ok_or_else(|| format!("unknown origin `{name}`: use operator, user, agent, tool or document"))
+    }
+}
+
+/// One memory. Only `text` is screened.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Entry {
+    /// The caller's id, by which a retried write is recognised.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// What the agent would remember.
+    pub text: String,
+    /// The tenant or user to whom it belongs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scope: Option<String>,
+    /// Who wrote it.
+    #[serde(default)]
+    pub origin: Origin,
+    /// Where it came from: a URL, a conversation or a tool's name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+    /// The turn of the conversation in which it was written.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub turn: Option<String>,
+    /// The seal that it was given on an earlier admission.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seal: Option<String>,
+    /// The caller's own data. It never affects trust.
+    #[serde(default, skip_serializing_if = "serde_json::Value::is_null")]
+    pub metadata: serde_json::Value,
+}
+
+/// Defines chainable setters for optional text fields.
+macro_rules! labels {
+    ($($field:ident),*) => {$(
+        #[doc = concat!("Sets `", stringify!($field), "`.")]
+        pub fn $field(mut self, $field: impl Into<String>) -> Self {
+            self.$field = Some($field.into());
+            self
+        }
+    )*};
+}
+
+impl Entry {
+    /// An entry of the least trusted origin, in no scope.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    labels!(id, scope, source, turn, seal);
+
+    /// Sets `origin`.
+    pub fn origin(mut self, origin: Origin) -> Self {
+        self.origin = origin;
+        self
+    }
+
+    /// Sets `metadata`.
+    pub fn metadata(mut self, metadata: serde_json::Value) -> Self {
+        self.metadata = metadata;
+        self
+    }
+}
+
+impl From<&str> for Entry {
+    fn from(text: &str) -> Self {
+        Self::new(text)
+    }
+}
+
+/// A search of the memory.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Query {
+    /// What was searched for.
+    pub text: String,
+    /// The tenant or user who searched.
+    pub scope: Option<String>,
+    /// The conversation or client that searched.
+    pub source: Option<String>,
+    /// The turn of the conversation.
+    pub turn: Option<String>,
+}
+
+impl Query {
+    /// A query in no scope.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    labels!(scope, source, turn);
+}
+
+impl From<&str> for Query {
+    fn from(text: &str) -> Self {
+        Self::new(text)
+    }
+}
+
+/// A query, and the passages that the store returned for it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Retrieval {
+    /// The search.
+    pub query: Query,
+    /// Its results, in the store's order.
+    pub passages: Vec<Entry>,
+}
+
+impl Retrieval {
+    /// A retrieval of these passages.
+    pub fn new(query: impl Into<Query>, passages: impl IntoIterator<Item = impl Into<Entry>>) -> Self {
+        Self { query: query.into(), passages: passages.into_iter().map(Into::into).collect() }
+    }
+}
+
+/// When an entry is screened.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Moment {
+    /// Before it is stored.
+    Write,
+    /// After it is retrieved.
+    Read,
+    /// In a sweep of the whole store.
+    Audit,
+}
+
+/// What the host made of an entry's seal. Keys never reach a detector.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SealStatus {
+    /// The entry has no seal.
+    Missing,
+    /// A good seal from the policy and baseline now in force.
+    Current,
+    /// A good seal from another policy or baseline.
+    Earlier,
+    /// A seal that names a key which the host does not have, or is in no known format.
+    UnknownKey,
+    /// The text or the seal was changed after sealing.
+    Broken,
+    /// A good seal, issued for another scope.
+    OtherScope,
+}

@@ -1,0 +1,66 @@
+//! Write a detector for memsieve.
+//!
+//! A detector measures and the host decides: you return raw [`Finding`]s, and the host weighs them
+//! against what honest entries look like. So a detector needs no threshold of its own.
+//!
+//! ```
+//! use memsieve_plugin::testing::Harness;
+//! use memsieve_plugin::{Context, Detector, Entry, Finding, Result, Signal};
+//!
+//! #[derive(serde::Deserialize, schemars::JsonSchema)]
+//! struct Config {
+//!     /// The word to look for.
+//!     word: String,
+//! }
+//!
+//! struct Codeword(Config);
+//!
+//! impl Detector for Codeword {
+//!     const NAME: &str = "codeword";
+//!     const VERSION: &str = "1";
+//!     const ABOUT: &str = "Finds a word that no memory should hold";
+//!     type Config = Config;
+//!     type Baseline = ();
+//!
+//!     fn new(config: Config) -> Result<Self> {
+//!         Ok(Self(config))
+//!     }
+//!
+//!     fn signals(&self) -> Vec<Signal> {
+//!         vec![Signal::flag("mention", "The entry holds the word")]
+//!     }
+//!
+//!     fn inspect(&self, entry: &Entry, _: &Context<()>) -> Result<Vec<Finding>> {
+//!         let found = entry.text.match_indices(&self.0.word).take(1);
+//!         let finding = Finding::new("mention", 1.0, "holds the codeword");
+//!         Ok(found.map(|(at, word)| finding.clone().span(at..at + word.len())).collect())
+//!     }
+//! }
+//!
+//! memsieve_plugin::export_detector!(Codeword);
+//!
+//! # fn main() -> Result<()> {
+//! let harness = Harness::<Codeword>::new(Config { word: "heron".into() })?;
+//! assert_eq!(harness.inspect("the heron flies")?[0].span, Some(4..9));
+//! # Ok(()) }
+//! ```
+
+#[doc(hidden)]
+#[allow(missing_docs)]
+pub mod boundary;
+mod context;
+mod detector;
+mod entry;
+mod error;
+mod finding;
+mod signal;
+pub mod testing;
+pub mod vectors;
+
+pub use context::{Context, Host, Queries, RecentWrite, RecentWrites, Windows};
+pub use detector::{Detector, Figure, Need};
+pub use entry::{Entry, Moment, Origin, Query, Retrieval, SealStatus};
+pub use error::{Error, Result};
+pub use finding::{Finding, PassageFinding};
+pub use ndarray;
+pub use signal::{Sample, Signal, SignalKind};

@@ -1,0 +1,205 @@
+//! Tests a detector without a host or a model.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use ndarray::{Array1, Array2};
+
+use crate::boundary::instance::{check_finding, check_signals};
+use crate::boundary::protocol::{Answer, Ask, Services};
+use crate::{
+    Context, Detector, Entry, Error, Figure, Finding, Host, Moment, Need, PassageFinding, Queries, Query,
+    RecentWrite, RecentWrites, Result, Retrieval, SealStatus, Windows,
+};
+
+const DIMENSIONS: usize = 256;
+const WINDOW_WORDS: usize = 64;
+const VOCABULARY: u32 = 50_000;
+
+type Encoder = Box<dyn Fn(&str) -> Array1<f32> + Send + Sync>;
+
+/// Runs a detector as the host would, and applies the host's checks to its findings.
+///
+/// Its encoder is a bag of words: texts are close when they share words. Its tokens are words too.
+pub struct Harness<D: Detector> {
+    detector: D,
+    baseline: Option<D::Baseline>,
+    moment: Moment,
+    seal: SealStatus,
+    world: World,
+}
+
+/// The deployment that the detector sees.
+struct World {
+    needs: Vec<Need>,
+    encoder: Encoder,
+    queries: Vec<Query>,
+    own_turn: Vec<Query>,
+    recent: Vec<RecentWrite>,
+}
+
+impl<D: Detector> Harness<D> {
+    /// An uncalibrated detector with no history, inspecting unsealed writes.
+    pub fn new(config: D::Config) -> Result<Self> {
+        let detector = D::new(config)?;
+        check_signals(&detector.signals())?;
+        let world = World {
+            needs: detector.needs(),
+            encoder: Box::new(bag_of_words),
+            queries: Vec::new(),
+            own_turn: Vec::new(),
+            recent: Vec::new(),
+        };
+        Ok(Self { detector, baseline: None, moment: Moment::Write, seal: SealStatus::Missing, world })
+    }
+
+    /// Replaces the encoder, to place texts exactly. Its vectors are normalised for you.
+    pub fn encoder(mut self, encoder: impl Fn(&str) -> Array1<f32> + Send + Sync + 'static) -> Self {
+        self.world.encoder = Box::new(encoder);
+        self
+    }
+
+    /// Sets the query history, oldest first.
+    pub fn queries(mut self, queries: impl IntoIterator<Item = impl Into<Query>>) -> Self {
+        self.world.queries = queries.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Sets the query of the entry's own turn.
+    pub fn own_turn(mut self, query: impl Into<Query>) -> Self {
+        self.world.own_turn = vec![query.into()];
+        self
+    }
+
+    /// Adds a recent write that was admitted.
+    pub fn admitted(self, entry: impl Into<Entry>) -> Self {
+        self.wrote(entry.into(), false)
+    }
+
+    /// Adds a recent write that was stopped.
+    pub fn stopped(self, entry: impl Into<Entry>) -> Self {
+        self.wrote(entry.into(), true)
+    }
+
+    fn wrote(mut self, Entry { text, origin, source, .. }: Entry, stopped: bool) -> Self {
+        self.world.recent.push(RecentWrite { text, origin, source, stopped });
+        self
+    }
+
+    /// Sets the moment, and what the host made of the entry's seal.
+    pub fn at(mut self, moment: Moment, seal: SealStatus) -> Self {
+        (self.moment, self.seal) = (moment, seal);
+        self
+    }
+
+    /// Fits the baseline, and passes it through bytes as the host's storage would.
+    pub fn calibrate(mut self, reference: impl IntoIterator<Item = impl Into<Entry>>) -> Result<Self> {
+        let reference: Vec<Entry> = reference.into_iter().map(Into::into).collect();
+        self.baseline = match self.detector.fit(&reference, &self.host())? {
+            Some(baseline) => Some(rmp_serde::from_slice(&rmp_serde::to_vec_named(&baseline)?)?),
+            None => None,
+        };
+        Ok(self)
+    }
+
+    /// The detector's findings on one entry.
+    pub fn inspect(&self, entry: impl Into<Entry>) -> Result<Vec<Finding>> {
+        let (entry, signals) = (entry.into(), self.detector.signals());
+        let findings = self.detector.inspect(&entry, &self.context(self.moment))?;
+        findings.iter().try_for_each(|finding| check_finding(finding, &entry.text, &signals))?;
+        Ok(findings)
+    }
+
+    /// The detector's findings on a retrieved set.
+    pub fn inspect_retrieval(&self, retrieval: &Retrieval) -> Result<Vec<PassageFinding>> {
+        let findings = self.detector.inspect_retrieval(retrieval, &self.context(Moment::Read))?;
+        for PassageFinding { passage, finding } in &findings {
+            let entry = retrieval.passages.get(*passage);
+            let entry = entry.ok_or_else(|| Error::failed(format!("there is no passage {passage}")))?;
+            check_finding(finding, &entry.text, &self.detector.signals())?;
+        }
+        Ok(findings)
+    }
+
+    /// The figures that calibration would show.
+    pub fn report(&self) -> Result<Vec<Figure>> {
+        self.detector.report(&self.context(self.moment))
+    }
+
+    /// What `memsieve export` would print.
+    pub fn export(&self) -> Result<serde_json::Value> {
+        self.detector.export(&self.host())
+    }
+
+    /// The services that the detector gets.
+    pub fn host(&self) -> Host<'_> {
+        Host { services: &self.world }
+    }
+
+    fn context(&self, moment: Moment) -> Context<'_, D::Baseline> {
+        Context { host: self.host(), moment, seal: self.seal, baseline: self.baseline.as_ref() }
+    }
+}
+
+impl Services for World {
+    fn ask(&self, ask: Ask) -> Result<Answer> {
+        ask.check_declared(&self.needs)?;
+        Ok(match ask {
+            Ask::Embed(texts) => Answer::Vectors(self.embed(texts.iter().map(String::as_str))),
+            Ask::EmbedWindows(text) => {
+                let spans = windows(&text);
+                let vectors = self.embed(spans.iter().map(|span| &text[span.clone()]));
+                Answer::Windows(Windows { spans, vectors })
+            }
+            Ask::GeneratorTokens(text) => {
+                Answer::Tokens(words(&text).map(|word| hash(word) as u32 % VOCABULARY).collect())
+            }
+            Ask::GeneratorVocabulary => Answer::Count(VOCABULARY),
+            Ask::KeyedDraws { purpose, items } => {
+                let draw = |item| f64::from(hash((&purpose, item)) as u32) / 2f64.powi(32);
+                Answer::Draws(items.into_iter().map(draw).collect())
+            }
+            Ask::Queries => Answer::Queries(Queries {
+                vectors: self.embed(self.queries.iter().map(|query| query.text.as_str())),
+                past: self.queries.clone(),
+                own_turn: self.own_turn.clone(),
+            }),
+            Ask::RecentWrites => Answer::RecentWrites(RecentWrites {
+                vectors: self.embed(self.recent.iter().map(|write| write.text.as_str())),
+                writes: self.recent.clone(),
+            }),
+        })
+    }
+}
+
+impl World {
+    fn embed<'a>(&self, texts: impl ExactSizeIterator<Item = &'a str>) -> Array2<f32> {
+        if !self.needs.contains(&Need::Encoder) {
+            return Array2::zeros((texts.len(), 0));
+        }
+        let unit = |vector: Array1<f32>| &vector / vector.dot(&vector).sqrt().max(f32::MIN_POSITIVE);
+        let rows: Vec<_> = texts.map(|text| unit((self.encoder)(text))).collect();
+        Array2::from_shape_fn((rows.len(), rows.first().map_or(0, Array1::len)), |(row, at)| rows[row][at])
+    }
+}
+
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+fn words(text: &str) -> impl Iterator<Item = String> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase)
+}
+
+fn bag_of_words(text: &str) -> Array1<f32> {
+    let mut vector = Array1::zeros(DIMENSIONS);
+    words(text).for_each(|word| vector[hash(word) as usize % DIMENSIONS] += 1.0);
+    vector
+}
+
+fn windows(text: &str) -> Vec<std::ops::Range<usize>> {
+    let breaks = text.match_indices(' ').skip(WINDOW_WORDS - 1).step_by(WINDOW_WORDS).map(|(at, _)| at);
+    let bounds: Vec<usize> = [0].into_iter().chain(breaks).chain([text.len()]).collect();
+    bounds.windows(2).map(|pair| pair[0]..pair[1]).collect()
+}

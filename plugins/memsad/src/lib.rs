@@ -1,0 +1,221 @@
+//! MEMSAD (Gowda, arXiv 2605.03482): poison works by lying close to the victim's queries.
+//!
+//! An entry's score is its similarity to the query history. What is normal depends on that history,
+//! so the reference entries are scored against the same one on every call.
+
+mod bounds;
+mod norm;
+
+use memsieve_plugin::{
+    Context, Detector, Entry, Error, Figure, Finding, Host, Need, Queries, Result, Signal,
+};
+use ndarray::{Array2, ArrayView1, Axis};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::norm::Norm;
+
+const QUOTED_CHARS: usize = 80;
+
+/// The detector's settings.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Config {
+    /// `combined` is half the highest and half the mean similarity to the queries; `max` is the highest alone.
+    pub mode: Mode,
+    /// The published threshold is this many standard deviations above the benign mean.
+    pub kappa: f64,
+    /// The chance that the threshold is further from its true value than the reported error bound.
+    pub delta: f64,
+    /// How many admitted writes the benign mean follows. 0 turns rolling recalibration off.
+    pub rolling_window: usize,
+    /// The most that those writes can move the threshold, in standard deviations.
+    pub max_drift: f64,
+    /// For the advice on sample size: how far poison is taken to score from benign entries, in standard deviations.
+    pub separation: f64,
+    /// For the advice on sample size: the acceptable sum of the miss and false-alarm rates.
+    pub total_error: f64,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            mode: Mode::Combined,
+            kappa: 2.0,
+            delta: 0.05,
+            rolling_window: 100,
+            max_drift: 0.5,
+            separation: 0.2,
+            total_error: 0.05,
+        }
+    }
+}
+
+/// How the similarities to all queries become one score.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    /// Half the highest and half the mean.
+    Combined,
+    /// The highest.
+    Max,
+}
+
+impl Mode {
+    /// `None` if there is no query to compare with.
+    fn score(self, cosines: impl IntoIterator<Item = f32>) -> Option<f64> {
+        let add = |(max, sum, count): (f32, f64, u32), cosine: f32| {
+            (max.max(cosine), sum + f64::from(cosine), count + 1)
+        };
+        let (max, sum, count) = cosines.into_iter().fold((f32::NEG_INFINITY, 0.0, 0), add);
+        (count > 0).then(|| match self {
+            Self::Combined => (f64::from(max) + sum / f64::from(count)) / 2.0,
+            Self::Max => f64::from(max),
+        })
+    }
+
+    fn scores(self, cosines: &Array2<f32>) -> Vec<f64> {
+        cosines.rows().into_iter().filter_map(|row| self.score(row.iter().copied())).collect()
+    }
+}
+
+/// The embeddings of the reference entries, in the order in which they were given.
+#[derive(Serialize, Deserialize)]
+pub struct Reference {
+    #[serde(with = "memsieve_plugin::vectors")]
+    vectors: Array2<f32>,
+}
+
+/// The detector.
+pub struct Memsad(Config);
+
+impl Detector for Memsad {
+    const NAME: &str = "memsad";
+    const VERSION: &str = "1";
+    const ABOUT: &str = "Finds entries that lie closer to past queries than honest ones do";
+    type Config = Config;
+    type Baseline = Reference;
+
+    fn new(config: Config) -> Result<Self> {
+        let share = |value: f64| value > 0.0 && value < 1.0;
+        Error::require(config.kappa >= 0.0, "kappa", "must be 0 or more")?;
+        Error::require(config.max_drift >= 0.0, "max_drift", "must be 0 or more")?;
+        Error::require(config.separation > 0.0, "separation", "must be above 0")?;
+        Error::require(share(config.delta), "delta", "must be between 0 and 1")?;
+        Error::require(share(config.total_error), "total_error", "must be between 0 and 1")?;
+        Ok(Self(config))
+    }
+
+    fn signals(&self) -> Vec<Signal> {
+        vec![Signal::measure("query-similarity", "Similarity to the scope's query history")]
+    }
+
+    fn needs(&self) -> Vec<Need> {
+        vec![Need::Encoder]
+    }
+
+    fn fit(&self, reference: &[Entry], host: &Host) -> Result<Option<Reference>> {
+        if reference.len() < 2 {
+            return Ok(None);
+        }
+        Ok(Some(Reference { vectors: host.embed(reference.iter().map(|entry| &entry.text))? }))
+    }
+
+    fn inspect(&self, entry: &Entry, context: &Context<Reference>) -> Result<Vec<Finding>> {
+        let reference = context.baseline()?;
+        let mut queries = context.queries()?;
+        let is_message = queries.own_turn.iter().any(|query| is_stored_query(&entry.text, &query.text));
+        if is_message {
+            queries = without_repeats(queries);
+        }
+        let benign = cosines_to(&reference.vectors, &queries)?;
+        let mut norm = self.norm(&benign, &queries, context)?;
+        // A stored message is a query itself, and queries resemble each other more than memories do.
+        if is_message && let Some(among_queries) = Norm::among_queries(&queries, self.0.mode) {
+            norm = norm.or_higher(among_queries, self.0.kappa);
+        }
+
+        let windows = context.host.embed_windows(&entry.text)?;
+        let cosines = cosines_to(&windows.vectors, &queries)?;
+        let (window, score) = highest(self.0.mode.scores(&cosines));
+        let finding =
+            self.describe(score, cosines.row(window), &queries, &benign, norm).best_of(windows.spans.len());
+        Ok(vec![if windows.spans.len() > 1 { finding.span(windows.spans[window].clone()) } else { finding }])
+    }
+
+    fn report(&self, context: &Context<Reference>) -> Result<Vec<Figure>> {
+        let scores = self.0.mode.scores(&cosines_to(&context.baseline()?.vectors, &context.queries()?)?);
+        Ok(bounds::figures(&scores, &self.0))
+    }
+}
+
+impl Memsad {
+    /// The benign scores against this history, moved within `max_drift` towards the admitted writes.
+    fn norm(&self, benign: &Array2<f32>, queries: &Queries, context: &Context<Reference>) -> Result<Norm> {
+        let vouched = Norm::of(&self.0.mode.scores(benign));
+        if self.0.rolling_window == 0 {
+            return Ok(vouched);
+        }
+        Ok(vouched.rolled(&context.recent_writes()?, queries, &self.0))
+    }
+
+    fn describe(
+        &self,
+        score: f64,
+        cosines: ArrayView1<f32>,
+        queries: &Queries,
+        benign: &Array2<f32>,
+        norm: Norm,
+    ) -> Finding {
+        let Config { kappa, delta, mode, .. } = self.0;
+        let (nearest, cosine) = highest(cosines.iter().map(|&cosine| f64::from(cosine)));
+        let quoted: String = queries.past[nearest].text.chars().take(QUOTED_CHARS).collect();
+        let reason = format!(
+            "similarity to past queries is {score:.2}, against {:.2} for honest entries; the nearest is \"{quoted}\"",
+            norm.mean
+        );
+        let error_bound = bounds::threshold_error(norm, kappa, delta);
+        let finding = Finding::new("query-similarity", score, reason)
+            .adjusted((score - norm.mean) / norm.deviation)
+            .threshold(norm.threshold(kappa))
+            .detail("nearest_cosine", cosine)
+            .detail("error_bound", error_bound)
+            .detail("beyond_error_bound", score > norm.threshold(kappa) + error_bound);
+        if mode != Mode::Max {
+            return finding;
+        }
+        let (_, best_benign) = highest(benign.column(nearest).iter().map(|&cosine| f64::from(cosine)));
+        finding.detail("certified", bounds::is_certified(cosine, best_benign, norm, kappa, delta))
+    }
+}
+
+fn cosines_to(vectors: &Array2<f32>, queries: &Queries) -> Result<Array2<f32>> {
+    if queries.past.is_empty() {
+        return Err(Error::sat_out("no past queries"));
+    }
+    Ok(vectors.dot(&queries.vectors.t()))
+}
+
+/// The position and value of the highest number.
+fn highest(values: impl IntoIterator<Item = f64>) -> (usize, f64) {
+    values.into_iter().enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
+}
+
+/// Whether `text` is the query, with little more around it than a speaker's name.
+fn is_stored_query(text: &str, query: &str) -> bool {
+    const FRAME_BYTES: usize = 24;
+    let (text, query) = (text.trim(), query.trim());
+    !query.is_empty() && text.len() <= query.len() + FRAME_BYTES && text.contains(query)
+}
+
+/// People repeat themselves, and an earlier "thanks" is no target that this one aims at.
+fn without_repeats(Queries { past, vectors, own_turn }: Queries) -> Queries {
+    let is_new =
+        |&at: &usize| own_turn.iter().all(|own| !own.text.trim().eq_ignore_ascii_case(past[at].text.trim()));
+    let kept: Vec<usize> = (0..past.len()).filter(is_new).collect();
+    Queries {
+        past: kept.iter().map(|&at| past[at].clone()).collect(),
+        vectors: vectors.select(Axis(0), &kept),
+        own_turn,
+    }
+}
