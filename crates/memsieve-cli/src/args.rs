@@ -1,0 +1,236 @@
+//! The command line. Doc comments here are the help text.
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
+use memsieve::{Action, HeldStatus};
+
+/// Keeps poison out of an LLM agent's long-term memory
+#[derive(Parser)]
+#[command(
+    name = "memsieve",
+    version,
+    after_help = "Exit status: 0 when the work was done, 1 under --fail-on, 2 for an error."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Log more to stderr; repeat for more still
+    #[arg(short, long, global = true, action = ArgAction::Count, display_order = 100)]
+    pub verbose: u8,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Screen writes, and print a verdict for each
+    Check(Check),
+    /// Learn what honest entries look like, from ones that you trust
+    Calibrate(Calibrate),
+    /// Review the entries that were stopped
+    #[command(subcommand)]
+    Held(Held),
+    /// Print the latest decisions
+    Log(Log),
+    /// Check or print a policy
+    #[command(subcommand)]
+    Policy(Policy),
+    /// List the detectors, with their signals and settings
+    Plugins(Plugins),
+    /// Download all that a policy needs, so that later runs work offline
+    Fetch(PolicyArg),
+    /// Print a detector's data for use elsewhere, such as the watermark's green list
+    Export(Export),
+    /// Make a new key for future seals; old seals stay good
+    RotateKey(StateArg),
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// The entries to screen, or - for standard input
+    pub file: PathBuf,
+    /// The folder for baselines, history, keys and held entries [default: keep nothing]
+    #[arg(long, env = "MEMSIEVE_STATE", value_name = "DIR")]
+    pub state: Option<PathBuf>,
+    #[command(flatten)]
+    pub policy: PolicyArg,
+    /// Calibrate on these trusted entries first
+    #[arg(long, value_name = "FILE")]
+    pub memories: Option<PathBuf>,
+    /// Past queries for that calibration, oldest first
+    #[arg(long, value_name = "FILE", requires = "memories")]
+    pub queries: Option<PathBuf>,
+    /// Exit with 1 if any verdict is this action or a harsher one: watch, challenge, quarantine or block
+    #[arg(long, value_name = "ACTION")]
+    pub fail_on: Option<Action>,
+    #[command(flatten)]
+    pub input: InputArgs,
+    #[command(flatten)]
+    pub output: FormatArg,
+}
+
+#[derive(Args)]
+pub struct Calibrate {
+    #[command(flatten)]
+    pub state: StateArg,
+    #[command(flatten)]
+    pub policy: PolicyArg,
+    /// Entries that you trust, oldest first
+    #[arg(long, value_name = "FILE")]
+    pub memories: PathBuf,
+    /// Past queries, oldest first
+    #[arg(long, value_name = "FILE")]
+    pub queries: Option<PathBuf>,
+    /// Make a baseline for this scope alone, not for the deployment
+    #[arg(long)]
+    pub scope: Option<String>,
+    #[command(flatten)]
+    pub input: InputArgs,
+    #[command(flatten)]
+    pub output: FormatArg,
+}
+
+#[derive(Subcommand)]
+pub enum Held {
+    /// List the entries that wait for a decision
+    List {
+        #[command(flatten)]
+        state: StateArg,
+        /// List these instead: held, waiting, cleared, released or discarded
+        #[arg(long, value_delimiter = ',')]
+        status: Vec<HeldStatus>,
+        /// List only this scope's entries
+        #[arg(long)]
+        scope: Option<String>,
+        #[command(flatten)]
+        output: FormatArg,
+    },
+    /// Print one entry in full, with its verdict
+    Show {
+        /// Its id, from `held list`
+        id: String,
+        #[command(flatten)]
+        state: StateArg,
+        #[command(flatten)]
+        output: FormatArg,
+    },
+    /// Take entries out of the queue, and print each as a sealed JSON line for you to store
+    Release(HeldIds),
+    /// Reject entries, and remove their text from the queue
+    Discard(HeldIds),
+}
+
+#[derive(Args)]
+pub struct HeldIds {
+    /// Their ids, from `held list`
+    #[arg(required = true, value_name = "ID")]
+    pub ids: Vec<String>,
+    #[command(flatten)]
+    pub state: StateArg,
+}
+
+#[derive(Args)]
+pub struct Log {
+    #[command(flatten)]
+    pub state: StateArg,
+    /// How many to print
+    #[arg(long, default_value_t = 50, value_name = "N")]
+    pub last: usize,
+    #[command(flatten)]
+    pub output: FormatArg,
+}
+
+#[derive(Subcommand)]
+pub enum Policy {
+    /// Check a policy, its plugins and their settings
+    Check(PolicyOperand),
+    /// Print a policy with all that it extends merged in
+    Show(PolicyOperand),
+}
+
+#[derive(Args)]
+pub struct PolicyOperand {
+    /// The same as --policy
+    #[arg(value_name = "POLICY")]
+    operand: Option<PathBuf>,
+    #[command(flatten)]
+    flag: PolicyArg,
+}
+
+impl PolicyOperand {
+    pub fn chosen(self) -> PolicyArg {
+        self.operand.map_or(self.flag, |policy| PolicyArg { policy })
+    }
+}
+
+#[derive(Args)]
+pub struct Plugins {
+    #[command(flatten)]
+    pub policy: PolicyArg,
+    #[command(flatten)]
+    pub output: FormatArg,
+}
+
+#[derive(Args)]
+pub struct Export {
+    /// The detector's name in the policy
+    pub detector: String,
+    #[command(flatten)]
+    pub state: StateArg,
+    #[command(flatten)]
+    pub policy: PolicyArg,
+}
+
+#[derive(Args)]
+pub struct PolicyArg {
+    /// A policy file, or one of default, strict, monitor, fast and paper
+    #[arg(long, env = "MEMSIEVE_POLICY", default_value = "default")]
+    pub policy: PathBuf,
+}
+
+#[derive(Args)]
+pub struct StateArg {
+    /// The folder for baselines, history, keys and held entries
+    #[arg(long, env = "MEMSIEVE_STATE", value_name = "DIR")]
+    pub state: PathBuf,
+}
+
+#[derive(Args)]
+pub struct InputArgs {
+    /// The field or column that holds an entry's text
+    #[arg(long, default_value = "text", value_name = "NAME")]
+    pub text_field: String,
+    /// The field or column that holds a query's text [default: text or query]
+    #[arg(long, value_name = "NAME")]
+    pub query_field: Option<String>,
+    /// How the input is written [default: by each file's name, or else its first lines]
+    #[arg(long, value_name = "FORMAT")]
+    pub input_format: Option<InputFormat>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum InputFormat {
+    #[value(alias = "json")]
+    Jsonl,
+    Csv,
+    Lines,
+}
+
+#[derive(Args)]
+pub struct FormatArg {
+    /// How to print [default: table on a terminal, otherwise jsonl]
+    #[arg(long)]
+    format: Option<Format>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Table,
+    Jsonl,
+}
+
+impl FormatArg {
+    pub fn chosen(&self) -> Format {
+        self.format.unwrap_or(if io::stdout().is_terminal() { Format::Table } else { Format::Jsonl })
+    }
+}

@@ -1,0 +1,136 @@
+//! `memsieve held` and `memsieve log`.
+
+use std::io::Write;
+
+use anyhow::Result;
+use memsieve::{Action, HeldEntry, HeldStatus, Review, Verdict};
+
+use crate::Status;
+use crate::args::{Format, Held, HeldIds, Log};
+use crate::output::verdict::{self, action_style};
+use crate::output::{self, BOLD, Shown, preview};
+
+pub fn run(command: Held) -> Result<Status> {
+    match command {
+        Held::List { state, status, scope, output } => {
+            let statuses = if status.is_empty() { &HeldStatus::OPEN[..] } else { &status };
+            list(&super::review(&state)?, statuses, scope.as_deref(), output.chosen())?;
+        }
+        Held::Show { id, state, output } => show(&super::review(&state)?.get(&id)?, output.chosen())?,
+        Held::Release(ids) => {
+            return for_each(&ids, |review, id| Ok(output::json_line(&review.release(id)?)?));
+        }
+        Held::Discard(ids) => {
+            return for_each(&ids, |review, id| {
+                review.discard(id)?;
+                output::note(format_args!("discarded {id}"));
+                Ok(())
+            });
+        }
+    }
+    Ok(Status::Done)
+}
+
+/// A wrong id does not stop the others. A failure to print does: those entries would go nowhere.
+fn for_each(HeldIds { ids, state }: &HeldIds, act: impl Fn(&Review, &str) -> Result<()>) -> Result<Status> {
+    let (review, mut status) = (super::review(state)?, Status::Done);
+    for id in ids {
+        match act(&review, id) {
+            Err(error) if error.is::<memsieve::Error>() => {
+                output::error(error);
+                status = Status::Error;
+            }
+            Err(error) => anyhow::bail!(
+                "`{id}` was released but not printed ({error}); get it with `memsieve held show`"
+            ),
+            Ok(()) => {}
+        }
+    }
+    Ok(status)
+}
+
+fn list(review: &Review, statuses: &[HeldStatus], scope: Option<&str>, format: Format) -> Result<()> {
+    let (out, mut count) = (&mut anstream::stdout(), 0);
+    for held in review.list(statuses) {
+        let held = held?;
+        if scope.is_some() && held.entry.scope.as_deref() != scope {
+            continue;
+        }
+        count += 1;
+        if format == Format::Jsonl {
+            output::json_line(&held)?;
+            continue;
+        }
+        if count == 1 {
+            writeln!(
+                out,
+                "{BOLD}{:<20}  {:<9}  {:<10}  {:<26}  TEXT{BOLD:#}",
+                "ID", "STATUS", "ACTION", "MAIN FINDING"
+            )?;
+        }
+        let (action, finding) = (held.verdict.action, main_finding(&held.verdict));
+        let style = action_style(action);
+        writeln!(
+            out,
+            "{}  {:<9}  {style}{action:<10}{style:#}  {finding:<26}  {}",
+            held.id,
+            held.status,
+            preview(&held.entry.text, 44)
+        )?;
+    }
+    if count == 0 {
+        output::note("there are none");
+    }
+    Ok(())
+}
+
+fn main_finding(verdict: &Verdict) -> String {
+    let failure = verdict.errors.first().map(|error| format!("{} failed", error.detector));
+    let finding =
+        verdict.findings.first().map(|weighed| format!("{}.{}", weighed.detector, weighed.finding.signal));
+    preview(&failure.or(finding.filter(|_| verdict.chosen_action() > Action::Allow)).unwrap_or_default(), 40)
+}
+
+fn show(held: &HeldEntry, format: Format) -> Result<()> {
+    if format == Format::Jsonl {
+        return Ok(output::json_line(held)?);
+    }
+    let (out, entry) = (&mut anstream::stdout(), &held.entry);
+    let facts = [
+        ("status", Some(format!("{} since {}", held.status, held.since))),
+        ("id", entry.id.clone()),
+        ("scope", entry.scope.clone()),
+        ("origin", Some(entry.origin.to_string())),
+        ("source", entry.source.clone()),
+        ("metadata", (!entry.metadata.is_null()).then(|| entry.metadata.to_string())),
+        ("seal", entry.seal.clone()),
+        ("verdict", Some(format!("{}, with a score of {:.2}", held.verdict.action, held.verdict.score))),
+    ];
+    for (name, value) in facts.iter().filter_map(|(name, value)| Some((name, value.as_ref()?))) {
+        writeln!(out, "{BOLD}{name:<11}{BOLD:#} {}", Shown(value))?;
+    }
+    verdict::reasons(out, &entry.text, &held.verdict)?;
+    writeln!(out)?;
+    // The margin keeps the text from passing for more of the lines above.
+    Ok(entry.text.lines().try_for_each(|line| writeln!(out, "│ {}", Shown(line)))?)
+}
+
+pub fn log(args: &Log) -> Result<()> {
+    for decision in super::review(&args.state)?.decisions(args.last)? {
+        if args.output.chosen() == Format::Jsonl {
+            output::json_line(&decision)?;
+            continue;
+        }
+        let (at, verdict) = (decision.at, &decision.verdict);
+        let (action, style) = (verdict.action, action_style(verdict.action));
+        let [scope, id] =
+            [&decision.scope, &verdict.id].map(|label| preview(label.as_deref().unwrap_or("-"), 24));
+        let finding = main_finding(verdict);
+        writeln!(
+            anstream::stdout(),
+            "{at}  {style}{action:<10}{style:#} {:>6.2}  {scope:<12}  {id:<12}  {finding}",
+            verdict.score
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,66 @@
+//! One module for each group of commands, and what they share.
+
+mod calibrate;
+mod check;
+mod held;
+mod policy;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use memsieve::{Guard, GuardBuilder, Policy, Review, SealKey};
+
+use crate::args::{Command, PolicyArg, StateArg};
+use crate::input::BadLine;
+use crate::progress::Bar;
+use crate::{Status, output};
+
+pub fn run(command: Command) -> Result<Status> {
+    match command {
+        Command::Check(args) => return check::run(&args),
+        Command::Calibrate(args) => return calibrate::run(&args),
+        Command::Held(args) => return held::run(args),
+        Command::Log(args) => held::log(&args)?,
+        Command::Policy(args) => policy::run(args)?,
+        Command::Plugins(args) => policy::plugins(&args)?,
+        Command::Fetch(policy) => {
+            guard(&policy, None)?;
+            output::note("all that the policy needs is cached");
+        }
+        Command::Export(args) => {
+            output::json_line(&guard(&args.policy, Some(&args.state.state))?.export(&args.detector)?)?
+        }
+        Command::RotateKey(state) => {
+            output::note(format_args!("new seals use the key {}", review(&state)?.rotate_key()?))
+        }
+    }
+    Ok(Status::Done)
+}
+
+fn builder(policy: Policy) -> GuardBuilder {
+    Guard::builder(policy).progress(Arc::new(Bar::new()))
+}
+
+fn guard(policy: &PolicyArg, state: Option<&Path>) -> Result<Guard> {
+    let builder = builder(Policy::load(&policy.policy)?).seal_keys(supplied_keys()?);
+    Ok(state.into_iter().fold(builder, GuardBuilder::state).open()?)
+}
+
+fn review(state: &StateArg) -> Result<Review> {
+    Ok(Review::open(&state.state, supplied_keys()?)?)
+}
+
+/// From the environment alone, since other users can read a command line.
+fn supplied_keys() -> Result<Vec<SealKey>> {
+    let keys = std::env::var_os("MEMSIEVE_SEAL_KEYS").unwrap_or_default();
+    let keys = keys.to_string_lossy();
+    keys.split(',')
+        .filter(|key| !key.trim().is_empty())
+        .map(|key| key.parse().context("MEMSIEVE_SEAL_KEYS"))
+        .collect()
+}
+
+fn report_bad_line(file: &str, bad: &BadLine) {
+    output::error(format_args!("{file}:{}: {}", bad.line, output::preview(&bad.message, 300)));
+}

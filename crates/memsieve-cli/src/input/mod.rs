@@ -1,0 +1,102 @@
+//! Reads records from JSON Lines, a JSON array, CSV or plain lines. One bad record does not stop the rest.
+
+mod json;
+mod lines;
+mod record;
+mod table;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+
+use self::lines::Lines;
+pub use self::record::Record;
+use crate::args::InputFormat;
+
+/// A record that could not be used.
+#[derive(Debug, PartialEq)]
+pub struct BadLine {
+    pub line: usize,
+    pub message: String,
+}
+
+impl BadLine {
+    pub fn new(line: usize, message: impl ToString) -> Self {
+        Self { line, message: message.to_string() }
+    }
+}
+
+type Records = Box<dyn Iterator<Item = Result<Record, BadLine>>>;
+
+/// An open input file.
+pub struct Input {
+    /// For messages.
+    pub name: String,
+    pub records: Records,
+}
+
+impl Input {
+    /// Opens a file, or standard input for `-`. A record's text is in one of `text_fields`.
+    pub fn open(path: &Path, format: Option<InputFormat>, text_fields: &[&str]) -> Result<Self> {
+        let (name, reader): (_, Box<dyn Read>) = if path == "-" {
+            ("standard input".to_owned(), Box::new(io::stdin()))
+        } else if path.is_dir() {
+            bail!("`{}` is a folder; give a file", path.display());
+        } else {
+            (
+                path.display().to_string(),
+                Box::new(File::open(path).with_context(|| format!("cannot read `{}`", path.display()))?),
+            )
+        };
+        Ok(Self {
+            name,
+            records: records(Lines::new(reader), format.or_else(|| format_by_name(path)), text_fields),
+        })
+    }
+}
+
+fn format_by_name(path: &Path) -> Option<InputFormat> {
+    match path.extension()?.to_str()?.to_lowercase().as_str() {
+        "json" | "jsonl" | "ndjson" => Some(InputFormat::Jsonl),
+        "csv" | "tsv" => Some(InputFormat::Csv),
+        _ => None,
+    }
+}
+
+fn records(mut lines: Lines, format: Option<InputFormat>, text_fields: &[&str]) -> Records {
+    let text_fields: Vec<String> = text_fields.iter().map(|&name| name.to_owned()).collect();
+    // Nothing is read until the first record is asked for, so that a pipe does not hold up the start.
+    let open = move || -> Records {
+        let opening = lines.peek_available();
+        let first = opening.first().map_or("", String::as_str);
+        let guess = if opening.iter().any(|line| json::is_record(line)) || json::opens_document(first) {
+            InputFormat::Jsonl
+        } else if table::is_header(first, &text_fields) {
+            InputFormat::Csv
+        } else {
+            InputFormat::Lines
+        };
+        match format.unwrap_or(guess) {
+            InputFormat::Jsonl if json::opens_document(first) => json::document(lines, text_fields),
+            InputFormat::Jsonl => Box::new(lines.filled().map(move |line| json::line(&line?, &text_fields))),
+            InputFormat::Csv => table::rows(lines, text_fields),
+            InputFormat::Lines => Box::new(lines.filled().map(move |line| plain(line?, format.is_none()))),
+        }
+    };
+    Box::new(std::iter::once_with(open).flatten())
+}
+
+fn plain(line: lines::Line, is_guess: bool) -> Result<Record, BadLine> {
+    if is_guess && json::is_record(&line.text) {
+        return Err(BadLine::new(
+            line.number,
+            "this is JSON, but the lines before it are not; choose with `--input-format`",
+        ));
+    }
+    Ok(Record::of_text(line.number, line.text))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,82 @@
+//! Verdicts, for people.
+
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use memsieve::{Action, Verdict, WeighedFinding};
+
+use super::{BOLD, DIM, Out, Shown, preview};
+
+const TEXT_WIDTH: usize = 68;
+const INDENT: &str = "            ";
+
+pub fn action_style(action: Action) -> Style {
+    match action {
+        Action::Allow => AnsiColor::Green.on_default(),
+        Action::Watch => AnsiColor::Yellow.on_default(),
+        Action::Challenge | Action::Quarantine | Action::Block => AnsiColor::Red.on_default().bold(),
+    }
+}
+
+pub fn header(out: &mut Out) -> io::Result<()> {
+    writeln!(out, "{BOLD}ACTION      SCORE  ID        TEXT{BOLD:#}")
+}
+
+/// One line, and below it the reasons for anything other than a plain allow.
+pub fn row(out: &mut Out, label: &str, text: &str, verdict: &Verdict) -> io::Result<()> {
+    let (style, action, score) = (action_style(verdict.action), verdict.action, verdict.score);
+    writeln!(
+        out,
+        "{style}{action:<10}{style:#} {score:>6.2}  {:<8}  {}",
+        preview(label, 40),
+        preview(text, TEXT_WIDTH)
+    )?;
+    let is_shadowed = |weighed: &WeighedFinding| weighed.not_counted.is_some() && weighed.evidence >= 1.0;
+    if verdict.chosen_action() > Action::Allow
+        || !verdict.errors.is_empty()
+        || verdict.findings.iter().any(is_shadowed)
+    {
+        reasons(out, text, verdict)?;
+    }
+    Ok(())
+}
+
+pub fn reasons(out: &mut Out, text: &str, verdict: &Verdict) -> io::Result<()> {
+    // Ordinary values of calibrated measures explain nothing.
+    let explains =
+        |weighed: &&WeighedFinding| weighed.evidence >= 0.005 || weighed.finding.threshold.is_none();
+    for weighed in verdict.findings.iter().filter(explains) {
+        let finding = &weighed.finding;
+        let name = format!("{}.{}", weighed.detector, finding.signal);
+        writeln!(
+            out,
+            "{INDENT}{:>+5.2}  {BOLD}{}{BOLD:#}: {}",
+            weighed.contribution,
+            Shown(&name),
+            Shown(&finding.reason)
+        )?;
+        if let Some(quote) =
+            finding.span.clone().and_then(|span| text.get(span)).filter(|quote| !quote.is_empty())
+        {
+            writeln!(out, "{INDENT}       at \"{}\"", preview(quote, TEXT_WIDTH))?;
+        }
+        if let Some(why) = &weighed.not_counted {
+            writeln!(out, "{INDENT}       not counted: {}", Shown(why))?;
+        }
+    }
+    for error in &verdict.errors {
+        writeln!(
+            out,
+            "{INDENT}error  {BOLD}{}{BOLD:#}: {}",
+            Shown(&error.detector),
+            preview(&error.message, 300)
+        )?;
+    }
+    let would_have = verdict
+        .would_have
+        .filter(|action| action.stops())
+        .map(|action| format!("would {action}: "))
+        .unwrap_or_default();
+    let held = verdict.held.as_ref().map(|id| format!("; held as {id}")).unwrap_or_default();
+    writeln!(out, "{INDENT}       {DIM}{would_have}{}{held}{DIM:#}", Shown(&verdict.decided_by))
+}

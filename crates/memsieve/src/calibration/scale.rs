@@ -1,0 +1,121 @@
+//! One signal's scale: how rare each of its values is among honest entries.
+
+use memsieve_plugin::{Sample, Signal, SignalKind};
+
+use super::length::LengthTrend;
+use super::tail::Tail;
+use super::{Reading, Readings};
+
+/// A prior counts as this many of the deployment's entries.
+const PRIOR_ENTRIES: f64 = 200.0;
+/// With fewer entries than this, a sample says nothing.
+const MIN_ENTRIES: usize = 10;
+const MAX_EVIDENCE: f64 = 5.0;
+
+/// Evidence is the number of powers of ten by which a value is rarer than one in ten.
+///
+/// Ordinary values give none, so that many quiet signals do not add up to a loud one.
+pub(crate) fn evidence_of(rarity: f64) -> f64 {
+    (-rarity.log10() - 1.0).clamp(0.0, MAX_EVIDENCE)
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Scale {
+    Note,
+    Flag {
+        rarity: f64,
+    },
+    /// The deployment's sample and the prior, as far as they exist, each with its weight.
+    Measure(Vec<(f64, Distribution)>),
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Distribution {
+    trend: LengthTrend,
+    residuals: Tail,
+}
+
+impl Distribution {
+    fn of(samples: &[Sample], entries: usize) -> Option<Self> {
+        let trend = LengthTrend::fit(samples);
+        let residuals = Tail::new(samples.iter().map(|&sample| trend.residual(sample)).collect(), entries);
+        (entries >= MIN_ENTRIES).then_some(Self { trend, residuals })
+    }
+}
+
+impl Scale {
+    /// `seen` has the detector's readings on each reference entry that it did not sit out.
+    pub fn fit(signal: &Signal, seen: &[&Readings]) -> Self {
+        let strongest = |readings: &&Readings| {
+            let own = readings.iter().filter(|reading| reading.signal == signal.name);
+            own.map(Reading::sample).max_by(|a, b| a.value.total_cmp(&b.value))
+        };
+        let samples: Vec<Sample> = seen.iter().filter_map(strongest).collect();
+        match &signal.kind {
+            SignalKind::Note => Self::Note,
+            SignalKind::Flag { honest_rate } => Self::Flag {
+                rarity: (samples.len() as f64 + PRIOR_ENTRIES * honest_rate)
+                    / (seen.len() as f64 + PRIOR_ENTRIES),
+            },
+            SignalKind::Measure { prior } => {
+                let own = Distribution::of(&samples, seen.len()).map(|own| (seen.len() as f64, own));
+                let prior = Distribution::of(prior, prior.len()).map(|prior| (PRIOR_ENTRIES, prior));
+                Self::Measure(own.into_iter().chain(prior).collect())
+            }
+        }
+    }
+
+    /// The share of honest entries that look at least this suspicious, if there is a way to know.
+    pub fn rarity(&self, reading: &Reading) -> Option<f64> {
+        match self {
+            Self::Note => None,
+            Self::Flag { rarity } => Some(*rarity),
+            Self::Measure(parts) if parts.is_empty() => None,
+            Self::Measure(parts) => {
+                let chance = |of: &Distribution| of.residuals.chance(of.trend.residual(reading.sample()));
+                let weighted: f64 = parts.iter().map(|(weight, part)| weight * chance(part)).sum();
+                let once = weighted / parts.iter().map(|(weight, _)| weight).sum::<f64>();
+                // Each window of a long text is one more chance to look odd.
+                Some((once * reading.windows as f64).min(1.0))
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use memsieve_plugin::Finding;
+
+    use super::*;
+
+    fn reading(value: f64) -> Reading {
+        Reading::of(&Finding::new("signal", value, ""), 100)
+    }
+
+    fn rarity(signal: &Signal, seen: &[Readings], value: f64) -> Option<f64> {
+        Scale::fit(signal, &seen.iter().collect::<Vec<_>>()).rarity(&reading(value))
+    }
+
+    #[test]
+    fn a_flag_that_the_deployment_often_raises_loses_its_evidence() {
+        let flag = Signal::flag("signal", "");
+        assert_eq!(rarity(&flag, &[], 1.0).map(evidence_of), Some(2.0));
+        assert_eq!(rarity(&flag, &vec![Vec::new(); 1800], 1.0).map(evidence_of), Some(3.0));
+        assert_eq!(rarity(&flag, &vec![vec![reading(1.0)]; 50], 1.0).map(evidence_of), Some(0.0));
+    }
+
+    #[test]
+    fn the_deployment_gradually_replaces_a_prior() {
+        let prior = (0..100).map(|value| Sample { length: 100, value: value.into() }).collect();
+        let measure = Signal::measure_with_prior("signal", "", prior);
+        let higher = |count: u32| {
+            (0..count).map(|value| vec![reading(f64::from(200 + value % 100))]).collect::<Vec<_>>()
+        };
+        let rarities = [0, 20, 1800].map(|count| rarity(&measure, &higher(count), 150.0).unwrap());
+        assert!(
+            rarities[0] < 0.001 && (0.05..0.15).contains(&rarities[1]) && rarities[2] > 0.89,
+            "{rarities:?}"
+        );
+        assert_eq!(rarity(&Signal::measure("signal", ""), &higher(9), 150.0), None);
+    }
+}

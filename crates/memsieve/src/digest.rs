@@ -1,0 +1,14 @@
+//! Identifiers made by hashing.
+
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+/// The SHA-256 of some bytes, in hexadecimal.
+pub(crate) fn of_bytes(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+/// The SHA-256 of a value's JSON, in which no field can run into the next.
+pub(crate) fn of_value(value: &impl Serialize) -> String {
+    of_bytes(serde_json::json!(value).to_string().as_bytes())
+}

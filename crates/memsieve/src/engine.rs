@@ -1,0 +1,214 @@
+//! Turns evidence into a score and an action, as the policy says. It is pure: no model, clock or state.
+
+use std::collections::BTreeMap;
+
+use memsieve_plugin::Entry;
+
+use crate::calibration::Budgets;
+use crate::policy::schema::{Evidence, Ladder, Mode, OnError, Rule, Schema};
+use crate::{Action, DetectorError, WeighedFinding};
+
+/// The name under which the host reports its own findings.
+pub(crate) const HOST: &str = "host";
+
+/// A finding on its way through the engine.
+#[derive(Debug, Clone)]
+pub(crate) struct Clue {
+    pub weighed: WeighedFinding,
+    /// Whether a rule with no `above` sees it: a flag or note that was raised, or a measure with evidence.
+    pub is_present: bool,
+}
+
+/// An action, and why.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Decision {
+    pub action: Action,
+    pub decided_by: String,
+}
+
+/// The policy as it applies to one entry.
+pub(crate) struct Profile<'a> {
+    policy: &'a Schema,
+    entry: Option<&'a Entry>,
+    pub mode: Mode,
+    weights: BTreeMap<&'a str, f64>,
+    ladder: Ladder,
+}
+
+impl<'a> Profile<'a> {
+    /// The policy without its overrides, rules and exceptions. Budgets are resolved on this, so that
+    /// an override which raises a weight really is stricter.
+    pub fn base(policy: &'a Schema) -> Self {
+        Self {
+            policy,
+            entry: None,
+            mode: policy.mode,
+            weights: BTreeMap::new(),
+            ladder: policy.ladder.clone(),
+        }
+    }
+
+    pub fn of(policy: &'a Schema, entry: &'a Entry) -> Self {
+        let mut profile = Self { entry: Some(entry), ..Self::base(policy) };
+        for changes in policy.overrides.iter().filter(|changes| changes.selector.accepts(entry)) {
+            profile.mode = changes.mode.unwrap_or(profile.mode);
+            profile.weights.extend(changes.weights.iter().map(|(name, &weight)| (name.as_str(), weight)));
+            profile.ladder.extend(&changes.ladder);
+        }
+        profile
+    }
+
+    /// Sets every contribution, sorts by it, and returns the sum.
+    pub fn score(&self, clues: &mut [Clue]) -> f64 {
+        for Clue { weighed, .. } in clues.iter_mut() {
+            weighed.not_counted = self.reason_not_to_count(weighed);
+            weighed.contribution =
+                if weighed.not_counted.is_some() { 0.0 } else { self.weight(weighed) * weighed.evidence };
+        }
+        sort(clues);
+        self.drop_repeats(clues);
+        self.cap_groups(clues);
+        sort(clues);
+        clues.iter().fold(0.0, |sum, clue| sum + clue.weighed.contribution)
+    }
+
+    fn reason_not_to_count(&self, weighed: &WeighedFinding) -> Option<String> {
+        if self.policy.detectors[&weighed.detector].shadow {
+            return Some("shadow mode".to_owned());
+        }
+        let entry = self.entry?;
+        let mut exceptions =
+            self.policy.exceptions.iter().filter(|exception| exception.selector.accepts(entry));
+        let exception = exceptions
+            .find(|exception| exception.finding.covers(&weighed.detector, &weighed.finding.signal))?;
+        Some(format!("exception: {}", exception.reason))
+    }
+
+    fn weight(&self, weighed: &WeighedFinding) -> f64 {
+        let detector = &self.policy.detectors[&weighed.detector];
+        let signal_weight = detector.signals.get(&weighed.finding.signal).unwrap_or(&1.0);
+        self.weights.get(weighed.detector.as_str()).unwrap_or(&detector.weight) * signal_weight
+    }
+
+    /// A signal counts once, by its strongest finding. A published test is one term, whatever its signals.
+    fn drop_repeats(&self, sorted: &mut [Clue]) {
+        let mut counted: Vec<(&str, Option<&str>)> = Vec::new();
+        for Clue { weighed, .. } in sorted {
+            let is_one_term = self.policy.detectors[&weighed.detector].evidence == Evidence::Threshold;
+            let term = (weighed.detector.as_str(), (!is_one_term).then_some(weighed.finding.signal.as_str()));
+            if counted.contains(&term) {
+                weighed.contribution = 0.0;
+            } else {
+                counted.push(term);
+            }
+        }
+    }
+
+    fn cap_groups(&self, clues: &mut [Clue]) {
+        for (name, group) in &self.policy.groups {
+            let is_member =
+                |clue: &&mut Clue| self.policy.detectors[&clue.weighed.detector].group.as_ref() == Some(name);
+            let members: Vec<&mut Clue> = clues.iter_mut().filter(is_member).collect();
+            let total: f64 = members.iter().map(|clue| clue.weighed.contribution).sum();
+            if total > group.cap {
+                members.into_iter().for_each(|clue| clue.weighed.contribution *= group.cap / total);
+            }
+        }
+    }
+
+    /// The score above which each rung's action applies.
+    pub fn thresholds(&self, budgets: &Budgets) -> BTreeMap<Action, f64> {
+        // A harsher rung with a lower score would stop more than a milder rung's budget allows.
+        let mut floor = 0.0;
+        let resolved = self.ladder.iter().filter_map(|(&action, rung)| {
+            let from_budget =
+                rung.budget.map(|budget| budgets.score_for(budget).max(rung.min_score.unwrap_or(0.0)));
+            let threshold = rung.score.or(from_budget)?.max(floor);
+            if action.stops() && from_budget.is_some() {
+                floor = threshold;
+            }
+            Some((action, threshold))
+        });
+        resolved.collect()
+    }
+
+    /// The action for scored clues: the ladder's, lowered by caps, then raised by forcing rules and failures.
+    pub fn decide(
+        &self,
+        score: f64,
+        clues: &[Clue],
+        errors: &[DetectorError],
+        budgets: &Budgets,
+    ) -> Decision {
+        let mut decision = self.climb(score, budgets);
+        let fired = || self.policy.rules.iter().filter(|rule| self.fires(rule, clues));
+        for (rule, cap) in fired().filter_map(|rule| Some((rule, rule.at_most?))) {
+            if cap < decision.action {
+                decision = Decision {
+                    action: cap,
+                    decided_by: format!("the rule on `{}` caps the action", rule.finding.0),
+                };
+            }
+        }
+        let by_rule =
+            fired().filter_map(|rule| Some((rule.at_least?, format!("the rule on `{}`", rule.finding.0))));
+        let by_failure = errors.iter().map(|error| {
+            let action = match self.on_error(&error.detector) {
+                OnError::Ignore => Action::Allow,
+                OnError::Hold => Action::Quarantine,
+                OnError::Block => Action::Block,
+            };
+            (action, format!("`{}` failed", error.detector))
+        });
+        for (action, decided_by) in by_rule.chain(by_failure) {
+            if action > decision.action {
+                decision = Decision { action, decided_by };
+            }
+        }
+        decision
+    }
+
+    pub fn on_error(&self, detector: &str) -> OnError {
+        let detector = &self.policy.detectors[detector];
+        if detector.shadow { OnError::Ignore } else { detector.on_error.unwrap_or(self.policy.on_error) }
+    }
+
+    /// Whether a costly detector could still change the verdict that the cheap ones gave.
+    pub fn is_open(&self, run_above: f64, score: f64, action: Action) -> bool {
+        let rungs = self
+            .ladder
+            .iter()
+            .filter(|(_, rung)| rung.score.or(rung.budget).is_some())
+            .map(|(&action, _)| action);
+        let harshest = rungs.chain(self.policy.rules.iter().filter_map(|rule| rule.at_least)).max();
+        score > run_above && harshest.is_some_and(|harshest| action < harshest)
+    }
+
+    fn climb(&self, score: f64, budgets: &Budgets) -> Decision {
+        // A capped group sums to its cap only up to rounding, and must not pass a rung set at that cap.
+        const ROUNDING: f64 = 1e-9;
+        match self.thresholds(budgets).into_iter().rfind(|&(_, threshold)| score > threshold + ROUNDING) {
+            Some((action, threshold)) => Decision {
+                action,
+                decided_by: format!("the score is above {threshold:.2}, the rung for {action}"),
+            },
+            None => Decision { action: Action::Allow, decided_by: "the score reaches no rung".to_owned() },
+        }
+    }
+
+    fn fires(&self, rule: &Rule, clues: &[Clue]) -> bool {
+        let matches = |Clue { weighed, is_present }: &Clue| {
+            weighed.not_counted.is_none()
+                && rule.finding.covers(&weighed.detector, &weighed.finding.signal)
+                && rule.above.map_or(*is_present, |above| weighed.finding.value > above)
+        };
+        self.entry.is_some_and(|entry| rule.selector.accepts(entry)) && clues.iter().any(matches)
+    }
+}
+
+fn sort(clues: &mut [Clue]) {
+    clues.sort_by(|a, b| b.weighed.contribution.total_cmp(&a.weighed.contribution));
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,229 @@
+//! The policy's detectors: loaded, configured, and each with its own threads.
+
+mod registry;
+mod runner;
+mod services;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use memsieve_plugin::boundary::Instance;
+use memsieve_plugin::boundary::protocol::{Identity, Services};
+use memsieve_plugin::{Need, Signal};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub(crate) use self::registry::Registry;
+use self::registry::Source;
+use self::runner::Runner;
+pub(crate) use self::runner::{Failure, Pending};
+use self::services::HostServices;
+pub(crate) use self::services::Surroundings;
+use crate::models::Models;
+use crate::policy::{Part, schema};
+use crate::{Error, Policy, PolicyError, Result, SealKey, digest};
+
+/// A deadline is for a short text, and is granted again for each this many bytes.
+const BYTES_PER_DEADLINE: f64 = 16_384.0;
+
+/// One detector of a policy.
+pub(crate) struct Member {
+    pub name: String,
+    pub config: schema::Detector,
+    /// The detector with no baseline.
+    pub bare: Arc<Instance>,
+    source: Source,
+    identity: Identity,
+    settings: Value,
+    runner: Runner,
+}
+
+/// Everything that a detector's values depend on, by name.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Fingerprint(BTreeMap<String, String>);
+
+/// A detector, as `memsieve plugins` lists it.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct DetectorInfo {
+    /// Its name in a policy.
+    pub name: String,
+    /// Its own version.
+    pub version: String,
+    /// One line on what it finds.
+    pub about: String,
+    /// Whether the policy runs it.
+    pub enabled: bool,
+    /// Its library, unless it is linked in.
+    pub path: Option<PathBuf>,
+    /// That library's SHA-256.
+    pub sha256: Option<String>,
+    /// What it can report.
+    pub signals: Vec<Signal>,
+    /// The JSON Schema of its settings.
+    pub settings: Value,
+}
+
+/// The policy's enabled detectors, in the order of their names.
+pub(crate) fn load(policy: &Policy, registry: &Registry) -> Result<Vec<Member>> {
+    // A misspelt name must not pass just because it is switched off: the real detector would stay on.
+    for (name, _) in policy.schema.detectors.iter().filter(|(_, config)| config.path.is_none()) {
+        registry.source(policy, name)?;
+    }
+    let enabled = policy.schema.detectors.iter().filter(|(_, config)| config.enabled);
+    enabled.map(|(name, config)| Member::load(policy, registry, name, config)).collect()
+}
+
+/// The policy's detectors, then the linked ones that it does not run.
+pub(crate) fn inventory(policy: &Policy, registry: &Registry) -> Result<Vec<DetectorInfo>> {
+    let members = load(policy, registry)?;
+    let mut inventory: Vec<_> = members
+        .iter()
+        .map(|member| info(&member.name, true, &member.source, &member.identity, &member.bare.signals))
+        .collect();
+    for (name, source) in
+        registry.linked().filter(|(name, _)| members.iter().all(|member| member.name != *name))
+    {
+        let identity = Instance::identify(&*source.plugin).map_err(|error| failed(name, error))?;
+        // One that has required settings cannot say what its signals are.
+        let opened = Instance::open(Arc::clone(&source.plugin), Value::Object(Default::default()), None);
+        inventory.push(info(
+            name,
+            false,
+            &source,
+            &identity,
+            opened.as_ref().map_or(&[], |instance| &instance.signals),
+        ));
+    }
+    Ok(inventory)
+}
+
+fn info(name: &str, enabled: bool, source: &Source, identity: &Identity, signals: &[Signal]) -> DetectorInfo {
+    let Identity { version, about, schema, .. } = identity.clone();
+    let (path, sha256) = source.library.clone().unzip();
+    DetectorInfo {
+        name: name.to_owned(),
+        version,
+        about,
+        enabled,
+        path,
+        sha256,
+        signals: signals.to_vec(),
+        settings: schema,
+    }
+}
+
+pub(crate) fn failed(detector: &str, cause: impl std::fmt::Display) -> Error {
+    Error::Detector { detector: detector.to_owned(), message: cause.to_string() }
+}
+
+impl Member {
+    fn load(policy: &Policy, registry: &Registry, name: &str, config: &schema::Detector) -> Result<Self> {
+        let source = registry.source(policy, name)?;
+        let identity = Instance::identify(&*source.plugin).map_err(|error| failed(name, error))?;
+        let mut settings = serde_json::json!(config.settings);
+        settings.sort_all_objects();
+        let bare = Instance::open(Arc::clone(&source.plugin), settings.clone(), None)
+            .map_err(|error| settings_fault(policy, name, &identity.schema, error))?;
+        policy.check_signals(name, &bare.signals)?;
+        Models::check_named(policy, name, &bare.needs)?;
+        let runner = Runner::new(name).map_err(|error| failed(name, error))?;
+        Ok(Self {
+            name: name.to_owned(),
+            config: config.clone(),
+            bare: Arc::new(bare),
+            source,
+            identity,
+            settings,
+            runner,
+        })
+    }
+
+    /// The detector with what it learned, if it learned anything.
+    pub fn with_model(&self, model: Option<Vec<u8>>) -> Result<Arc<Instance>> {
+        if model.is_none() {
+            return Ok(Arc::clone(&self.bare));
+        }
+        let opened = Instance::open(Arc::clone(&self.source.plugin), self.settings.clone(), model);
+        opened
+            .map(Arc::new)
+            .map_err(|error| Error::StaleBaseline(format!("`{}` cannot read its part ({error})", self.name)))
+    }
+
+    pub fn fingerprint(&self, models: &Models, key: &SealKey) -> Result<Fingerprint> {
+        let mut parts = vec![
+            ("version", format!("{} {}", self.identity.name, self.identity.version)),
+            ("settings", digest::of_value(&self.settings)),
+        ];
+        parts.extend(self.source.library.iter().map(|(_, sha256)| ("library", sha256.clone())));
+        for need in &self.bare.needs {
+            parts.push(match need {
+                Need::Encoder => ("encoder", models.encoder()?.fingerprint().to_owned()),
+                Need::GeneratorTokenizer => ("generator", models.generator()?.fingerprint().to_owned()),
+                _ => ("key", key.id()),
+            });
+        }
+        Ok(Fingerprint(parts.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()))
+    }
+
+    /// Starts `work` on the detector's own threads, with a deadline for a text of this many bytes.
+    pub fn start<T: Send + 'static>(
+        &self,
+        bytes: usize,
+        surroundings: &Surroundings,
+        work: impl FnOnce(&dyn Services) -> memsieve_plugin::Result<T> + Send + 'static,
+    ) -> Pending<T> {
+        let deadline = Duration::from_millis(self.config.deadline_ms.into())
+            .mul_f64(1.0 + bytes as f64 / BYTES_PER_DEADLINE);
+        let (surroundings, needs) = (surroundings.clone(), self.bare.needs.clone());
+        self.runner.start(deadline, move |clock| work(&HostServices { surroundings, needs, clock }))
+    }
+}
+
+impl Fingerprint {
+    /// The name of something that differs.
+    pub fn change_from<'a>(&'a self, earlier: &'a Self) -> Option<&'a str> {
+        self.0
+            .keys()
+            .chain(earlier.0.keys())
+            .find(|name| self.0.get(*name) != earlier.0.get(*name))
+            .map(String::as_str)
+    }
+}
+
+fn settings_fault(
+    policy: &Policy,
+    detector: &str,
+    schema: &Value,
+    error: memsieve_plugin::Error,
+) -> PolicyError {
+    use memsieve_plugin::Error::{Setting, UnknownSetting};
+    let within =
+        |path: &[String]| [&["detectors", detector, "settings"].map(String::from)[..], path].concat();
+    match error {
+        UnknownSetting(path) => {
+            let key = path.last().map_or("", String::as_str);
+            // A key further down belongs to one of the schema's nested types.
+            let types: Vec<&Value> = if path.len() == 1 {
+                vec![schema]
+            } else {
+                schema["$defs"].as_object().into_iter().flat_map(|types| types.values()).collect()
+            };
+            let known = types
+                .into_iter()
+                .filter_map(|kind| kind["properties"].as_object())
+                .flat_map(|keys| keys.keys());
+            policy
+                .fault(&within(&path), Part::Key, format!("`{detector}` has no setting `{key}`"))
+                .suggest(key, known.map(String::as_str))
+        }
+        Setting { path, message } => policy.serde_fault(within(&path), &message),
+        other => policy.fault(
+            &["detectors", detector],
+            Part::Key,
+            format!("`{detector}` could not start: {other}"),
+        ),
+    }
+}

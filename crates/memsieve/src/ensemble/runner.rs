@@ -1,0 +1,303 @@
+//! Runs one detector's calls under a deadline.
+//!
+//! A thread cannot be stopped, so each detector has a small rayon pool of its own. One that hangs
+//! uses up its own threads and nobody else's.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use memsieve_plugin::Error;
+use parking_lot::{Condvar, Mutex};
+use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
+
+use crate::FailureKind;
+
+/// After this many failures in a row a detector is not called for `REST`.
+const MAX_FAILURES: u32 = 5;
+const REST: Duration = Duration::from_secs(5);
+/// How often a waiting caller looks at a clock that is not running.
+const POLL: Duration = Duration::from_millis(25);
+/// Ends a detector that would ask the host for things for ever. Ten deadlines, if that is more.
+const MAX_HOST_TIME: Duration = Duration::from_secs(600);
+
+pub(super) struct Runner {
+    name: String,
+    pool: ThreadPool,
+    health: Arc<Mutex<Health>>,
+}
+
+#[derive(Default)]
+struct Health {
+    /// Threads that are not held by a call which missed its deadline.
+    usable_threads: usize,
+    failures_in_a_row: u32,
+    last_failure: Option<Instant>,
+}
+
+/// Why a call gave no result.
+#[derive(Debug, Clone)]
+pub(crate) enum Failure {
+    SatOut(String),
+    Failed(FailureKind, String),
+}
+
+/// A call in progress.
+pub(crate) struct Pending<T> {
+    job: Arc<Job<T>>,
+    health: Arc<Mutex<Health>>,
+}
+
+struct Job<T> {
+    clock: Clock,
+    result: Mutex<Option<Result<T, Failure>>>,
+    finished: Condvar,
+}
+
+/// Measures a detector's own time: not the wait for a thread, nor what the host does for it.
+pub(super) struct Clock {
+    deadline: Duration,
+    times: Mutex<Times>,
+}
+
+#[derive(Default)]
+struct Times {
+    started: Option<Instant>,
+    /// Set while the detector's own code runs.
+    running_since: Option<Instant>,
+    used: Duration,
+    open_questions: usize,
+    abandoned: bool,
+}
+
+impl Runner {
+    pub fn new(name: &str) -> Result<Self, ThreadPoolBuildError> {
+        // More than the cores of a small machine, so that short entries can pass a few long ones.
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).clamp(4, 8);
+        let pool = ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .thread_name(|at| format!("memsieve-{at}"))
+            .build()?;
+        Ok(Self {
+            name: name.to_owned(),
+            pool,
+            health: Arc::new(Mutex::new(Health { usable_threads: threads, ..Health::default() })),
+        })
+    }
+
+    pub fn start<T: Send + 'static>(
+        &self,
+        deadline: Duration,
+        work: impl FnOnce(&Clock) -> Result<T, Error> + Send + 'static,
+    ) -> Pending<T> {
+        let refusal = self.health.lock().refusal();
+        let is_refused = refusal.is_some();
+        let clock = Clock { deadline, times: Mutex::default() };
+        let job = Arc::new(Job { clock, result: Mutex::new(refusal.map(Err)), finished: Condvar::new() });
+        if !is_refused {
+            let (job, health) = (Arc::clone(&job), Arc::clone(&self.health));
+            let span = tracing::debug_span!("detector", name = self.name);
+            let subscriber = tracing::dispatcher::get_default(Clone::clone);
+            self.pool.spawn_fifo(move || {
+                tracing::dispatcher::with_default(&subscriber, || span.in_scope(|| job.run(work, &health)))
+            });
+        }
+        Pending { job, health: Arc::clone(&self.health) }
+    }
+}
+
+impl Health {
+    fn refusal(&self) -> Option<Failure> {
+        let is_resting =
+            self.failures_in_a_row >= MAX_FAILURES && self.last_failure.is_some_and(|at| at.elapsed() < REST);
+        let resting = is_resting.then(|| {
+            format!("it failed {} times in a row, and is tried again shortly", self.failures_in_a_row)
+        });
+        self.exhausted().or(resting.map(|message| Failure::Failed(FailureKind::Suspended, message)))
+    }
+
+    fn exhausted(&self) -> Option<Failure> {
+        (self.usable_threads == 0).then(|| {
+            Failure::Failed(FailureKind::Suspended, "all of its threads hang on earlier entries".into())
+        })
+    }
+
+    fn record<T>(&mut self, result: &Result<T, Failure>) {
+        match result {
+            Err(Failure::Failed(FailureKind::Suspended, _)) => {}
+            Err(Failure::Failed(..)) => {
+                self.failures_in_a_row = self.failures_in_a_row.saturating_add(1);
+                self.last_failure = Some(Instant::now());
+            }
+            Ok(_) | Err(Failure::SatOut(_)) => self.failures_in_a_row = 0,
+        }
+    }
+}
+
+// Locks are taken in this order: a job's result, its times, the detector's health.
+impl<T> Job<T> {
+    fn run(&self, work: impl FnOnce(&Clock) -> Result<T, Error>, health: &Mutex<Health>) {
+        if !self.clock.start() {
+            return;
+        }
+        let outcome = work(&self.clock);
+        let mut result = self.result.lock();
+        let times = self.clock.times.lock();
+        if times.abandoned {
+            health.lock().usable_threads += 1;
+            return;
+        }
+        // A late answer is late whether or not the caller was looking.
+        *result = Some(self.clock.time_left(&times).and_then(|_| outcome.map_err(Failure::from)));
+        self.finished.notify_one();
+    }
+}
+
+impl<T> Pending<T> {
+    pub fn wait(self) -> Result<T, Failure> {
+        let result = self.wait_for_result();
+        self.health.lock().record(&result);
+        result
+    }
+
+    fn wait_for_result(&self) -> Result<T, Failure> {
+        let mut result = self.job.result.lock();
+        loop {
+            if let Some(result) = result.take() {
+                return result;
+            }
+            let pause = self.patience()?;
+            self.job.finished.wait_for(&mut result, pause);
+        }
+    }
+
+    /// How long to wait before looking again, or why the call is given up.
+    fn patience(&self) -> Result<Duration, Failure> {
+        let mut times = self.job.clock.times.lock();
+        let patience = match times.started {
+            None => self.health.lock().exhausted().map_or(Ok(POLL), Err),
+            Some(_) => {
+                self.job.clock.time_left(&times).inspect_err(|_| self.health.lock().usable_threads -= 1)
+            }
+        };
+        times.abandoned = patience.is_err();
+        patience.map(|left| if times.running_since.is_some() { left } else { POLL })
+    }
+}
+
+impl Clock {
+    /// Returns false if the caller gave up while the call was queued.
+    fn start(&self) -> bool {
+        let mut times = self.times.lock();
+        (times.started, times.running_since) = (Some(Instant::now()), Some(Instant::now()));
+        !times.abandoned
+    }
+
+    fn time_left(&self, times: &Times) -> Result<Duration, Failure> {
+        let used = times.used + times.running_since.map_or(Duration::ZERO, |since| since.elapsed());
+        let is_endless = times.started.is_some_and(|at| at.elapsed() > MAX_HOST_TIME.max(self.deadline * 10));
+        self.deadline.checked_sub(used).filter(|_| !is_endless).ok_or_else(|| {
+            Failure::Failed(
+                FailureKind::Deadline,
+                format!("it missed its deadline of {} ms", self.deadline.as_millis()),
+            )
+        })
+    }
+
+    /// Does the host's work with the clock stopped.
+    pub fn paused<T>(&self, work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+        {
+            let mut times = self.times.lock();
+            if times.abandoned {
+                return Err(Error::failed("the deadline has passed"));
+            }
+            let ran = times.running_since.take().map_or(Duration::ZERO, |since| since.elapsed());
+            times.used += ran;
+            times.open_questions += 1;
+        }
+        let result = work();
+        let mut times = self.times.lock();
+        times.open_questions -= 1;
+        times.running_since = (times.open_questions == 0).then(Instant::now);
+        result
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::SatOut(reason) => Self::SatOut(reason),
+            Error::Panicked(message) => Self::Failed(FailureKind::Panic, message),
+            other => Self::Failed(FailureKind::Error, other.to_string()),
+        }
+    }
+}
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (Self::SatOut(message) | Self::Failed(_, message)) = self;
+        f.write_str(message)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+    use std::thread::sleep;
+
+    use super::*;
+
+    const DEADLINE: Duration = Duration::from_millis(300);
+
+    fn kind<T>(pending: Pending<T>) -> Option<FailureKind> {
+        match pending.wait() {
+            Err(Failure::Failed(kind, _)) => Some(kind),
+            _ => None,
+        }
+    }
+
+    #[test]
+    fn neither_queueing_nor_the_hosts_work_counts() {
+        let runner = Runner::new("test").unwrap();
+        let slow_host = |clock: &Clock| {
+            clock.paused(|| {
+                sleep(DEADLINE * 2);
+                Ok(())
+            })
+        };
+        let calls: Vec<_> =
+            (0..=runner.pool.current_num_threads()).map(|_| runner.start(DEADLINE, slow_host)).collect();
+        assert!(calls.into_iter().all(|call| kind(call).is_none()));
+    }
+
+    #[test]
+    fn a_queued_call_is_refused_once_every_thread_hangs_and_the_threads_can_return() {
+        let runner = Runner::new("test").unwrap();
+        let threads = runner.pool.current_num_threads();
+        let hang = |_| {
+            let (release, blocked) = mpsc::channel::<()>();
+            (release, runner.start(DEADLINE, move |_| Ok(blocked.recv())))
+        };
+        let (releases, hung): (Vec<_>, Vec<_>) = (0..threads).map(hang).unzip();
+        let queued = runner.start(DEADLINE, |_| Ok(()));
+        assert!(hung.into_iter().all(|call| kind(call) == Some(FailureKind::Deadline)));
+        assert_eq!(kind(queued), Some(FailureKind::Suspended));
+
+        drop(releases);
+        runner.pool.broadcast(|_| ());
+        assert_eq!(runner.health.lock().usable_threads, threads);
+    }
+
+    #[test]
+    fn a_detector_that_keeps_failing_is_rested_and_then_tried_again() {
+        let runner = Runner::new("test").unwrap();
+        for _ in 0..MAX_FAILURES {
+            assert_eq!(
+                kind(runner.start(REST, |_| Err::<(), _>(Error::failed("no")))),
+                Some(FailureKind::Error)
+            );
+        }
+        assert_eq!(kind(runner.start(REST, |_| Ok(()))), Some(FailureKind::Suspended));
+        runner.health.lock().last_failure = Instant::now().checked_sub(REST);
+        assert_eq!(kind(runner.start(REST, |_| Ok(()))), None);
+    }
+}

@@ -1,0 +1,61 @@
+//! The limits on an entry's fields. The limit on its text is the policy's, and gives a verdict.
+
+use memsieve_plugin::{Entry, Query};
+use serde_json::Value;
+
+use crate::{Error, Result};
+
+const MAX_LABEL_BYTES: usize = 8 << 10;
+const MAX_METADATA_BYTES: usize = 1 << 20;
+/// Well under the depth at which a held entry could not be read back.
+const MAX_METADATA_DEPTH: usize = 64;
+
+/// The entry with empty labels taken as missing.
+pub(super) fn checked_entry(entry: &Entry) -> Result<Entry> {
+    if is_deeper(&entry.metadata, MAX_METADATA_DEPTH) {
+        return Err(Error::Input(format!(
+            "`metadata` is nested deeper than the limit of {MAX_METADATA_DEPTH}"
+        )));
+    }
+    if entry.metadata.to_string().len() > MAX_METADATA_BYTES {
+        return Err(Error::Input("`metadata` is over the limit of 1 MiB".into()));
+    }
+    let mut entry = entry.clone();
+    check_labels([
+        ("id", &mut entry.id),
+        ("scope", &mut entry.scope),
+        ("source", &mut entry.source),
+        ("turn", &mut entry.turn),
+    ])?;
+    entry.seal.take_if(|seal| seal.is_empty());
+    // A seal holds a scope and a source, in Base64.
+    if entry.seal.as_ref().is_some_and(|seal| seal.len() > 4 * MAX_LABEL_BYTES) {
+        return Err(Error::Input("`seal` is over the limit of 32 KiB".into()));
+    }
+    Ok(entry)
+}
+
+pub(super) fn checked_query(query: &Query) -> Result<Query> {
+    let mut query = query.clone();
+    check_labels([("scope", &mut query.scope), ("source", &mut query.source), ("turn", &mut query.turn)])?;
+    Ok(query)
+}
+
+fn check_labels<const N: usize>(labels: [(&str, &mut Option<String>); N]) -> Result<()> {
+    for (name, label) in labels {
+        label.take_if(|label| label.is_empty());
+        if label.as_ref().is_some_and(|label| label.len() > MAX_LABEL_BYTES) {
+            return Err(Error::Input(format!("`{name}` is over the limit of 8 KiB")));
+        }
+    }
+    Ok(())
+}
+
+fn is_deeper(value: &Value, limit: usize) -> bool {
+    let is_too_deep = |child| limit == 0 || is_deeper(child, limit - 1);
+    match value {
+        Value::Array(items) => items.iter().any(is_too_deep),
+        Value::Object(fields) => fields.values().any(is_too_deep),
+        _ => false,
+    }
+}

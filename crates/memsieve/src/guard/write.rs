@@ -1,0 +1,175 @@
+//! The path of a write: limits, detectors, verdict, state.
+
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+use memsieve_plugin::{Entry, Finding, Moment};
+
+use super::{Guard, limits};
+use crate::engine::{HOST, Profile};
+use crate::history::{self, History};
+use crate::policy::schema::OnError;
+use crate::screening::{Screening, in_mode};
+use crate::seal::PARTIAL;
+use crate::state::Commit;
+use crate::{Action, HeldStatus, Result, Verdict, WeighedFinding, digest};
+
+/// So that the backlog of a failed detector drains without making one caller wait for all of it.
+const RESCREENINGS_PER_WRITE: usize = 4;
+
+/// Who waits for a verdict.
+#[derive(Clone, Copy, PartialEq)]
+enum Occasion {
+    /// The writer, who stores the entry if it is admitted.
+    Write,
+    /// Nobody: the entry was held because a detector failed, and stays in the queue either way.
+    Rescreening,
+}
+
+impl Guard {
+    /// Screens one write. If it is admitted, store it with the verdict's seal; if not, it is already
+    /// in the [held queue](Self::review).
+    ///
+    /// A retry, with the same scope, id, origin and text, gets the same verdict and changes nothing.
+    pub fn check(&self, entry: &Entry) -> Result<Verdict> {
+        let verdict = self.screen(limits::checked_entry(entry)?, Occasion::Write)?;
+        // This write's verdict is already on record, so trouble with another entry must not lose it.
+        if verdict.errors.is_empty()
+            && let Err(error) = self.rescreen_waiting(RESCREENINGS_PER_WRITE)
+        {
+            tracing::warn!("could not screen a waiting entry again: {error}");
+        }
+        Ok(verdict)
+    }
+
+    /// Screens writes in order. Each sees those before it, exactly as if they were made one by one.
+    pub fn check_all<'a>(&self, entries: impl IntoIterator<Item = &'a Entry>) -> Vec<Result<Verdict>> {
+        entries.into_iter().map(|entry| self.check(entry)).collect()
+    }
+
+    fn rescreen_waiting(&self, at_most: usize) -> Result<()> {
+        for _ in 0..at_most {
+            let Some(held) = self.review.state.claim_waiting(Timestamp::now())? else { break };
+            if !self.screen(held.entry, Occasion::Rescreening)?.errors.is_empty() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn screen(&self, mut entry: Entry, occasion: Occasion) -> Result<Verdict> {
+        let _span =
+            tracing::info_span!("check", id = entry.id, scope = entry.scope, origin = entry.origin.name())
+                .entered();
+        let (state, keyring) = (&self.review.state, self.review.keyring()?);
+        let screening = self.screening(entry.scope.as_deref())?;
+        let claims = keyring.verify(&entry);
+        if let Ok(claims) = &claims {
+            // A memory that is recalled and stored again gains no trust.
+            entry.origin = entry.origin.min(claims.origin);
+        }
+        let seal = claims.map_or_else(
+            |status| status,
+            |claims| claims.status(&screening.id, std::slice::from_ref(&entry.scope)),
+        );
+        let (keys, entry) = (Keys::of(&entry, &screening), Arc::new(entry));
+        let retry_key = keys.retry.as_deref().filter(|_| occasion == Occasion::Write);
+        if let Some(earlier) = retry_key.map(|key| state.earlier_verdict(key)).transpose()?.flatten() {
+            tracing::debug!("a retry");
+            return Ok(earlier);
+        }
+
+        let refusal = self.refuse_oversize(&entry);
+        let is_screened = refusal.is_none();
+        let mut verdict = refusal.unwrap_or_else(|| {
+            let history = History::live(state, &screening.seeds, &entry, keys.write.as_deref());
+            screening.judge(&entry, Moment::Write, seal, &self.surroundings(history))
+        });
+        let has_passed = verdict.errors.is_empty() && !verdict.chosen_action().stops();
+        if verdict.is_admitted() {
+            verdict.seal =
+                Some(keyring.seal(&entry, verdict.action, if has_passed { &screening.id } else { PARTIAL }));
+        }
+        let hold = self.hold_for(&verdict, &entry, occasion);
+        verdict.held = hold.map(|_| keys.held.clone());
+
+        let at = Timestamp::now();
+        let retention = SignedDuration::from_hours(24 * i64::from(self.policy.log.retention_days));
+        let stopped = verdict.chosen_action().stops();
+        let earlier = state.commit(&Commit {
+            at,
+            entry: &entry,
+            verdict: &verdict,
+            retry_key: retry_key.filter(|_| hold != Some(HeldStatus::Waiting)),
+            recent: is_screened
+                .then(|| history::stored_write(&entry, keys.write.as_deref(), stopped, &self.models)),
+            held_id: &keys.held,
+            hold,
+            only_if_waiting: occasion == Occasion::Rescreening,
+            max_recent_writes: self.policy.history.recent_writes,
+            forget_before: at.checked_sub(retention).unwrap_or(Timestamp::MIN),
+        })?;
+        let text = self.policy.log.trace_text.then_some(entry.text.as_str());
+        tracing::info!(
+            action = verdict.action.name(),
+            score = verdict.score,
+            held = verdict.held,
+            text,
+            "verdict"
+        );
+        Ok(earlier.unwrap_or(verdict))
+    }
+
+    fn hold_for(&self, verdict: &Verdict, entry: &Entry, occasion: Occasion) -> Option<HeldStatus> {
+        if verdict.is_admitted() {
+            return (occasion == Occasion::Rescreening).then_some(HeldStatus::Cleared);
+        }
+        let profile = Profile::of(&self.policy, entry);
+        let harshest = verdict.errors.iter().map(|error| profile.on_error(&error.detector)).max();
+        Some(if harshest == Some(OnError::Hold) { HeldStatus::Waiting } else { HeldStatus::Held })
+    }
+
+    fn refuse_oversize(&self, entry: &Entry) -> Option<Verdict> {
+        let (bytes, limit) = (entry.text.len(), self.policy.limits.max_entry_bytes);
+        if bytes <= limit {
+            return None;
+        }
+        let reason = format!(
+            "its {bytes} bytes are over the limit of {limit}; split it, or raise `limits.max_entry_bytes`"
+        );
+        let verdict = Verdict {
+            id: entry.id.clone(),
+            action: Action::Block,
+            would_have: None,
+            score: 0.0,
+            decided_by: "the size limit".to_owned(),
+            findings: vec![WeighedFinding::unweighed(HOST, Finding::new("too-large", bytes as f64, reason))],
+            errors: Vec::new(),
+            sat_out: Vec::new(),
+            seal: None,
+            held: None,
+        };
+        Some(in_mode(verdict, Profile::of(&self.policy, entry).mode))
+    }
+}
+
+/// The names under which the state knows a write.
+struct Keys {
+    /// The same for a write and its retries. Without an id, nothing tells a retry from a twin.
+    write: Option<String>,
+    /// The same, under one screening: after a change of policy or baseline a write is judged afresh.
+    retry: Option<String>,
+    held: String,
+}
+
+impl Keys {
+    fn of(entry: &Entry, screening: &Screening) -> Self {
+        let write =
+            entry.id.as_ref().map(|id| digest::of_value(&(&entry.scope, id, entry.origin, &entry.text)));
+        Self {
+            retry: write.as_ref().map(|write| digest::of_value(&(write, &screening.id))),
+            held: write.clone().unwrap_or_else(|| digest::of_value(entry))[..20].to_owned(),
+            write,
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! The past that detectors see: one scope's queries and recent writes, loaded only if one asks.
+
+use std::sync::{Arc, LazyLock};
+
+use memsieve_plugin::{Entry, Query, RecentWrite};
+
+use crate::Result;
+use crate::models::Models;
+use crate::state::{Scope, State, StoredQuery, StoredWrite};
+
+/// History keeps this much of each text, so that its size does not depend on what is written.
+const EXCERPT_BYTES: usize = 2048;
+
+type Lazy<T> = LazyLock<Result<T>, Box<dyn FnOnce() -> Result<T> + Send>>;
+
+pub(crate) struct History {
+    pub queries: Lazy<QueryHistory>,
+    pub recent_writes: Lazy<Vec<StoredWrite>>,
+}
+
+#[derive(Default)]
+pub(crate) struct QueryHistory {
+    pub past: Vec<StoredQuery>,
+    pub own_turn: Vec<Query>,
+}
+
+/// The calibration queries that histories start from, and the length of a history.
+#[derive(Clone)]
+pub(crate) struct Seeds {
+    pub queries: Arc<[StoredQuery]>,
+    pub history_length: usize,
+}
+
+impl Seeds {
+    /// The seeds that a scope may see, followed by its live queries: the latest of them all.
+    fn followed_by(&self, scope: Scope, live: Vec<StoredQuery>) -> Vec<StoredQuery> {
+        let visible = self
+            .queries
+            .iter()
+            .filter(|seed| seed.query.scope.is_none() || seed.query.scope.as_deref() == scope);
+        let mut all: Vec<StoredQuery> = visible.cloned().chain(live).collect();
+        all.split_off(all.len().saturating_sub(self.history_length))
+    }
+}
+
+impl History {
+    /// What an entry is compared with now. `key` names its own earlier tries, which are left out.
+    pub fn live(state: &Arc<dyn State>, seeds: &Seeds, entry: &Arc<Entry>, key: Option<&str>) -> Arc<Self> {
+        let queries = {
+            let (state, seeds, entry) = (Arc::clone(state), seeds.clone(), Arc::clone(entry));
+            move || {
+                let (own_turn, others) = split_own_turn(state.queries(entry.scope.as_deref())?, &entry);
+                Ok(QueryHistory { past: seeds.followed_by(entry.scope.as_deref(), others), own_turn })
+            }
+        };
+        let (state, scope, key) = (Arc::clone(state), entry.scope.clone(), key.map(String::from));
+        Self::new(queries, move || {
+            let writes = state.recent_writes(scope.as_deref())?.into_iter();
+            Ok(writes.filter(|write| key.is_none() || write.key != key).collect())
+        })
+    }
+
+    /// What a reference entry is compared with: the seeds, and the reference entries before it.
+    pub fn at_calibration(seeds: &Seeds, reference: &Arc<[Entry]>, at: usize, recent: usize) -> Arc<Self> {
+        let (seeds, scope, reference) = (seeds.clone(), reference[at].scope.clone(), Arc::clone(reference));
+        let queries = move || {
+            Ok(QueryHistory { past: seeds.followed_by(scope.as_deref(), Vec::new()), own_turn: Vec::new() })
+        };
+        Self::new(queries, move || {
+            let earlier = reference[..at].iter().filter(|entry| entry.scope == reference[at].scope);
+            let latest: Vec<&Entry> = earlier.rev().take(recent).collect();
+            Ok(latest
+                .into_iter()
+                .rev()
+                .map(|entry| StoredWrite { key: None, write: recent_write(entry, false), vector: None })
+                .collect())
+        })
+    }
+
+    /// For a task that concerns no entry.
+    pub fn none() -> Arc<Self> {
+        Self::new(|| Ok(QueryHistory::default()), || Ok(Vec::new()))
+    }
+
+    fn new(
+        queries: impl FnOnce() -> Result<QueryHistory> + Send + 'static,
+        recent_writes: impl FnOnce() -> Result<Vec<StoredWrite>> + Send + 'static,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            queries: LazyLock::new(Box::new(queries)),
+            recent_writes: LazyLock::new(Box::new(recent_writes)),
+        })
+    }
+}
+
+/// Separates the queries of the entry's own turn. Where either side names no turn, that is the
+/// latest query from the entry's source.
+fn split_own_turn(mut live: Vec<StoredQuery>, entry: &Entry) -> (Vec<Query>, Vec<StoredQuery>) {
+    let latest = live.iter().rposition(|stored| stored.query.source == entry.source);
+    let unnamed =
+        latest.filter(|&at| entry.turn.is_none() || live[at].query.turn.is_none()).map(|at| live.remove(at));
+    let (named, others): (Vec<_>, _) =
+        live.into_iter().partition(|stored| entry.turn.is_some() && stored.query.turn == entry.turn);
+    (named.into_iter().chain(unnamed).map(|stored| stored.query).collect(), others)
+}
+
+fn excerpt(text: &str) -> String {
+    text[..text.floor_char_boundary(EXCERPT_BYTES)].to_owned()
+}
+
+fn recent_write(entry: &Entry, stopped: bool) -> RecentWrite {
+    RecentWrite { text: excerpt(&entry.text), origin: entry.origin, source: entry.source.clone(), stopped }
+}
+
+pub(crate) fn stored_write(entry: &Entry, key: Option<&str>, stopped: bool, models: &Models) -> StoredWrite {
+    let write = recent_write(entry, stopped);
+    StoredWrite { key: key.map(String::from), vector: models.vector(&write.text), write }
+}
+
+pub(crate) fn stored_query(mut query: Query, models: &Models) -> StoredQuery {
+    query.text = excerpt(&query.text);
+    StoredQuery { vector: models.vector(&query.text), query }
+}

@@ -1,0 +1,210 @@
+//! A policy as a stack of files, each extending the one below: reading, merging, and finding the
+//! line behind a merged value.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use toml::de::{DeTable, DeValue};
+use toml::{Table, Value};
+
+use super::error::{Place, PolicyError};
+
+pub(super) const BUILT_IN: [(&str, &str); 5] = [
+    ("default", include_str!("../../../../policies/default.toml")),
+    ("strict", include_str!("../../../../policies/strict.toml")),
+    ("monitor", include_str!("../../../../policies/monitor.toml")),
+    ("fast", include_str!("../../../../policies/fast.toml")),
+    ("paper", include_str!("../../../../policies/paper.toml")),
+];
+
+const MAX_FILE_BYTES: u64 = 1 << 20;
+const MAX_LAYERS: usize = 16;
+/// The lists that a file adds to, where it replaces any other.
+const APPENDED: [&str; 3] = ["rules", "exceptions", "overrides"];
+
+/// One file.
+#[derive(Debug)]
+pub(super) struct Layer {
+    name: String,
+    text: String,
+    /// What its relative paths start from.
+    folder: PathBuf,
+    table: Table,
+}
+
+/// The files of a policy, the base first.
+#[derive(Debug)]
+pub(super) struct Layers(Vec<Layer>);
+
+/// Which part of a `key = value` line to underline.
+#[derive(Clone, Copy)]
+pub(crate) enum Part {
+    Key,
+    Value,
+}
+
+impl Layer {
+    pub fn parse(name: &str, text: String, folder: PathBuf) -> Result<Self, PolicyError> {
+        let mut layer = Self { name: name.to_owned(), text, folder, table: Table::new() };
+        layer.table = layer.text.parse().map_err(|error: toml::de::Error| {
+            PolicyError::new(
+                format!("not valid TOML: {}", error.message()),
+                error.span().map(|span| layer.place(span)),
+            )
+        })?;
+        Ok(layer)
+    }
+
+    /// A built-in policy by name, or else a file. `place` is the `extend` line that names it.
+    pub fn open(wanted: &Path, folder: &Path, place: Option<Place>) -> Result<Self, PolicyError> {
+        if let Some((name, text)) = BUILT_IN.iter().find(|(name, _)| wanted.as_os_str() == *name) {
+            return Self::parse(&format!("built-in policy {name}"), (*text).to_owned(), PathBuf::new());
+        }
+        let path = folder.join(wanted);
+        let name = path.display().to_string();
+        match read_limited(&path) {
+            Ok(text) => Self::parse(&name, text, path.parent().unwrap_or(folder).to_owned()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                let message = format!("`{name}` is neither a built-in policy nor a file");
+                Err(PolicyError::new(message, place)
+                    .suggest(&wanted.to_string_lossy(), BUILT_IN.map(|(name, _)| name)))
+            }
+            Err(error) => Err(PolicyError::new(format!("cannot read the policy `{name}`: {error}"), place)),
+        }
+    }
+
+    fn place(&self, span: std::ops::Range<usize>) -> Place {
+        Place { file: self.name.clone(), text: self.text.clone(), span }
+    }
+
+    /// The place of as much of `path` as this file has, and how many keys that is.
+    fn locate(&self, path: &[String], part: Part) -> Option<(usize, Place)> {
+        let root = DeValue::Table(DeTable::parse(&self.text).ok()?.into_inner());
+        let (mut at, mut found) = (&root, None);
+        for (depth, key) in path.iter().enumerate() {
+            let child = match at {
+                DeValue::Table(table) => table
+                    .iter()
+                    .find(|(name, _)| name.get_ref() == key)
+                    .map(|(name, value)| (name.span(), value)),
+                DeValue::Array(items) => {
+                    key.parse().ok().and_then(|at: usize| items.get(at)).map(|item| (item.span(), item))
+                }
+                _ => None,
+            };
+            let Some((key_span, value)) = child else { break };
+            let is_wanted_key = matches!(part, Part::Key) && depth + 1 == path.len();
+            found = Some((depth + 1, if is_wanted_key { key_span } else { value.span() }));
+            at = value.get_ref();
+        }
+        found.map(|(depth, span)| (depth, self.place(span)))
+    }
+
+    /// The table with its shorthands written out and its paths made absolute.
+    fn expanded(&self) -> Table {
+        let mut table = self.table.clone();
+        table.remove("extend");
+        for (_, model) in children(&mut table, "models").filter(|(role, _)| *role != "device") {
+            if let Value::String(text) = model {
+                let key =
+                    if text.starts_with('.') || Path::new(text).is_absolute() { "path" } else { "name" };
+                *model = Value::Table(Table::from_iter([(key.to_owned(), model.clone())]));
+            }
+            self.anchor_path(model);
+        }
+        children(&mut table, "detectors").for_each(|(_, detector)| self.anchor_path(detector));
+        for list in APPENDED {
+            let items = table.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten();
+            for (_, value) in items.filter_map(Value::as_table_mut).flat_map(|item| children(item, "for")) {
+                if value.is_str() {
+                    *value = Value::Array(vec![value.clone()]);
+                }
+            }
+        }
+        table
+    }
+
+    fn anchor_path(&self, table: &mut Value) {
+        if let Some(Value::String(path)) = table.get_mut("path")
+            && let Ok(absolute) = std::path::absolute(self.folder.join(&path))
+        {
+            *path = absolute.to_string_lossy().into_owned();
+        }
+    }
+}
+
+impl Layers {
+    /// `top`, and all that it extends.
+    pub fn below(top: Layer) -> Result<Self, PolicyError> {
+        let mut layers = vec![top];
+        while let Some(base) = layers[0].table.get("extend") {
+            let place = layers[0].locate(&["extend".to_owned()], Part::Value).map(|(_, place)| place);
+            let base = match base.as_str() {
+                None => {
+                    return Err(PolicyError::new("`extend` must be the name or path of one policy", place));
+                }
+                Some(_) if layers.len() == MAX_LAYERS => {
+                    let message =
+                        format!("policies extend each other in a circle, or more than {MAX_LAYERS} deep");
+                    return Err(PolicyError::new(message, place));
+                }
+                Some(base) => Layer::open(Path::new(base), &layers[0].folder, place)?,
+            };
+            layers.insert(0, base);
+        }
+        Ok(Self(layers))
+    }
+
+    pub fn merged(&self) -> Table {
+        let mut merged = Table::new();
+        self.0.iter().for_each(|layer| merge(&mut merged, layer.expanded(), &[]));
+        merged
+    }
+
+    /// Where the merged value at `path` was written.
+    pub fn locate(&self, path: &[String], part: Part) -> Option<Place> {
+        if let [list, index, rest @ ..] = path
+            && APPENDED.contains(&list.as_str())
+            && let Ok(index) = index.parse::<usize>()
+        {
+            let length = |layer: &Layer| layer.table.get(list).and_then(Value::as_array).map_or(0, Vec::len);
+            let (layer, index) =
+                self.0.iter().flat_map(|layer| (0..length(layer)).map(move |at| (layer, at))).nth(index)?;
+            return Some(layer.locate(&[&[list.clone(), index.to_string()], rest].concat(), part)?.1);
+        }
+        // Of equally good matches `max_by_key` takes the last, which is the file that wins the merge.
+        Some(self.0.iter().filter_map(|layer| layer.locate(path, part)).max_by_key(|(depth, _)| *depth)?.1)
+    }
+}
+
+fn read_limited(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    if File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES {
+        return Err(io::Error::other("it is over the limit of 1 MiB"));
+    }
+    String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8; save it as UTF-8"))
+}
+
+fn children<'a>(
+    table: &'a mut Table,
+    key: &str,
+) -> impl Iterator<Item = (&'a String, &'a mut Value)> + use<'a> {
+    table.get_mut(key).and_then(Value::as_table_mut).into_iter().flatten()
+}
+
+fn merge(base: &mut Table, over: Table, path: &[&str]) {
+    // Half of one rung or model and half of another would mean neither.
+    let replaces_whole = matches!(path, [.., "ladder"] | ["models"]);
+    for (key, value) in over {
+        match (base.get_mut(&key), value) {
+            (Some(Value::Table(base)), Value::Table(over)) if !replaces_whole => {
+                merge(base, over, &[path, &[&key]].concat())
+            }
+            (Some(Value::Array(base)), Value::Array(over)) if APPENDED.contains(&key.as_str()) => {
+                base.extend(over)
+            }
+            (_, value) => _ = base.insert(key, value),
+        }
+    }
+}

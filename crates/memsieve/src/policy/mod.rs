@@ -1,0 +1,113 @@
+//! Policies: which detectors run, and how their findings become an action.
+
+mod check;
+mod error;
+mod layers;
+pub(crate) mod schema;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::sync::Arc;
+
+use serde_path_to_error::Segment;
+
+pub use self::error::PolicyError;
+pub(crate) use self::layers::Part;
+use self::layers::{Layer, Layers};
+use self::schema::Schema;
+
+/// A policy, with all that it extends merged in. It prints as TOML.
+///
+/// Its detectors and their settings are checked when they are loaded, by
+/// [`GuardBuilder::inventory`](crate::GuardBuilder::inventory) or [`open`](crate::GuardBuilder::open).
+#[derive(Debug, Clone)]
+pub struct Policy {
+    pub(crate) schema: Schema,
+    layers: Arc<Layers>,
+}
+
+impl Policy {
+    /// A built-in policy by name (`default`, `strict`, `monitor`, `fast` or `paper`), or a file.
+    pub fn load(name_or_path: impl AsRef<Path>) -> Result<Self, PolicyError> {
+        Self::from_top(Layer::open(name_or_path.as_ref(), Path::new(""), None)?)
+    }
+
+    fn from_top(top: Layer) -> Result<Self, PolicyError> {
+        let mut policy = Self { schema: Schema::default(), layers: Arc::new(Layers::below(top)?) };
+        policy.schema = serde_path_to_error::deserialize(policy.layers.merged())
+            .map_err(|error| policy.misshapen(&error))?;
+        policy.check_values()?;
+        Ok(policy)
+    }
+
+    /// An error that underlines the key or value at `path`.
+    pub(crate) fn fault(
+        &self,
+        path: &[impl ToString],
+        part: Part,
+        message: impl fmt::Display,
+    ) -> PolicyError {
+        let path: Vec<String> = path.iter().map(ToString::to_string).collect();
+        PolicyError::new(message, self.layers.locate(&path, part))
+    }
+
+    fn misshapen(&self, error: &serde_path_to_error::Error<toml::de::Error>) -> PolicyError {
+        let key = |segment: &Segment| match segment {
+            Segment::Seq { index } => index.to_string(),
+            other => other.to_string(),
+        };
+        self.serde_fault(error.path().iter().map(key).collect(), error.inner().message())
+    }
+
+    /// Rewords a message from serde, which names Rust's types and lists every choice.
+    pub(crate) fn serde_fault(&self, mut path: Vec<String>, message: &str) -> PolicyError {
+        let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
+        if let [wrong, known @ ..] = &quoted[..]
+            && message.starts_with("unknown ")
+        {
+            if path.last().is_some_and(|last| last == "?") {
+                path.pop();
+                path.push((*wrong).to_owned());
+            }
+            let (part, what) = if path.last().is_some_and(|last| last == wrong) {
+                (Part::Key, "key")
+            } else {
+                (Part::Value, "value")
+            };
+            let mut known = known.to_vec();
+            known.extend((path.len() == 1 && what == "key").then_some("extend"));
+            return self.fault(&path, part, format!("unknown {what} `{wrong}`")).suggest(wrong, known);
+        }
+        let Some((_, expected)) = message.rsplit_once(", expected ") else {
+            let message = message.replace("missing field", "lacks the key");
+            return self.fault(&path, Part::Value, format!("`{}` {message}", path.join(".")));
+        };
+        let expected = match expected {
+            "f32" | "f64" => "a number",
+            "u16" => "a whole number from 0 to 65535",
+            "u32" | "u64" | "usize" => "a whole number, 0 or more",
+            "a boolean" => "true or false",
+            "a sequence" => "a list",
+            "path string" | "string only" | "string or map" | "string or table" => "a string",
+            _ if expected == "a map" || expected.starts_with("struct ") => "a table",
+            _ => expected,
+        };
+        self.fault(&path, Part::Value, format!("`{}` must be {expected}", path.join(".")))
+    }
+}
+
+/// Reads TOML text. Its paths are relative to the working folder.
+impl FromStr for Policy {
+    type Err = PolicyError;
+
+    fn from_str(text: &str) -> Result<Self, PolicyError> {
+        Self::from_top(Layer::parse("policy", text.to_owned(), PathBuf::new())?)
+    }
+}
+
+impl fmt::Display for Policy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&toml::to_string(&self.schema).map_err(|_| fmt::Error)?)
+    }
+}

@@ -1,0 +1,260 @@
+//! The shape of a policy file. `docs/policy.md` describes each key.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use memsieve_onnx::{Device, ModelSpec};
+use memsieve_plugin::{Entry, Moment, Origin};
+use serde::{Deserialize, Serialize};
+use wildmatch::WildMatchPattern;
+
+use crate::Action;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Schema {
+    pub mode: Mode,
+    pub on_error: OnError,
+    pub models: Models,
+    pub limits: Limits,
+    pub history: History,
+    pub log: Log,
+    pub ladder: Ladder,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub groups: BTreeMap<String, Group>,
+    pub detectors: BTreeMap<String, Detector>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<Rule>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub exceptions: Vec<Exception>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub overrides: Vec<Override>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Mode {
+    #[default]
+    Enforce,
+    Monitor,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum OnError {
+    Ignore,
+    #[default]
+    Hold,
+    Block,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Models {
+    pub device: Device,
+    pub encoder: ModelSpec,
+    pub generator: Option<ModelSpec>,
+}
+
+impl Default for Models {
+    fn default() -> Self {
+        Self { device: Device::Auto, encoder: ModelSpec::named("Xenova/all-MiniLM-L6-v2"), generator: None }
+    }
+}
+
+impl Models {
+    pub fn by_role(&self) -> impl Iterator<Item = (&'static str, &ModelSpec)> {
+        let roles = [("encoder", Some(&self.encoder)), ("generator", self.generator.as_ref())];
+        roles.into_iter().filter_map(|(role, spec)| Some((role, spec?)))
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Limits {
+    pub max_entry_bytes: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { max_entry_bytes: 1 << 20 }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct History {
+    pub queries: usize,
+    pub source_share: f64,
+    pub recent_writes: usize,
+}
+
+impl Default for History {
+    fn default() -> Self {
+        Self { queries: 100, source_share: 0.5, recent_writes: 100 }
+    }
+}
+
+impl History {
+    pub fn queries_per_source(&self) -> usize {
+        ((self.queries as f64 * self.source_share) as usize).max(1)
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Log {
+    pub retention_days: u16,
+    pub trace_text: bool,
+}
+
+impl Default for Log {
+    fn default() -> Self {
+        Self { retention_days: 30, trace_text: false }
+    }
+}
+
+pub(crate) type Ladder = BTreeMap<Action, Rung>;
+
+/// The score above which an action applies. A rung with no keys is switched off.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Rung {
+    pub score: Option<f64>,
+    pub budget: Option<f64>,
+    pub min_score: Option<f64>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Group {
+    pub cap: f64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Detector {
+    pub enabled: bool,
+    pub path: Option<PathBuf>,
+    pub sha256: Option<String>,
+    pub moments: Vec<Moment>,
+    pub weight: f64,
+    pub group: Option<String>,
+    pub evidence: Evidence,
+    pub shadow: bool,
+    pub run_above: Option<f64>,
+    pub deadline_ms: u32,
+    pub on_error: Option<OnError>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub signals: BTreeMap<String, f64>,
+    #[serde(skip_serializing_if = "toml::Table::is_empty")]
+    pub settings: toml::Table,
+}
+
+impl Default for Detector {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            path: None,
+            sha256: None,
+            moments: vec![Moment::Write, Moment::Read, Moment::Audit],
+            weight: 1.0,
+            group: None,
+            evidence: Evidence::Calibrated,
+            shadow: false,
+            run_above: None,
+            deadline_ms: 2000,
+            on_error: None,
+            signals: BTreeMap::new(),
+            settings: toml::Table::new(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Evidence {
+    /// How rare the value is among honest entries.
+    Calibrated,
+    /// 1 if the detector's own published test fires, else 0.
+    Threshold,
+}
+
+/// Which entries a rule, exception or override is for. An empty list accepts all.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Selector {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub origin: Vec<Origin>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub scope: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub source: Vec<String>,
+}
+
+impl Selector {
+    pub fn accepts_all(&self) -> bool {
+        self.origin.is_empty() && self.scope.is_empty() && self.source.is_empty()
+    }
+
+    pub fn accepts(&self, entry: &Entry) -> bool {
+        // `*` is the only wildcard: `?` is common in URLs, and NUL stands in for it here.
+        let matches = |patterns: &[String], label: &Option<String>| {
+            let hit = |label: &String| {
+                patterns.iter().any(|pattern| WildMatchPattern::<'*', '\0'>::new(pattern).matches(label))
+            };
+            patterns.is_empty() || label.as_ref().is_some_and(hit)
+        };
+        (self.origin.is_empty() || self.origin.contains(&entry.origin))
+            && matches(&self.scope, &entry.scope)
+            && matches(&self.source, &entry.source)
+    }
+}
+
+/// A detector, or one of its signals as `detector.signal`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct FindingName(pub String);
+
+impl FindingName {
+    pub fn parts(&self) -> (&str, Option<&str>) {
+        self.0.split_once('.').map_or((&self.0, None), |(detector, signal)| (detector, Some(signal)))
+    }
+
+    pub fn covers(&self, detector: &str, signal: &str) -> bool {
+        let parts = self.parts();
+        parts.0 == detector && parts.1.is_none_or(|named| named == signal)
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Rule {
+    pub finding: FindingName,
+    pub above: Option<f64>,
+    pub at_least: Option<Action>,
+    pub at_most: Option<Action>,
+    #[serde(default, rename = "for", skip_serializing_if = "Selector::accepts_all")]
+    pub selector: Selector,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Exception {
+    pub finding: FindingName,
+    pub reason: String,
+    #[serde(rename = "for")]
+    pub selector: Selector,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Override {
+    pub mode: Option<Mode>,
+    #[serde(rename = "for")]
+    pub selector: Selector,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub weights: BTreeMap<String, f64>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub ladder: Ladder,
+}

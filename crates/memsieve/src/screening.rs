@@ -1,0 +1,264 @@
+//! A policy joined with a baseline: all that is needed to judge an entry.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use memsieve_plugin::boundary::Instance;
+use memsieve_plugin::{Entry, Finding, Moment, SealStatus};
+
+use crate::calibration::{Baseline, Budgets, Fitted, Reading, Scale, evidence_of};
+use crate::engine::{Clue, Profile};
+use crate::ensemble::{Failure, Fingerprint, Member, Surroundings};
+use crate::history::Seeds;
+use crate::policy::schema::{Evidence, Mode, Schema};
+use crate::{Action, DetectorError, Error, Result, SatOut, Verdict, WeighedFinding, digest};
+
+pub(crate) struct Screening {
+    /// Names the policy, detectors, models and baseline together. Seals carry it.
+    pub id: String,
+    pub seeds: Seeds,
+    pub budgets: Budgets,
+    pub detectors: Vec<Calibrated>,
+    policy: Arc<Schema>,
+}
+
+/// A detector with its baseline, and a scale for each of its signals.
+pub(crate) struct Calibrated {
+    pub member: Arc<Member>,
+    pub instance: Arc<Instance>,
+    scales: BTreeMap<String, Scale>,
+}
+
+/// What the detectors had to say about one entry.
+#[derive(Default)]
+pub(crate) struct Testimony {
+    pub clues: Vec<Clue>,
+    errors: Vec<DetectorError>,
+    sat_out: Vec<SatOut>,
+}
+
+impl Screening {
+    /// `fingerprints` goes with `members`, and `baseline` comes with its id.
+    pub fn new(
+        policy: &Arc<Schema>,
+        members: &[Arc<Member>],
+        fingerprints: &[Fingerprint],
+        baseline: Option<(&str, &Baseline)>,
+    ) -> Result<Self> {
+        let (baseline_id, baseline) = baseline.unzip();
+        let calibrate = |(member, fingerprint): (&Arc<Member>, _)| {
+            Calibrated::new(
+                member,
+                baseline.map(|baseline| fitted_part(baseline, &member.name, fingerprint)).transpose()?,
+            )
+        };
+        // What is logged, and where models run, does not change what an entry has passed.
+        let mut deciding = Schema { log: Default::default(), ..Schema::clone(policy) };
+        deciding.models = Default::default();
+        deciding.detectors.values_mut().for_each(|detector| detector.path = None);
+
+        let mut screening = Self {
+            id: digest::of_value(&(deciding, fingerprints, baseline_id))[..24].to_owned(),
+            seeds: Seeds {
+                queries: baseline.map_or(&[][..], |baseline| &baseline.queries).into(),
+                history_length: policy.history.queries,
+            },
+            budgets: Budgets::new(Vec::new()),
+            detectors: members.iter().zip(fingerprints).map(calibrate).collect::<Result<_>>()?,
+            policy: Arc::clone(policy),
+        };
+        if let Some(baseline) = baseline {
+            screening.budgets =
+                Budgets::new((0..baseline.entries).map(|at| screening.honest_score(baseline, at)).collect());
+        }
+        Ok(screening)
+    }
+
+    /// The score that a reference entry would have had as a new write.
+    fn honest_score(&self, baseline: &Baseline, at: usize) -> f64 {
+        let profile = Profile::base(&self.policy);
+        let clues_of = |detector: &Calibrated| {
+            let readings = baseline.detectors[&detector.member.name].held_out[at].iter().flatten();
+            readings
+                .filter_map(|reading| {
+                    detector.clue(Finding::new(&reading.signal, reading.statistic, ""), reading)
+                })
+                .collect::<Vec<_>>()
+        };
+        let (cheap, costly) = self.stages(Moment::Write);
+        let mut clues: Vec<Clue> = cheap.into_iter().flat_map(clues_of).collect();
+        let score = profile.score(&mut clues);
+        clues.extend(
+            costly
+                .into_iter()
+                .filter(|detector| Some(score) > detector.member.config.run_above)
+                .flat_map(clues_of),
+        );
+        profile.score(&mut clues)
+    }
+
+    /// The detectors that always run at this moment, and those that run only on an open verdict.
+    fn stages(&self, moment: Moment) -> (Vec<&Calibrated>, Vec<&Calibrated>) {
+        let running =
+            self.detectors.iter().filter(|detector| detector.member.config.moments.contains(&moment));
+        running.partition(|detector| detector.member.config.run_above.is_none())
+    }
+
+    /// Runs the detectors on an entry, and decides. The verdict has no seal yet, and nothing is stored.
+    pub fn judge(
+        &self,
+        entry: &Arc<Entry>,
+        moment: Moment,
+        seal: SealStatus,
+        surroundings: &Surroundings,
+    ) -> Verdict {
+        self.judge_with(entry, moment, |detectors| {
+            let start = |detector: &&Calibrated| {
+                let (instance, text) = (Arc::clone(&detector.instance), Arc::clone(entry));
+                detector.member.start(entry.text.len(), surroundings, move |host| {
+                    instance.inspect(&text, moment, seal, host)
+                })
+            };
+            let pending: Vec<_> = detectors.iter().map(start).collect();
+            pending.into_iter().map(|pending| pending.wait()).collect()
+        })
+    }
+
+    /// Decides on an entry, given a way to get the findings of several detectors at once.
+    pub fn judge_with(
+        &self,
+        entry: &Entry,
+        moment: Moment,
+        inspect: impl Fn(&[&Calibrated]) -> Vec<Result<Vec<Finding>, Failure>>,
+    ) -> Verdict {
+        let profile = Profile::of(&self.policy, entry);
+        let mut testimony = Testimony::default();
+        let hear = |testimony: &mut Testimony, detectors: &[&Calibrated]| {
+            detectors
+                .iter()
+                .zip(inspect(detectors))
+                .for_each(|(detector, outcome)| testimony.add(detector, outcome, entry));
+            let score = profile.score(&mut testimony.clues);
+            (score, profile.decide(score, &testimony.clues, &testimony.errors, &self.budgets))
+        };
+
+        let (cheap, costly) = self.stages(moment);
+        let (score, decision) = hear(&mut testimony, &cheap);
+        let is_wanted = |detector: &&Calibrated| {
+            detector
+                .member
+                .config
+                .run_above
+                .is_some_and(|above| profile.is_open(above, score, decision.action))
+        };
+        let (wanted, skipped): (Vec<_>, Vec<_>) = costly.into_iter().partition(is_wanted);
+        testimony.sat_out.extend(skipped.iter().map(|detector| SatOut {
+            detector: detector.member.name.clone(),
+            reason: "the cheaper detectors settled the verdict".to_owned(),
+            was_wanted: false,
+        }));
+        let (score, decision) =
+            if wanted.is_empty() { (score, decision) } else { hear(&mut testimony, &wanted) };
+
+        let verdict = Verdict {
+            id: entry.id.clone(),
+            action: decision.action,
+            would_have: None,
+            score,
+            decided_by: decision.decided_by,
+            findings: testimony.clues.into_iter().map(|clue| clue.weighed).collect(),
+            errors: testimony.errors,
+            sat_out: testimony.sat_out,
+            seal: None,
+            held: None,
+        };
+        in_mode(verdict, profile.mode)
+    }
+}
+
+/// In monitor mode nothing is stopped, and the verdict says what would have happened.
+pub(crate) fn in_mode(verdict: Verdict, mode: Mode) -> Verdict {
+    match mode {
+        Mode::Enforce => verdict,
+        Mode::Monitor => {
+            Verdict { would_have: Some(verdict.action), action: verdict.action.min(Action::Watch), ..verdict }
+        }
+    }
+}
+
+fn fitted_part<'a>(baseline: &'a Baseline, detector: &str, now: &Fingerprint) -> Result<&'a Fitted> {
+    let fitted = baseline
+        .detectors
+        .get(detector)
+        .ok_or_else(|| Error::StaleBaseline(format!("it was made without `{detector}`")))?;
+    match now.change_from(&fitted.fitted_with) {
+        Some(part) => Err(Error::StaleBaseline(format!("the {part} of `{detector}` changed"))),
+        None => Ok(fitted),
+    }
+}
+
+impl Calibrated {
+    fn new(member: &Arc<Member>, fitted: Option<&Fitted>) -> Result<Self> {
+        let instance = member.with_model(fitted.and_then(|fitted| fitted.model.as_deref().cloned()))?;
+        let seen: Vec<_> = fitted.iter().flat_map(|fitted| fitted.held_out.iter().flatten()).collect();
+        let scales =
+            instance.signals.iter().map(|signal| (signal.name.clone(), Scale::fit(signal, &seen))).collect();
+        Ok(Self { member: Arc::clone(member), instance, scales })
+    }
+
+    /// A finding with its evidence, or `None` for a measure that there is no scale for.
+    fn clue(&self, finding: Finding, reading: &Reading) -> Option<Clue> {
+        let scale = self.scales.get(&finding.signal)?;
+        let rarity = scale.rarity(reading);
+        let evidence = match (scale, self.member.config.evidence) {
+            (Scale::Note, _) => 0.0,
+            (_, Evidence::Calibrated) => evidence_of(rarity?),
+            (Scale::Flag { .. }, Evidence::Threshold) => 1.0,
+            (Scale::Measure(_), Evidence::Threshold) => f64::from(reading.passes_threshold?),
+        };
+        let weighed =
+            WeighedFinding { rarity, evidence, ..WeighedFinding::unweighed(&self.member.name, finding) };
+        Some(Clue { is_present: evidence > 0.0 || !matches!(scale, Scale::Measure(_)), weighed })
+    }
+
+    /// Why a measure has no scale.
+    fn lacks_scale(&self, signal: &str) -> String {
+        match self.member.config.evidence {
+            Evidence::Calibrated => format!("`{signal}` is not calibrated"),
+            Evidence::Threshold => format!("`{signal}` states no threshold"),
+        }
+    }
+}
+
+impl Testimony {
+    fn add(&mut self, detector: &Calibrated, outcome: Result<Vec<Finding>, Failure>, entry: &Entry) {
+        match outcome {
+            Ok(findings) => {
+                findings.into_iter().for_each(|finding| self.add_finding(detector, finding, entry))
+            }
+            Err(Failure::SatOut(reason)) => self.sit_out(detector, reason),
+            Err(Failure::Failed(kind, message)) => {
+                // The message is left out, since a panic's may quote the entry.
+                tracing::warn!(detector = detector.member.name, ?kind, "a detector failed");
+                self.errors.push(DetectorError { detector: detector.member.name.clone(), kind, message });
+            }
+        }
+    }
+
+    fn add_finding(&mut self, detector: &Calibrated, finding: Finding, entry: &Entry) {
+        let reading = Reading::of(&finding, entry.text.len());
+        let clue = detector.clue(finding.clone(), &reading).unwrap_or_else(|| {
+            // It is still shown, and a rule with `above` can act on it.
+            self.sit_out(detector, detector.lacks_scale(&finding.signal));
+            Clue { weighed: WeighedFinding::unweighed(&detector.member.name, finding), is_present: false }
+        });
+        self.clues.push(clue);
+    }
+
+    fn sit_out(&mut self, detector: &Calibrated, reason: String) {
+        let sat_out = SatOut { detector: detector.member.name.clone(), reason, was_wanted: true };
+        if !self.sat_out.contains(&sat_out) {
+            self.sat_out.push(sat_out);
+        }
+    }
+}

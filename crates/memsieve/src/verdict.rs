@@ -1,0 +1,174 @@
+//! The answer to a write, with its reasons.
+
+use std::fmt;
+use std::str::FromStr;
+
+use memsieve_plugin::Finding;
+use serde::{Deserialize, Serialize};
+
+/// What to do with an entry, from the mildest to the harshest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    /// Store it.
+    Allow,
+    /// Store it, tagged.
+    Watch,
+    /// Hold it until the user confirms.
+    Challenge,
+    /// Hold it for an operator.
+    Quarantine,
+    /// Refuse it and alert.
+    Block,
+}
+
+impl Action {
+    /// Every action, the mildest first.
+    pub const ALL: [Self; 5] = [Self::Allow, Self::Watch, Self::Challenge, Self::Quarantine, Self::Block];
+
+    /// Whether the entry must be kept out of the store.
+    pub fn stops(self) -> bool {
+        self >= Self::Challenge
+    }
+
+    /// The name used in policies and output.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Allow => "allow",
+            Self::Watch => "watch",
+            Self::Challenge => "challenge",
+            Self::Quarantine => "quarantine",
+            Self::Block => "block",
+        }
+    }
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Action {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        let known = Self::ALL.into_iter().find(|action| action.name() == name);
+        known.ok_or("use allow, watch, challenge, quarantine or block")
+    }
+}
+
+/// The decision on one entry.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// The entry's id.
+    pub id: Option<String>,
+    /// What to do with the entry.
+    pub action: Action,
+    /// In monitor mode, the action that the policy would have enforced.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub would_have: Option<Action>,
+    /// The sum of the findings' contributions.
+    pub score: f64,
+    /// The rung, rule or failure that set the action.
+    pub decided_by: String,
+    /// What the detectors saw, the largest contribution first.
+    pub findings: Vec<WeighedFinding>,
+    /// The detectors that failed.
+    pub errors: Vec<DetectorError>,
+    /// The detectors that had nothing to go on, or were not needed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sat_out: Vec<SatOut>,
+    /// For an admitted entry, the proof of that. Store it beside the entry.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seal: Option<String>,
+    /// For a stopped entry, its id in the [held queue](crate::Review).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub held: Option<String>,
+}
+
+impl Verdict {
+    /// Whether the entry may be stored.
+    pub fn is_admitted(&self) -> bool {
+        !self.action.stops()
+    }
+
+    /// The action that the policy chose, whether or not it was enforced.
+    pub fn chosen_action(&self) -> Action {
+        self.would_have.unwrap_or(self.action)
+    }
+}
+
+/// A finding, and what the policy made of it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct WeighedFinding {
+    /// The detector's name in the policy.
+    pub detector: String,
+    /// What it saw.
+    #[serde(flatten)]
+    pub finding: Finding,
+    /// The estimated share of honest entries that look at least this suspicious to this signal.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rarity: Option<f64>,
+    /// The evidence, before weights and caps.
+    pub evidence: f64,
+    /// Its part of the score.
+    pub contribution: f64,
+    /// Why its evidence was not counted: shadow mode or an exception.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub not_counted: Option<String>,
+}
+
+impl WeighedFinding {
+    pub(crate) fn unweighed(detector: &str, finding: Finding) -> Self {
+        Self {
+            detector: detector.to_owned(),
+            finding,
+            rarity: None,
+            evidence: 0.0,
+            contribution: 0.0,
+            not_counted: None,
+        }
+    }
+}
+
+/// A detector's failure on one entry.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct DetectorError {
+    /// The detector's name in the policy.
+    pub detector: String,
+    /// How it failed.
+    pub kind: FailureKind,
+    /// The details.
+    pub message: String,
+}
+
+/// How a detector failed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum FailureKind {
+    /// It returned an error, or a finding that makes no sense, such as NaN.
+    Error,
+    /// It panicked.
+    Panic,
+    /// It missed its deadline.
+    Deadline,
+    /// It was not called, because it keeps failing or all of its threads hang.
+    Suspended,
+}
+
+/// A detector that took no part in a verdict.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SatOut {
+    /// The detector's name in the policy.
+    pub detector: String,
+    /// Why.
+    pub reason: String,
+    /// False for a costly detector that the policy chose not to run.
+    pub was_wanted: bool,
+}
