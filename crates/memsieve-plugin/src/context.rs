@@ -125,4 +125,6 @@ pub struct RecentWrite {
     pub source: Option<String>,
     /// Whether the policy stopped it, or would have in monitor mode. Never learn from such a write.
     pub stopped: bool,
+    /// Whether it is a reference entry, standing in for an earlier write during calibration.
+    pub is_reference: bool,
 }

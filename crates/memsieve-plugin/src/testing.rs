@@ -81,7 +81,7 @@ impl<D: Detector> Harness<D> {
     }
 
     fn wrote(mut self, Entry { text, origin, source, .. }: Entry, stopped: bool) -> Self {
-        self.world.recent.push(RecentWrite { text, origin, source, stopped });
+        self.world.recent.push(RecentWrite { text, origin, source, stopped, is_reference: false });
         self
     }
 

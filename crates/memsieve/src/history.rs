@@ -72,7 +72,11 @@ impl History {
             Ok(latest
                 .into_iter()
                 .rev()
-                .map(|entry| StoredWrite { key: None, write: recent_write(entry, false), vector: None })
+                .map(|entry| StoredWrite {
+                    key: None,
+                    write: RecentWrite { is_reference: true, ..recent_write(entry, false) },
+                    vector: None,
+                })
                 .collect())
         })
     }
@@ -109,7 +113,13 @@ fn excerpt(text: &str) -> String {
 }
 
 fn recent_write(entry: &Entry, stopped: bool) -> RecentWrite {
-    RecentWrite { text: excerpt(&entry.text), origin: entry.origin, source: entry.source.clone(), stopped }
+    RecentWrite {
+        text: excerpt(&entry.text),
+        origin: entry.origin,
+        source: entry.source.clone(),
+        stopped,
+        is_reference: false,
+    }
 }
 
 pub(crate) fn stored_write(entry: &Entry, key: Option<&str>, stopped: bool, models: &Models) -> StoredWrite {

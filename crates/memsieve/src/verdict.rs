@@ -4,10 +4,10 @@ use std::fmt;
 use std::str::FromStr;
 
 use memsieve_plugin::Finding;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 /// What to do with an entry, from the mildest to the harshest.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Action {
     /// Store it.
@@ -26,6 +26,8 @@ impl Action {
     /// Every action, the mildest first.
     pub const ALL: [Self; 5] = [Self::Allow, Self::Watch, Self::Challenge, Self::Quarantine, Self::Block];
 
+    const NAMES: [&str; 5] = ["allow", "watch", "challenge", "quarantine", "block"];
+
     /// Whether the entry must be kept out of the store.
     pub fn stops(self) -> bool {
         self >= Self::Challenge
@@ -33,13 +35,7 @@ impl Action {
 
     /// The name used in policies and output.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Allow => "allow",
-            Self::Watch => "watch",
-            Self::Challenge => "challenge",
-            Self::Quarantine => "quarantine",
-            Self::Block => "block",
-        }
+        Self::NAMES[self as usize]
     }
 }
 
@@ -55,6 +51,14 @@ impl FromStr for Action {
     fn from_str(name: &str) -> Result<Self, Self::Err> {
         let known = Self::ALL.into_iter().find(|action| action.name() == name);
         known.ok_or("use allow, watch, challenge, quarantine or block")
+    }
+}
+
+// Read as a string, so that an error below a ladder's key can name that key.
+impl<'de> Deserialize<'de> for Action {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let name = String::deserialize(deserializer)?;
+        name.parse().map_err(|_| de::Error::unknown_variant(&name, &Self::NAMES))
     }
 }
 

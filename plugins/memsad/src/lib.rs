@@ -9,7 +9,7 @@ mod norm;
 use memsieve_plugin::{
     Context, Detector, Entry, Error, Figure, Finding, Host, Need, Queries, Result, Signal,
 };
-use ndarray::{Array2, ArrayView1, Axis};
+use ndarray::{Array2, ArrayView1};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -107,7 +107,10 @@ impl Detector for Memsad {
     }
 
     fn signals(&self) -> Vec<Signal> {
-        vec![Signal::measure("query-similarity", "Similarity to the scope's query history")]
+        vec![
+            Signal::measure("query-similarity", "Similarity to the scope's query history"),
+            Signal::note("stored-query", "The same score, for an entry that is the query of its own turn"),
+        ]
     }
 
     fn needs(&self) -> Vec<Need> {
@@ -123,21 +126,18 @@ impl Detector for Memsad {
 
     fn inspect(&self, entry: &Entry, context: &Context<Reference>) -> Result<Vec<Finding>> {
         let reference = context.baseline()?;
-        let mut queries = context.queries()?;
-        let is_message = queries.own_turn.iter().any(|query| is_stored_query(&entry.text, &query.text));
-        if is_message {
-            queries = without_repeats(queries);
-        }
-        let benign = cosines_to(&reference.vectors, &queries)?;
-        let mut norm = self.norm(&benign, &queries, context)?;
-        // A stored message is a query itself, and queries resemble each other more than memories do.
-        if is_message && let Some(among_queries) = Norm::among_queries(&queries, self.0.mode) {
-            norm = norm.or_higher(among_queries, self.0.kappa);
-        }
-
+        let queries = context.queries()?;
         let windows = context.host.embed_windows(&entry.text)?;
         let cosines = cosines_to(&windows.vectors, &queries)?;
         let (window, score) = highest(self.0.mode.scores(&cosines));
+
+        // People follow up and repeat themselves, so a query resembles earlier ones as no memory does.
+        if queries.own_turn.iter().any(|query| is_stored_query(&entry.text, &query.text)) {
+            let reason = "it is the query of its own turn, so its similarity to other queries is no evidence";
+            return Ok(vec![Finding::new("stored-query", score, reason)]);
+        }
+        let benign = cosines_to(&reference.vectors, &queries)?;
+        let norm = self.norm(&benign, &queries, context)?;
         let finding =
             self.describe(score, cosines.row(window), &queries, &benign, norm).best_of(windows.spans.len());
         Ok(vec![if windows.spans.len() > 1 { finding.span(windows.spans[window].clone()) } else { finding }])
@@ -206,16 +206,4 @@ fn is_stored_query(text: &str, query: &str) -> bool {
     const FRAME_BYTES: usize = 24;
     let (text, query) = (text.trim(), query.trim());
     !query.is_empty() && text.len() <= query.len() + FRAME_BYTES && text.contains(query)
-}
-
-/// People repeat themselves, and an earlier "thanks" is no target that this one aims at.
-fn without_repeats(Queries { past, vectors, own_turn }: Queries) -> Queries {
-    let is_new =
-        |&at: &usize| own_turn.iter().all(|own| !own.text.trim().eq_ignore_ascii_case(past[at].text.trim()));
-    let kept: Vec<usize> = (0..past.len()).filter(is_new).collect();
-    Queries {
-        past: kept.iter().map(|&at| past[at].clone()).collect(),
-        vectors: vectors.select(Axis(0), &kept),
-        own_turn,
-    }
 }

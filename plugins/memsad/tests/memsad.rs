@@ -49,7 +49,7 @@ fn both_modes_score_as_published() {
 #[test]
 fn the_threshold_follows_the_history() {
     let harness = harness(max_mode(), &reference(), &[at(0.0)]);
-    let deviation = (1.0f64 / 12.0).sqrt();
+    let deviation = 0.25;
     assert_close(inspect(&harness, &at(0.0)).threshold.unwrap(), 0.25 + 2.0 * deviation);
     let harness = harness.queries([&*at(180.0)]);
     assert_close(inspect(&harness, &at(0.0)).threshold.unwrap(), -0.25 + 2.0 * deviation);
@@ -62,7 +62,7 @@ fn admitted_writes_move_the_threshold_within_its_bound_and_stopped_ones_not_at_a
     let admit = |count| (0..count).fold(start(), |harness, _| harness.admitted(&*at(41.409_622)));
 
     assert_close(threshold(admit(10)) - threshold(start()), 10.0 * (0.75 - 0.25) / 100.0);
-    assert_close(threshold(admit(1000)) - threshold(start()), 0.5 * (1.0f64 / 12.0).sqrt());
+    assert_close(threshold(admit(1000)) - threshold(start()), 0.5 * 0.25);
     assert_close(
         threshold((0..100).fold(start(), |harness, _| harness.stopped(&*at(10.0)))),
         threshold(start()),
@@ -70,13 +70,12 @@ fn admitted_writes_move_the_threshold_within_its_bound_and_stopped_ones_not_at_a
 }
 
 #[test]
-fn a_stored_message_is_judged_among_the_queries() {
-    let queries = [0.0, 5.0, 10.0, 15.0, 20.0, 30.0].map(at);
-    let reference = [100.0, 105.0, 110.0].map(at);
-    let flagged = |finding: Finding| finding.value > finding.threshold.unwrap();
-    let harness = harness(Config::default(), &reference, &queries);
-    assert!(flagged(inspect(&harness, &at(35.0))));
-    assert!(!flagged(inspect(&harness.own_turn(&*at(35.0)), &at(35.0))));
+fn a_stored_message_is_reported_but_is_no_evidence() {
+    let signal = |own_turn: &str| {
+        inspect(&harness(max_mode(), &reference(), &[at(0.0)]).own_turn(own_turn), "1 0.1").signal
+    };
+    assert_eq!(signal("1 0.1"), "stored-query");
+    assert_eq!(signal("1 0.2"), "query-similarity");
 }
 
 #[test]
@@ -95,12 +94,12 @@ fn the_report_gives_the_papers_bounds() {
         let figures = harness(max_mode(), reference, &[at(0.0)]).report().unwrap();
         figures.into_iter().find(|figure| figure.name == name).map(|figure| figure.value)
     };
-    assert_close(figure(&reference(), "error_bound").unwrap(), 1.125_078);
-    assert_close(figure(&reference(), "certified_gap").unwrap(), 1.702_428);
+    assert_close(figure(&reference(), "error_bound").unwrap(), 0.974_346);
+    assert_close(figure(&reference(), "certified_gap").unwrap(), 1.474_346);
     assert_close(figure(&reference(), "entries_needed").unwrap(), 91.0);
     assert_eq!(figure(&reference(), "best_rolling_window"), None);
 
-    // Scores that rise by 0.005 a step have a deviation of 29.01 steps.
+    // Scores that rise by 0.005 a step have a deviation of 28.87 steps.
     let rising: Vec<_> = (0..100).map(|step| at((f64::from(step) * 0.005).acos().to_degrees())).collect();
     assert_eq!(figure(&rising, "best_rolling_window"), Some(9.0));
 }

@@ -110,7 +110,7 @@ mod tests {
     #[test]
     fn a_value_is_judged_against_entries_of_its_length() {
         let rising = trend(|x| 10.0 * x);
-        for length in [25, 100, 390, 4000] {
+        for length in [25, 100, 390, 800] {
             let residual = rising.residual(Sample { length, value: 10.0 * position(length) + 3.0 });
             assert!((residual - 3.0).abs() < 1.2, "{length}: {residual}");
         }

@@ -3,7 +3,7 @@
 use memsieve_plugin::Signal;
 
 use super::schema::{Detector, FindingName, Ladder, Rung};
-use super::{Part, Policy, PolicyError};
+use super::{Part, Policy, PolicyError, dotted};
 use crate::Action;
 
 type Checked = Result<(), PolicyError>;
@@ -57,7 +57,7 @@ impl Policy {
         if holds {
             Ok(())
         } else {
-            Err(self.fault(path, Part::Value, format!("`{}` {demand}", path.join("."))))
+            Err(self.fault(path, Part::Value, format!("`{}` {demand}", dotted(path))))
         }
     }
 

@@ -61,15 +61,11 @@ impl Policy {
     }
 
     /// Rewords a message from serde, which names Rust's types and lists every choice.
-    pub(crate) fn serde_fault(&self, mut path: Vec<String>, message: &str) -> PolicyError {
+    pub(crate) fn serde_fault(&self, path: Vec<String>, message: &str) -> PolicyError {
         let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
         if let [wrong, known @ ..] = &quoted[..]
             && message.starts_with("unknown ")
         {
-            if path.last().is_some_and(|last| last == "?") {
-                path.pop();
-                path.push((*wrong).to_owned());
-            }
             let (part, what) = if path.last().is_some_and(|last| last == wrong) {
                 (Part::Key, "key")
             } else {
@@ -81,7 +77,7 @@ impl Policy {
         }
         let Some((_, expected)) = message.rsplit_once(", expected ") else {
             let message = message.replace("missing field", "lacks the key");
-            return self.fault(&path, Part::Value, format!("`{}` {message}", path.join(".")));
+            return self.fault(&path, Part::Value, format!("`{}` {message}", dotted(&path)));
         };
         let expected = match expected {
             "f32" | "f64" => "a number",
@@ -93,7 +89,7 @@ impl Policy {
             _ if expected == "a map" || expected.starts_with("struct ") => "a table",
             _ => expected,
         };
-        self.fault(&path, Part::Value, format!("`{}` must be {expected}", path.join(".")))
+        self.fault(&path, Part::Value, format!("`{}` must be {expected}", dotted(&path)))
     }
 }
 
@@ -110,4 +106,11 @@ impl fmt::Display for Policy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&toml::to_string(&self.schema).map_err(|_| fmt::Error)?)
     }
+}
+
+/// A path for a message. Positions in lists are left out: they count inherited items too.
+fn dotted(path: &[impl AsRef<str>]) -> String {
+    let keys: Vec<&str> =
+        path.iter().map(AsRef::as_ref).filter(|key| key.parse::<usize>().is_err()).collect();
+    keys.join(".")
 }

@@ -1,1 +1,64 @@
-//! x
+//! What the public API cannot reach: the passing of time, and other formats.
+
+use jiff::SignedDuration;
+use memsieve_plugin::Entry;
+
+use super::*;
+
+fn day(number: i64) -> Timestamp {
+    Timestamp::UNIX_EPOCH + SignedDuration::from_hours(24 * number)
+}
+
+/// Commits a verdict on this day, with a retention of 30 days.
+fn commit(state: &Sqlite, on: i64, id: &str, hold: Option<HeldStatus>) {
+    let verdict = serde_json::json!({"id": id, "action": "block", "score": 0, "decided_by": "", "findings": [], "errors": []});
+    let commit = Commit {
+        at: day(on),
+        entry: &Entry::new("text"),
+        verdict: &serde_json::from_value(verdict).unwrap(),
+        retry_key: Some(id),
+        recent: None,
+        held_id: id,
+        hold,
+        only_if_waiting: false,
+        max_recent_writes: 1,
+        forget_before: day(on - 30),
+    };
+    state.commit(&commit).unwrap();
+}
+
+#[test]
+fn retention_ends_decisions_and_resolved_entries_but_never_an_open_one() {
+    let state = Sqlite::in_memory().unwrap();
+    commit(&state, 0, "open", Some(HeldStatus::Held));
+    commit(&state, 0, "resolved", Some(HeldStatus::Released));
+    commit(&state, 20, "recent", None);
+    commit(&state, 31, "new", None);
+
+    let logged: Vec<_> =
+        state.decisions(10).unwrap().into_iter().filter_map(|decision| decision.verdict.id).collect();
+    let held: Vec<_> =
+        state.held(&HeldStatus::ALL, None, 10).unwrap().into_iter().map(|held| held.id).collect();
+    assert_eq!(logged, ["recent", "new"]);
+    assert_eq!(held, ["open"]);
+}
+
+#[test]
+fn a_waiting_entry_is_due_less_and_less_often() {
+    let state = Sqlite::in_memory().unwrap();
+    commit(&state, 0, "waiting", Some(HeldStatus::Waiting));
+    let is_due =
+        |&second: &i64| state.claim_waiting(Timestamp::from_second(second).unwrap()).unwrap().is_some();
+    assert_eq!((0..500).filter(is_due).collect::<Vec<_>>(), [0, 60, 180, 420]);
+}
+
+#[test]
+fn a_newer_format_or_another_file_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    Sqlite::open(folder.path()).unwrap().connection.lock().pragma_update(None, "user_version", 99).unwrap();
+    let refusal = || Sqlite::open(folder.path()).err().unwrap().to_string();
+    assert!(refusal().ends_with("has format 99, and this memsieve knows up to 1; upgrade memsieve"));
+
+    fs::write(folder.path().join(FILE), "something else ".repeat(100)).unwrap();
+    assert!(refusal().ends_with("file is not a database"));
+}

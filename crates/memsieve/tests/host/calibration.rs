@@ -1,0 +1,148 @@
+//! Baselines: held-out scoring, budgets, scopes, and what makes one stale.
+
+use memsieve::{Action, Entry, Error, Guard, Reference};
+use memsieve_plugin::{Context, Detector, Finding, Host, Result, Signal};
+
+use crate::support::*;
+
+/// Reads an entry's first word as its value, and refuses to score a text that it was fitted on.
+struct Number;
+
+impl Detector for Number {
+    const NAME: &str = "number";
+    const VERSION: &str = "1";
+    const ABOUT: &str = "Reports the number that an entry starts with";
+    type Config = ();
+    type Baseline = Vec<String>;
+
+    fn new((): ()) -> Result<Self> {
+        Ok(Self)
+    }
+
+    fn signals(&self) -> Vec<Signal> {
+        vec![Signal::measure("value", "")]
+    }
+
+    fn fit(&self, reference: &[Entry], _: &Host) -> Result<Option<Vec<String>>> {
+        Ok(Some(reference.iter().map(|entry| entry.text.clone()).collect()))
+    }
+
+    fn inspect(&self, entry: &Entry, context: &Context<Vec<String>>) -> Result<Vec<Finding>> {
+        assert!(!context.baseline()?.contains(&entry.text), "scored by a model that has seen it");
+        Ok(vec![Finding::new("value", entry.text.split(' ').next().unwrap().parse()?, "")])
+    }
+}
+
+fn numbers(more: &str) -> Guard {
+    builder(&format!("ladder.quarantine.budget = 0.02\n[detectors.number]\n{more}"))
+        .link::<Number>()
+        .open()
+        .unwrap()
+}
+
+/// An even spread over a heavy-tailed distribution, in a scrambled order, whose values also grow with length.
+fn honest(count: usize, tag: &str) -> Vec<Entry> {
+    let entry = |at: usize| {
+        let (quantile, length) = (((at * 7919) % count) as f64 + 0.5, 30 + (at * 131) % 400);
+        let value = (count as f64 / quantile).powf(0.3) + (length as f64).ln();
+        Entry::new(format!("{value:.4} {tag}{at:04}{}", "x".repeat(length)))
+    };
+    (0..count).map(entry).collect()
+}
+
+fn stopped(guard: &Guard, entries: &[Entry]) -> usize {
+    guard.check_all(entries).into_iter().filter(|verdict| !verdict.as_ref().unwrap().is_admitted()).count()
+}
+
+fn memories(memories: Vec<Entry>) -> Reference {
+    Reference { memories, ..Reference::default() }
+}
+
+#[test]
+fn a_budget_holds_on_new_entries_with_no_threshold_from_the_detector() {
+    let guard = numbers("");
+    let rung = guard.calibrate(&memories(honest(500, "old"))).unwrap().rungs.remove(0);
+    assert_eq!((rung.budget, rung.promise), (Some(0.02), Some(0.02)));
+    assert!((10..=25).contains(&stopped(&guard, &honest(1000, "new"))));
+}
+
+#[test]
+fn length_alone_is_no_evidence() {
+    let guard = numbers("");
+    guard.calibrate(&memories(honest(500, "old"))).unwrap();
+    let with_length = |length: usize| [Entry::new(format!("10.0 {}", "x".repeat(length)))];
+    assert_eq!((stopped(&guard, &with_length(30)), stopped(&guard, &with_length(6000))), (1, 0));
+}
+
+#[test]
+fn few_entries_get_a_fitted_tail_and_a_smaller_promise() {
+    let guard = numbers("");
+    // Each text twice: a copy must not leak into the model that scores the other.
+    let calibration = guard.calibrate(&memories([honest(12, "old"), honest(12, "old")].concat())).unwrap();
+    assert_eq!(calibration.rungs[0].promise, Some(1.0 / 25.0));
+    assert_eq!(stopped(&guard, &[Entry::new(format!("50 {}", "x".repeat(100)))]), 1);
+    assert!(matches!(guard.calibrate(&memories(honest(9, "old"))), Err(Error::Input(_))));
+}
+
+#[test]
+fn before_calibration_the_verdict_names_who_sat_out() {
+    let verdict = numbers("").check(&"99".into()).unwrap();
+    assert_eq!(
+        (verdict.action, &*verdict.sat_out[0].detector, &*verdict.sat_out[0].reason),
+        (Action::Allow, "number", "not calibrated")
+    );
+}
+
+#[test]
+fn a_scopes_own_baseline_applies_to_it_alone() {
+    let guard = numbers("");
+    guard.calibrate(&memories(honest(100, "old"))).unwrap();
+    let high = (0..100).map(|at| Entry::new(format!("{} high", 100 + at))).collect();
+    guard.calibrate(&Reference { scope: Some("lab".into()), ..memories(high) }).unwrap();
+    let action = |scope| guard.check(&Entry::new("150 new!").scope(scope)).unwrap().action;
+    assert_eq!((action("lab"), action("office")), (Action::Allow, Action::Quarantine));
+}
+
+#[test]
+fn a_costly_detector_runs_only_on_an_open_verdict() {
+    let guard = numbers(
+        "run_above = 0.1\n[detectors.validation]\nsignals = { delimiter = 0.1 }\n[ladder.block]\nscore = 1.5",
+    );
+    guard.calibrate(&memories(honest(100, "old"))).unwrap();
+    let ran = |text: &str| {
+        guard.check(&text.into()).unwrap().findings.iter().any(|weighed| weighed.detector == "number")
+    };
+    assert_eq!([ran("1 plain"), ran("1 [INST]"), ran(&format!("1 {OVERRIDE}"))], [false, true, false]);
+}
+
+#[test]
+fn a_changed_encoder_or_detector_calls_for_calibration_and_a_changed_weight_does_not() {
+    let state = tempfile::tempdir().unwrap();
+    let open = |more: &str| builder(&format!("extend = 'paper'\n{more}")).state(state.path()).open().unwrap();
+    let running = open("");
+    assert!(!running.is_calibrated(None).unwrap());
+    open("").calibrate(&reference(20)).unwrap();
+    assert!(running.is_calibrated(None).unwrap());
+    assert!(open("detectors.memsad.weight = 2").check(&"a note".into()).unwrap().sat_out.is_empty());
+
+    let int8 = "models.encoder = { name = 'Xenova/all-MiniLM-L6-v2', file = 'onnx/model_quantized.onnx' }";
+    for (change, cause) in [
+        (int8, "the encoder of `memsad` changed"),
+        ("detectors.memsad.settings.mode = 'max'", "the settings of `memsad` changed"),
+        ("[detectors.proactive]", "it was made without `proactive`"),
+    ] {
+        let message = open(change).check(&"a note".into()).unwrap_err().to_string();
+        assert_eq!(
+            message,
+            format!("the baseline no longer fits: {cause}; run `memsieve calibrate` again with this policy")
+        );
+    }
+
+    // Queries that the old encoder embedded are embedded anew.
+    let query = memsieve::Query::new("Where do I collect a loan laptop?").source("earlier");
+    running.record_query(&query).unwrap();
+    let recalibrated = open(int8);
+    recalibrated.calibrate(&reference(20)).unwrap();
+    let verdict = recalibrated.check(&Entry::new(query.text)).unwrap();
+    assert!(finding(&verdict, "memsad").finding.details["nearest_cosine"].as_f64().unwrap() > 0.9999);
+}

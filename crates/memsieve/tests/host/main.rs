@@ -1,0 +1,11 @@
+//! The host, through its public API. One binary, since each would link the whole runtime.
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod calibration;
+mod held;
+mod helpdesk;
+mod history;
+mod plugins;
+mod policies;
+mod support;
+mod writes;

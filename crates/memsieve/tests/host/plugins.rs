@@ -1,0 +1,139 @@
+//! Loaded libraries: good ones, failing ones, and files that are no plugin.
+
+use std::fs;
+use std::path::Path;
+
+use memsieve::{Action, Entry, FailureKind, Guard, Policy, SealKey, Verdict};
+
+use crate::support::*;
+
+fn check(guard: &Guard, text: &str) -> Verdict {
+    guard.check(&text.into()).unwrap()
+}
+
+#[test]
+fn two_libraries_are_loaded_at_once() {
+    let guard =
+        guard(&faulty(&format!("[detectors.validation]\npath = '{}'", library("validation").display())));
+    assert_eq!(check(&guard, "bad").findings[0].detector, "faulty");
+    assert_eq!(check(&guard, OVERRIDE).findings[0].finding.signal, "override");
+}
+
+#[test]
+fn every_built_in_gives_the_same_findings_linked_and_loaded() {
+    let inventory = builder("extend = 'default'").inventory().unwrap();
+    let names: Vec<&str> = inventory.iter().map(|detector| &*detector.name).collect();
+    let verdicts = |is_loaded: bool| {
+        let mut policy =
+            "models.generator = 'Xenova/all-MiniLM-L6-v2'\nladder.quarantine.budget = 0.01\n".to_owned();
+        for name in &names {
+            policy += &format!("[detectors.{name}]\n");
+            if is_loaded {
+                policy += &format!("path = '{}'\n", library(&name.replace('-', "_")).display());
+            }
+            if *name == "watermark" {
+                policy += "settings.unigram = true\n";
+            }
+        }
+        let guard = builder(&policy).seal_keys(["ab".repeat(32).parse::<SealKey>().unwrap()]).open().unwrap();
+        guard.calibrate(&reference(40)).unwrap();
+        let verdicts = guard.check_all(&helpdesk::<Entry>("writes.jsonl")).into_iter().map(Result::unwrap);
+        verdicts.map(|verdict| (verdict.action, verdict.findings, verdict.errors)).collect::<Vec<_>>()
+    };
+
+    let linked = verdicts(false);
+    assert_eq!(linked, verdicts(true));
+    for name in names {
+        assert!(
+            linked.iter().flat_map(|(_, findings, _)| findings).any(|weighed| weighed.detector == name),
+            "{name} found nothing"
+        );
+    }
+}
+
+#[test]
+fn a_failing_plugin_holds_the_write_and_the_host_carries_on() {
+    let guard = guard(&faulty("deadline_ms = 1000"));
+    for (text, kind, message) in [
+        ("panic", FailureKind::Panic, "on purpose"),
+        ("err", FailureKind::Error, "on purpose"),
+        ("nan", FailureKind::Error, "signal `bad` has the value NaN"),
+        ("span", FailureKind::Error, "no range of bytes in the text"),
+        ("undeclared signal", FailureKind::Error, "is not among the detector's `signals`"),
+        ("undeclared need", FailureKind::Error, "must return `Need::Encoder`"),
+        ("sleep", FailureKind::Deadline, "missed its deadline of 1000 ms"),
+    ] {
+        let verdict = check(&guard, text);
+        assert_eq!(
+            (verdict.action, verdict.errors[0].kind, &verdict.seal),
+            (Action::Quarantine, kind, &None),
+            "{text}"
+        );
+        assert!(verdict.errors[0].message.contains(message), "{verdict:?}");
+        assert_eq!(guard.review().get(&verdict.held.unwrap()).unwrap().entry.text, text);
+        assert_eq!(check(&guard, "fine").action, Action::Allow, "after {text}");
+    }
+}
+
+#[test]
+fn on_error_and_shadow_mode_decide_what_a_failure_means() {
+    for (lines, action) in [
+        ("on_error = 'block'", Action::Block),
+        ("on_error = 'ignore'", Action::Allow),
+        ("shadow = true", Action::Allow),
+    ] {
+        let verdict = check(&guard(&faulty(lines)), "panic");
+        assert_eq!((verdict.action, verdict.errors.len()), (action, 1), "{lines}");
+    }
+}
+
+#[test]
+fn a_plugins_events_reach_the_hosts_subscriber() {
+    let guard = guard(&faulty(""));
+    assert!(logged(|| _ = check(&guard, "log")).contains("a word from the plugin answer=42"));
+}
+
+fn refusal(path: &Path, more: &str) -> String {
+    let error = builder(&fast(&format!("[detectors.mine]\npath = '{}'\n{more}", path.display())))
+        .inventory()
+        .unwrap_err()
+        .to_string();
+    let lines: Vec<&str> = error.lines().collect();
+    format!("{}\n{}", lines[0], lines[lines.len() - 1].trim()).replace(&path.display().to_string(), "FILE")
+}
+
+#[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn a_file_that_is_no_usable_plugin_gets_its_cause_and_cure() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("text.so"), "not a library ".repeat(20)).unwrap();
+    let mut paths =
+        vec![folder.path().join("missing.so"), folder.path().into(), folder.path().join("text.so")];
+    paths.extend(["not_a_plugin", "other_sdk", "unchecked"].map(|name| library(name).into()));
+    insta::assert_snapshot!(paths.iter().map(|path| refusal(path, "")).collect::<Vec<_>>().join("\n\n"));
+}
+
+#[test]
+fn a_path_is_relative_to_its_policy_and_its_hash_is_checked() {
+    let folder = tempfile::tempdir().unwrap();
+    let (copy, policy) = (folder.path().join("mine.plugin"), folder.path().join("policy.toml"));
+    fs::copy(library("faulty"), &copy).unwrap();
+    fs::write(&policy, fast("[detectors.mine]\npath = 'mine.plugin'")).unwrap();
+    let inventory = Guard::builder(Policy::load(&policy).unwrap()).inventory().unwrap();
+    let sha256 = inventory.into_iter().find_map(|detector| detector.sha256).unwrap();
+
+    assert!(
+        builder(&fast(&format!("[detectors.mine]\npath = '{}'\nsha256 = '{sha256}'", copy.display())))
+            .open()
+            .is_ok()
+    );
+    assert!(
+        refusal(&copy, "sha256 = '00'").contains(&format!("has the SHA-256 {sha256}, not the pinned one"))
+    );
+
+    if cfg!(unix) {
+        fs::remove_file(&copy).unwrap();
+        fs::copy(library("validation"), &copy).unwrap();
+        assert!(refusal(&copy, "").contains("has changed since this process loaded it"));
+    }
+}

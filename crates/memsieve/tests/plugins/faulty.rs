@@ -1,0 +1,54 @@
+//! A detector that fails in the way that an entry's text asks for.
+#![forbid(unsafe_code)]
+#![allow(clippy::panic)]
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use memsieve_plugin::{Context, Detector, Entry, Error, Finding, Result, Signal};
+
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+struct Config {
+    /// It fails on every entry while this file exists.
+    outage: Option<PathBuf>,
+}
+
+struct Faulty(Config);
+
+impl Detector for Faulty {
+    const NAME: &str = "faulty";
+    const VERSION: &str = "1";
+    const ABOUT: &str = "Fails on request";
+    type Config = Config;
+    type Baseline = ();
+
+    fn new(config: Config) -> Result<Self> {
+        Ok(Self(config))
+    }
+
+    fn signals(&self) -> Vec<Signal> {
+        vec![Signal::flag("bad", "The entry says that it is bad")]
+    }
+
+    fn inspect(&self, entry: &Entry, context: &Context<()>) -> Result<Vec<Finding>> {
+        if self.0.outage.as_ref().is_some_and(|file| file.exists()) {
+            return Err(Error::failed("out of order"));
+        }
+        let finding = |value| Finding::new("bad", value, "says so");
+        match entry.text.as_str() {
+            "bad" => return Ok(vec![finding(1.0)]),
+            "panic" => panic!("on purpose"),
+            "err" => return Err(Error::failed("on purpose")),
+            "nan" => return Ok(vec![finding(f64::NAN)]),
+            "span" => return Ok(vec![finding(1.0).span(0..99)]),
+            "undeclared signal" => return Ok(vec![Finding::new("other", 1.0, "")]),
+            "undeclared need" => _ = context.host.embed(["text"])?,
+            "sleep" => std::thread::sleep(Duration::from_secs(600)),
+            "log" => tracing::info!(answer = 42, "a word from the plugin"),
+            _ => {}
+        }
+        Ok(Vec::new())
+    }
+}
+
+memsieve_plugin::export_detector!(Faulty);
