@@ -44,3 +44,8 @@ pub use review::Review;
 pub use seal::SealKey;
 pub use state::{HeldEntry, HeldStatus, LoggedDecision};
 pub use verdict::{Action, DetectorError, FailureKind, SatOut, Verdict, WeighedFinding};
+
+/// Compiles the manual's example.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/embedding.md")]
+struct EmbeddingPage;
