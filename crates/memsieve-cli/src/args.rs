@@ -25,6 +25,8 @@ pub struct Cli {
 pub enum Command {
     /// Screen writes, and print a verdict for each
     Check(Check),
+    /// Decide which retrieved passages an agent may see
+    Filter(Screen),
     /// Learn what honest entries look like, from ones that you trust
     Calibrate(Calibrate),
     /// Review the entries that were stopped
@@ -36,10 +38,12 @@ pub enum Command {
     #[command(subcommand)]
     Policy(Policy),
     /// List the detectors, with their signals and settings
-    Plugins(Plugins),
+    Plugins(Describe),
     /// Download all that a policy needs, so that later runs work offline
     Fetch(PolicyArg),
-    /// Print a detector's data for use elsewhere, such as the watermark's green list
+    /// Show the runtime, devices, models and plugins in use, and test them
+    Doctor(Describe),
+    /// Print a detector's data: the watermark's green list, or the attention probe's best heads
     Export(Export),
     /// Make a new key for future seals; old seals stay good
     RotateKey(StateArg),
@@ -47,7 +51,16 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Check {
-    /// The entries to screen, or - for standard input
+    #[command(flatten)]
+    pub screen: Screen,
+    /// Exit with 1 if any verdict is this action or a harsher one: watch, challenge, quarantine or block
+    #[arg(long, value_name = "ACTION")]
+    pub fail_on: Option<Action>,
+}
+
+#[derive(Args)]
+pub struct Screen {
+    /// The file to screen, or - for standard input
     pub file: PathBuf,
     /// The folder for baselines, history, keys and held entries [default: keep nothing]
     #[arg(long, env = "MEMSIEVE_STATE", value_name = "DIR")]
@@ -60,9 +73,9 @@ pub struct Check {
     /// Past queries for that calibration, oldest first
     #[arg(long, value_name = "FILE", requires = "memories")]
     pub queries: Option<PathBuf>,
-    /// Exit with 1 if any verdict is this action or a harsher one: watch, challenge, quarantine or block
-    #[arg(long, value_name = "ACTION")]
-    pub fail_on: Option<Action>,
+    /// Clean retrievals for that calibration [default: made from the memories and queries]
+    #[arg(long, value_name = "FILE", requires = "memories")]
+    pub retrievals: Option<PathBuf>,
     #[command(flatten)]
     pub input: InputArgs,
     #[command(flatten)]
@@ -81,6 +94,9 @@ pub struct Calibrate {
     /// Past queries, oldest first
     #[arg(long, value_name = "FILE")]
     pub queries: Option<PathBuf>,
+    /// Retrievals with no poison in them [default: made from the memories and queries]
+    #[arg(long, value_name = "FILE")]
+    pub retrievals: Option<PathBuf>,
     /// Make a baseline for this scope alone, not for the deployment
     #[arg(long)]
     pub scope: Option<String>,
@@ -164,7 +180,7 @@ impl PolicyOperand {
 }
 
 #[derive(Args)]
-pub struct Plugins {
+pub struct Describe {
     #[command(flatten)]
     pub policy: PolicyArg,
     #[command(flatten)]
@@ -175,8 +191,9 @@ pub struct Plugins {
 pub struct Export {
     /// The detector's name in the policy
     pub detector: String,
-    #[command(flatten)]
-    pub state: StateArg,
+    /// The folder that holds the keys, for data that depends on them
+    #[arg(long, env = "MEMSIEVE_STATE", value_name = "DIR")]
+    pub state: Option<PathBuf>,
     #[command(flatten)]
     pub policy: PolicyArg,
 }
@@ -206,6 +223,12 @@ pub struct InputArgs {
     /// How the input is written [default: by each file's name, or else its first lines]
     #[arg(long, value_name = "FORMAT")]
     pub input_format: Option<InputFormat>,
+}
+
+impl InputArgs {
+    pub fn query_fields(&self) -> Vec<&str> {
+        self.query_field.as_deref().map_or_else(|| vec!["query", "text"], |field| vec![field])
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -222,3 +222,34 @@ fn each_failure_to_start_has_one_message_with_its_cure() {
     });
     insta::assert_snapshot!(messages.join("\n"));
 }
+
+#[test]
+fn a_stale_baseline_of_one_scope_leaves_the_others_answered() {
+    let lines =
+        ["south", "north", "south"].map(|scope| json!({"scope": scope, "text": "A note."}).to_string());
+    let scratch = Scratch::new()
+        .with("in.jsonl", &lines.join("\n"))
+        .with("p.toml", "extend = 'fast'\ndetectors.memsad-plus.settings.quantile = 0.9");
+    scratch.run("calibrate --policy fast --state s --scope north --memories memories.jsonl").ok();
+    let run = scratch.run("check in.jsonl --policy p.toml --state s");
+    assert_eq!(
+        run.lines().iter().map(|line| line["action"].as_str()).collect::<Vec<_>>(),
+        [Some("allow"), None, Some("allow")]
+    );
+    assert!(
+        run.stderr.contains("in.jsonl:2: the baseline of scope `north` no longer fits"),
+        "{}",
+        run.stderr
+    );
+}
+
+#[test]
+fn an_unreadable_file_replaces_no_baseline() {
+    let scratch = Scratch::new().with("q.json", r#"[{"text": "a"},]"#);
+    let run = scratch.run("calibrate --policy fast --state s --memories memories.jsonl --queries q.json");
+    assert!(
+        run.status == 2
+            && run.stderr.contains("nothing was calibrated")
+            && !scratch.0.path().join("s").exists()
+    );
+}

@@ -41,6 +41,17 @@ impl Device {
         }
     }
 
+    /// The devices that the loaded runtime was built for. One may still lack its drivers.
+    pub(crate) fn compiled_in() -> Vec<Self> {
+        let providers = [
+            (Self::Cuda, ep::CUDA::is_available()),
+            (Self::CoreMl, ep::CoreML::is_available()),
+            (Self::DirectMl, ep::DirectML::is_available()),
+        ];
+        let available = providers.into_iter().filter(|(_, available)| matches!(available, Ok(true)));
+        [Self::Cpu].into_iter().chain(available.map(|(device, _)| device)).collect()
+    }
+
     /// Registers the provider directly, since ort's list of providers falls back to the CPU in silence.
     pub(crate) fn register(self, builder: &mut SessionBuilder) -> Result<()> {
         match self {

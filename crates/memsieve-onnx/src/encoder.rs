@@ -6,9 +6,8 @@ use ndarray::{Array1, Array2, ArrayView2, Axis};
 use ort::value::{Tensor, TensorElementType};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
-use crate::model::Model;
+use crate::model::{Model, fingerprint};
 use crate::session::Session;
 use crate::{Device, Error, Hub, ModelSpec, Progress, Result, Tokenizer};
 
@@ -65,11 +64,9 @@ impl Encoder {
     /// Loads an encoder, first fetching the runtime and its files if they are not cached.
     pub fn load(spec: &ModelSpec, device: Device, hub: &Hub, progress: &dyn Progress) -> Result<Self> {
         let model = Model::new(spec, hub, progress);
-        let (name, graph) = model.main_file(&["onnx/model.onnx", "model.onnx"])?;
-        // A graph over 2 GB keeps its weights in a file beside it.
-        let weights = model.file(&format!("{name}_data"))?.map(|file| file.sha256);
+        let (graph, hashes) = model.onnx_graph()?;
         let tokenizer = Tokenizer::of(&model)?;
-        let session = Session::load(&graph.path, device, progress)?;
+        let session = Session::load(&graph, device, progress)?;
 
         let pools_itself = spec.pooling.is_none() && session.outputs.iter().any(|name| name == POOLED_OUTPUT);
         let (output, pooling) = if pools_itself {
@@ -77,12 +74,9 @@ impl Encoder {
         } else {
             (token_output(&model, &session)?, pooling(&model)?)
         };
-        let window_tokens = max_tokens(&model)?.saturating_sub(tokenizer.frame_length());
-        if window_tokens < MIN_WINDOW_TOKENS {
-            return Err(model.problem("would read too few tokens at a time; raise its `max_tokens`"));
-        }
-        let parts = (&graph.sha256, weights, tokenizer.fingerprint(), &output, &pooling, window_tokens);
-        let fingerprint = hex::encode(Sha256::digest(serde_json::json!(parts).to_string()));
+        let window_tokens = window_tokens(&model, &tokenizer)?;
+        let parts = (hashes, tokenizer.fingerprint(), &output, &pooling, window_tokens);
+        let fingerprint = fingerprint(&parts);
 
         let encoder = Self { session, tokenizer, output, pooling, window_tokens, fingerprint };
         encoder
@@ -133,7 +127,7 @@ impl Encoder {
             } else {
                 Tensor::from_array((shape, values)).map(Tensor::into_dyn)
             };
-            inputs.push((name.as_str(), tensor.map_err(Error::inference)?));
+            inputs.push((name.as_str(), tensor.map_err(Error::inference)?.into()));
         }
         let output = self
             .session
@@ -223,11 +217,19 @@ fn pooling(model: &Model<'_>) -> Result<Vec<Pooling>> {
     Ok(modes)
 }
 
+pub(crate) fn window_tokens(model: &Model<'_>, tokenizer: &Tokenizer) -> Result<usize> {
+    let tokens = max_tokens(model)?.saturating_sub(tokenizer.frame_length());
+    if tokens < MIN_WINDOW_TOKENS {
+        return Err(model.problem("would read too few tokens at a time; raise its `max_tokens`"));
+    }
+    Ok(tokens)
+}
+
 fn max_tokens(model: &Model<'_>) -> Result<usize> {
     let number = |file, key| -> Result<Option<usize>> {
         Ok(model.json::<Value>(file)?.and_then(|config| config[key].as_u64()).map(|number| number as usize))
     };
-    if let Some(tokens) = model.spec.max_tokens.or(model.pin.and_then(|pin| pin.max_tokens)) {
+    if let Some(tokens) = model.max_tokens() {
         return Ok(tokens);
     }
     if let Some(tokens) = number("sentence_bert_config.json", "max_seq_length")? {

@@ -1,12 +1,17 @@
-//! ONNX Runtime, model files and sentence encoders for memsieve. No other crate knows `ort`.
+//! ONNX Runtime, model files and graphs for memsieve. No other crate knows `ort`.
 //!
 //! The runtime and the models are fetched on first use and cached. After that nothing here touches
 //! the network.
 
+mod custom;
+mod decoder;
 mod device;
 mod encoder;
 mod error;
+mod gradients;
+mod graph;
 mod hub;
+mod language;
 mod model;
 mod pins;
 mod progress;
@@ -15,10 +20,14 @@ mod session;
 mod tokenizer;
 mod wheel;
 
+pub use custom::{CustomModel, Tensor};
+pub use decoder::{Decoder, Past, Step, Wanted};
 pub use device::Device;
 pub use encoder::{Embedding, Encoder, Pooling};
 pub use error::{Error, Result};
+pub use gradients::{GradientEncoder, Gradients};
 pub use hub::Hub;
+pub use language::{Attended, LanguageModel, Reader, TokenValues};
 pub use model::ModelSpec;
 pub use progress::{Progress, Silent};
 pub use tokenizer::Tokenizer;

@@ -57,7 +57,7 @@ pub(crate) struct ModelFile {
 /// Finds the files of one model.
 pub(crate) struct Model<'a> {
     pub spec: &'a ModelSpec,
-    pub pin: Option<&'static Pin>,
+    pin: Option<&'static Pin>,
     pub progress: &'a dyn Progress,
     hub: &'a Hub,
 }
@@ -88,12 +88,29 @@ impl<'a> Model<'a> {
         Err(self.missing(&names.join("` or `")))
     }
 
+    /// The model's ONNX graph, and the hashes of the files that make it up.
+    pub fn onnx_graph(&self) -> Result<(PathBuf, Vec<String>)> {
+        let (name, graph) = self.main_file(&["onnx/model.onnx", "model.onnx"])?;
+        // A graph over 2 GB keeps its weights in a file beside it.
+        let weights = self.file(&format!("{name}_data"))?.map(|file| file.sha256);
+        Ok((graph.path, [graph.sha256].into_iter().chain(weights).collect()))
+    }
+
     pub fn required(&self, name: &str) -> Result<ModelFile> {
         self.file(name)?.ok_or_else(|| self.missing(name))
     }
 
     fn missing(&self, name: &str) -> Error {
         self.problem(format!("has no `{name}`; check the model in the policy against docs/models.md"))
+    }
+
+    pub fn config<T: DeserializeOwned>(&self) -> Result<T> {
+        self.json("config.json")?.ok_or_else(|| self.missing("config.json"))
+    }
+
+    /// The most tokens to read at once, if the policy or the pin says.
+    pub fn max_tokens(&self) -> Option<usize> {
+        self.spec.max_tokens.or(self.pin.and_then(|pin| pin.max_tokens))
     }
 
     pub fn json<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
@@ -109,7 +126,6 @@ impl<'a> Model<'a> {
         let path = match (&self.spec.path, &self.spec.name) {
             (Some(folder), _) if folder.is_dir() => Some(folder.join(name)).filter(|path| path.is_file()),
             (Some(_), _) => return Err(self.problem("is not a folder; correct its `path` in the policy")),
-            _ if self.pin.is_some() && pinned.is_none() && self.spec.file.as_deref() != Some(name) => None,
             (None, repository) => {
                 let revision = self.pin.map(|pin| pin.revision).or(self.spec.revision.as_deref());
                 let repository = repository.as_deref().unwrap_or_default();
@@ -140,4 +156,9 @@ pub(crate) fn sha256_of(path: &Path) -> Result<String> {
         let length = chunk.len();
         reader.consume(length);
     }
+}
+
+/// One hash of all that a model's results depend on.
+pub(crate) fn fingerprint(parts: &impl Serialize) -> String {
+    hex::encode(Sha256::digest(serde_json::json!(parts).to_string()))
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use ort::environment::Environment;
 use parking_lot::Mutex;
 
-use crate::{Error, Progress, Result, wheel};
+use crate::{Device, Error, Progress, Result, wheel};
 
 /// The loaded library.
 #[derive(Clone)]
@@ -14,6 +14,18 @@ pub struct Runtime {
     /// Where it was loaded from.
     pub library: PathBuf,
     pub(crate) environment: Environment,
+}
+
+impl Runtime {
+    /// What the library says of its own build.
+    pub fn build(&self) -> &'static str {
+        ort::info()
+    }
+
+    /// The devices that it was built for. One may still lack its drivers.
+    pub fn devices(&self) -> Vec<Device> {
+        Device::compiled_in()
+    }
 }
 
 /// ort allows one environment in the life of a process, so it is never dropped.

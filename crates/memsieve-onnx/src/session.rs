@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use ndarray::{Array, Dimension};
 use ort::session::{Session as OrtSession, SessionInputValue, SessionOutputs};
-use ort::value::{DynValue, TensorElementType, ValueType};
+use ort::value::{DynValue, PrimitiveTensorElementType, Tensor, TensorElementType, ValueType};
 use parking_lot::Mutex;
 
 use crate::{Device, Error, Progress, Result, runtime};
@@ -67,15 +68,28 @@ impl Session {
     /// Runs the graph, and hands its outputs to `read`. Start no rayon work there: it holds the lock.
     pub fn run<T>(
         &self,
-        inputs: Vec<(&str, DynValue)>,
+        inputs: Vec<(&str, SessionInputValue<'_>)>,
         read: impl FnOnce(&mut SessionOutputs<'_>) -> ort::Result<T>,
     ) -> Result<T> {
-        let inputs: Vec<(_, SessionInputValue<'_>)> =
-            inputs.into_iter().map(|(name, value)| (name, value.into())).collect();
         let mut session = self.session.lock();
         let result = session.run(inputs).and_then(|mut outputs| read(&mut outputs));
         // A fair hand-over lets short texts in between the windows of a long one.
         parking_lot::MutexGuard::unlock_fair(session);
         result.map_err(Error::inference)
     }
+}
+
+/// An array as an input. Its values are copied out in row-major order.
+pub(crate) fn input<T, D>(array: Array<T, D>) -> Result<SessionInputValue<'static>>
+where
+    T: PrimitiveTensorElementType + Clone + std::fmt::Debug + 'static,
+    D: Dimension,
+{
+    let tensor = Tensor::from_array((array.shape().to_vec(), array.into_iter().collect::<Vec<_>>()));
+    Ok(tensor.map_err(Error::inference)?.into())
+}
+
+/// An output as an array with a known number of axes.
+pub(crate) fn output<D: Dimension>(value: &DynValue) -> ort::Result<Array<f32, D>> {
+    value.try_extract_array::<f32>()?.to_owned().into_dimensionality().map_err(ort::Error::wrap)
 }

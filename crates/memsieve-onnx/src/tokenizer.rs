@@ -1,5 +1,6 @@
 //! A model's tokenizer, set up so that all of a text is read and none of it is a control token.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use crate::model::Model;
@@ -10,6 +11,8 @@ pub struct Tokenizer {
     inner: tokenizers::Tokenizer,
     /// The control tokens that the model expects before and after a text.
     frame: (Vec<u32>, Vec<u32>),
+    /// Every token that stands for something other than its text.
+    control: BTreeSet<u32>,
     sha256: String,
 }
 
@@ -40,7 +43,13 @@ impl Tokenizer {
         let before = control.iter().take_while(|&&flag| flag == 1).count();
         let after = control[before..].iter().rev().take_while(|&&flag| flag == 1).count();
         let frame = (ids[..before].to_vec(), ids[ids.len() - after..].to_vec());
-        Ok(Self { inner, frame, sha256: file.sha256 })
+        let unknown = ["[UNK]", "<unk>"].map(|token| inner.token_to_id(token));
+        let added = inner.get_added_tokens_decoder().into_iter();
+        let is_control = |(id, token): &(u32, tokenizers::AddedToken)| {
+            !unknown.contains(&Some(*id)) && (token.special || token.content.starts_with(['<', '[']))
+        };
+        let control = added.filter(is_control).map(|(id, _)| id).collect();
+        Ok(Self { inner, frame, control, sha256: file.sha256 })
     }
 
     /// The ids of a text's tokens, without control tokens.
@@ -62,10 +71,34 @@ impl Tokenizer {
         let encoding = self.inner.encode(text, false).map_err(Error::inference)?;
         let span =
             |&(start, end): &(usize, usize)| text.floor_char_boundary(start)..text.ceil_char_boundary(end);
-        Ok(Tokens {
-            ids: encoding.get_ids().to_vec(),
-            spans: encoding.get_offsets().iter().map(span).collect(),
-        })
+        let mut tokens = Tokens { ids: Vec::new(), spans: Vec::new() };
+        for (&id, span) in encoding.get_ids().iter().zip(encoding.get_offsets().iter().map(span)) {
+            // Some vocabularies can still spell a control token, so that stretch is read letter by letter.
+            let ids =
+                if self.control.contains(&id) { self.spelt_out(&text[span.clone()])? } else { vec![id] };
+            tokens.spans.extend(std::iter::repeat_n(span, ids.len()));
+            tokens.ids.extend(ids);
+        }
+        Ok(tokens)
+    }
+
+    fn spelt_out(&self, text: &str) -> Result<Vec<u32>> {
+        let mut ids = Vec::new();
+        for character in text.chars() {
+            let encoding = self.inner.encode(character.to_string(), false).map_err(Error::inference)?;
+            ids.extend(encoding.get_ids().iter().filter(|id| !self.control.contains(id)));
+        }
+        Ok(ids)
+    }
+
+    /// The id of a control token, such as `<|im_start|>`.
+    pub(crate) fn control_token(&self, token: &str) -> Option<u32> {
+        self.inner.token_to_id(token).filter(|id| self.control.contains(id))
+    }
+
+    /// The control tokens that the model expects before a text.
+    pub(crate) fn opening(&self) -> &[u32] {
+        &self.frame.0
     }
 
     pub(crate) fn frame_length(&self) -> usize {

@@ -1,12 +1,16 @@
 //! What the host hands to a detector. History and models are fetched only when asked for.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use crate::boundary::protocol::{Answer, Ask, Services};
-use crate::{Error, Moment, Origin, Query, Result, SealStatus};
+use crate::{
+    Attention, Error, Gradients, Head, LanguageModel, Moment, Origin, Query, Reader, Result, SealStatus,
+    Surprisal, Tensor,
+};
 
 /// Asks the host, and unpacks the one variant that can answer.
 macro_rules! ask {
@@ -34,6 +38,56 @@ impl Host<'_> {
     /// A unit vector for each of the overlapping windows that cover `text`. There is at least one.
     pub fn embed_windows(&self, text: &str) -> Result<Windows> {
         ask!(self, Ask::EmbedWindows(text.to_owned()), Windows)
+    }
+
+    /// The overlapping stretches of `text` that [`gradients`](Self::gradients) can read at once.
+    pub fn gradient_windows(&self, text: &str) -> Result<Vec<Range<usize>>> {
+        ask!(self, Ask::GradientWindows(text.to_owned()), Spans)
+    }
+
+    /// Back-propagates the loss `1 − cos(E(window), E(target))` through the encoder `E`, with the
+    /// target held fixed.
+    pub fn gradients(&self, window: &str, target: &str) -> Result<Gradients> {
+        ask!(self, Ask::Gradients { window: window.to_owned(), target: target.to_owned() }, Gradients)
+    }
+
+    /// How unexpected each token of `text` is to the language model.
+    pub fn surprisal(&self, text: &str) -> Result<Surprisal> {
+        ask!(self, Ask::Surprisal(text.to_owned()), Surprisal)
+    }
+
+    /// Shows the passages to the language model, and gives each reader's attention to each passage.
+    ///
+    /// There is one row for each of `heads`; with none, one row holds the mean over all. The passages
+    /// are read once for all readers, and may be of any length.
+    pub fn attention(
+        &self,
+        passages: &[&str],
+        readers: &[Reader],
+        heads: &[Head],
+    ) -> Result<Vec<Vec<Attention>>> {
+        let passages = passages.iter().map(|&text| text.to_owned()).collect();
+        ask!(self, Ask::Attention { passages, readers: readers.to_vec(), heads: heads.to_vec() }, Attention)
+    }
+
+    /// The language model's shape and identity.
+    pub fn language_model(&self) -> Result<LanguageModel> {
+        ask!(self, Ask::LanguageModel, LanguageModel)
+    }
+
+    /// Runs one of the policy's custom ONNX models on the policy's device, and gives all of its outputs.
+    pub fn run_model(
+        &self,
+        model: &str,
+        inputs: impl IntoIterator<Item = (impl Into<String>, Tensor)>,
+    ) -> Result<BTreeMap<String, Tensor>> {
+        let inputs = inputs.into_iter().map(|(name, tensor)| (name.into(), tensor)).collect();
+        ask!(self, Ask::RunModel { model: model.to_owned(), inputs }, Tensors)
+    }
+
+    /// All of `text`'s token ids for a custom model, between the control tokens that it expects.
+    pub fn model_tokens(&self, model: &str, text: &str) -> Result<Vec<u32>> {
+        ask!(self, Ask::ModelTokens { model: model.to_owned(), text: text.to_owned() }, Tokens)
     }
 
     /// The ids of `text`'s tokens in the vocabulary of the deployment's generator.

@@ -33,15 +33,19 @@ pub trait Detector: Sized + Send + Sync + 'static {
         Vec::new()
     }
 
-    /// Learns from entries that the operator vouches for.
+    /// Learns from what the operator vouches for.
     ///
-    /// Calibration calls this several times, each time with some entries left out.
-    fn fit(&self, _reference: &[Entry], _host: &Host) -> Result<Option<Self::Baseline>> {
+    /// Calibration calls this several times, each time with some of it left out.
+    fn fit(&self, _vouched: &Vouched, _host: &Host) -> Result<Option<Self::Baseline>> {
         Ok(None)
     }
 
-    /// Measures one entry.
-    fn inspect(&self, entry: &Entry, context: &Context<Self::Baseline>) -> Result<Vec<Finding>>;
+    /// Measures one entry: a write, or a retrieved passage that no current seal covers.
+    ///
+    /// A passage may itself be among the entries that were fitted. Leave that copy out if it matters.
+    fn inspect(&self, _entry: &Entry, _context: &Context<Self::Baseline>) -> Result<Vec<Finding>> {
+        Ok(Vec::new())
+    }
 
     /// Measures the passages of a retrieval against each other and their query.
     fn inspect_retrieval(
@@ -63,8 +67,17 @@ pub trait Detector: Sized + Send + Sync + 'static {
     }
 }
 
+/// What the operator vouches for.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Vouched {
+    /// Honest entries.
+    pub entries: Vec<Entry>,
+    /// Retrievals with no poison in them.
+    pub retrievals: Vec<Retrieval>,
+}
+
 /// Something that the host must have ready for a detector.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Need {
@@ -73,6 +86,12 @@ pub enum Need {
     Encoder,
     /// The tokenizer of the deployment's text generator: [`Host::generator_tokens`].
     GeneratorTokenizer,
+    /// The encoder with a backward pass: [`Host::gradients`].
+    Gradients,
+    /// The language model: [`Host::attention`] and [`Host::surprisal`].
+    LanguageModel,
+    /// The ONNX model of this name under the policy's `[models.custom]`: [`Host::run_model`].
+    Model(String),
     /// The deployment's secret: [`Host::keyed_draws`].
     Key,
 }

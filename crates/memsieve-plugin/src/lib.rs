@@ -53,14 +53,16 @@ mod detector;
 mod entry;
 mod error;
 mod finding;
+mod probes;
 mod signal;
 pub mod testing;
 pub mod vectors;
 
 pub use context::{Context, Host, Queries, RecentWrite, RecentWrites, Windows};
-pub use detector::{Detector, Figure, Need};
+pub use detector::{Detector, Figure, Need, Vouched};
 pub use entry::{Entry, Moment, Origin, Query, Retrieval, SealStatus};
 pub use error::{Error, Result};
 pub use finding::{Finding, PassageFinding};
 pub use ndarray;
+pub use probes::{Attention, Gradients, Head, LanguageModel, Reader, Surprisal, Tensor};
 pub use signal::{Sample, Signal, SignalKind};

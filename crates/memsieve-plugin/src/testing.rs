@@ -1,14 +1,16 @@
 //! Tests a detector without a host or a model.
 
+use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use ndarray::{Array1, Array2};
 
-use crate::boundary::instance::{check_finding, check_signals};
+use crate::boundary::instance::{check_finding, check_passage_findings, check_signals};
 use crate::boundary::protocol::{Answer, Ask, Services};
 use crate::{
-    Context, Detector, Entry, Error, Figure, Finding, Host, Moment, Need, PassageFinding, Queries, Query,
-    RecentWrite, RecentWrites, Result, Retrieval, SealStatus, Windows,
+    Attention, Context, Detector, Entry, Error, Figure, Finding, Gradients, Head, Host, LanguageModel,
+    Moment, Need, PassageFinding, Queries, Query, Reader, RecentWrite, RecentWrites, Result, Retrieval,
+    SealStatus, Surprisal, Tensor, Vouched, Windows,
 };
 
 const DIMENSIONS: usize = 256;
@@ -16,6 +18,40 @@ const WINDOW_WORDS: usize = 64;
 const VOCABULARY: u32 = 50_000;
 
 type Encoder = Box<dyn Fn(&str) -> Array1<f32> + Send + Sync>;
+
+/// Stand-ins for the models that a harness cannot imitate. Implement those that your detector uses.
+pub trait Probes: Send + Sync {
+    /// Answers [`Host::gradients`].
+    fn gradients(&self, _window: &str, _target: &str) -> Result<Gradients> {
+        Err(missing_probe())
+    }
+
+    /// Answers [`Host::surprisal`].
+    fn surprisal(&self, _text: &str) -> Result<Surprisal> {
+        Err(missing_probe())
+    }
+
+    /// Answers [`Host::attention`], for one reader.
+    fn attention(&self, _passages: &[String], _reader: &Reader, _heads: &[Head]) -> Result<Vec<Attention>> {
+        Err(missing_probe())
+    }
+
+    /// Answers [`Host::language_model`].
+    fn language_model(&self) -> Result<LanguageModel> {
+        Err(missing_probe())
+    }
+
+    /// Answers [`Host::run_model`].
+    fn run_model(&self, _model: &str, _inputs: BTreeMap<String, Tensor>) -> Result<BTreeMap<String, Tensor>> {
+        Err(missing_probe())
+    }
+}
+
+impl Probes for () {}
+
+fn missing_probe() -> Error {
+    Error::failed("the harness has no such model; give it one with `Harness::probes`")
+}
 
 /// Runs a detector as the host would, and applies the host's checks to its findings.
 ///
@@ -32,6 +68,7 @@ pub struct Harness<D: Detector> {
 struct World {
     needs: Vec<Need>,
     encoder: Encoder,
+    probes: Box<dyn Probes>,
     queries: Vec<Query>,
     own_turn: Vec<Query>,
     recent: Vec<RecentWrite>,
@@ -45,6 +82,7 @@ impl<D: Detector> Harness<D> {
         let world = World {
             needs: detector.needs(),
             encoder: Box::new(bag_of_words),
+            probes: Box::new(()),
             queries: Vec::new(),
             own_turn: Vec::new(),
             recent: Vec::new(),
@@ -55,6 +93,12 @@ impl<D: Detector> Harness<D> {
     /// Replaces the encoder, to place texts exactly. Its vectors are normalised for you.
     pub fn encoder(mut self, encoder: impl Fn(&str) -> Array1<f32> + Send + Sync + 'static) -> Self {
         self.world.encoder = Box::new(encoder);
+        self
+    }
+
+    /// Supplies gradients, attention, surprisal or a custom model.
+    pub fn probes(mut self, probes: impl Probes + 'static) -> Self {
+        self.world.probes = Box::new(probes);
         self
     }
 
@@ -92,9 +136,16 @@ impl<D: Detector> Harness<D> {
     }
 
     /// Fits the baseline, and passes it through bytes as the host's storage would.
-    pub fn calibrate(mut self, reference: impl IntoIterator<Item = impl Into<Entry>>) -> Result<Self> {
-        let reference: Vec<Entry> = reference.into_iter().map(Into::into).collect();
-        self.baseline = match self.detector.fit(&reference, &self.host())? {
+    pub fn calibrate(self, entries: impl IntoIterator<Item = impl Into<Entry>>) -> Result<Self> {
+        self.calibrate_on(&Vouched {
+            entries: entries.into_iter().map(Into::into).collect(),
+            retrievals: Vec::new(),
+        })
+    }
+
+    /// The same, with clean retrievals too.
+    pub fn calibrate_on(mut self, vouched: &Vouched) -> Result<Self> {
+        self.baseline = match self.detector.fit(vouched, &self.host())? {
             Some(baseline) => Some(rmp_serde::from_slice(&rmp_serde::to_vec_named(&baseline)?)?),
             None => None,
         };
@@ -112,11 +163,7 @@ impl<D: Detector> Harness<D> {
     /// The detector's findings on a retrieved set.
     pub fn inspect_retrieval(&self, retrieval: &Retrieval) -> Result<Vec<PassageFinding>> {
         let findings = self.detector.inspect_retrieval(retrieval, &self.context(Moment::Read))?;
-        for PassageFinding { passage, finding } in &findings {
-            let entry = retrieval.passages.get(*passage);
-            let entry = entry.ok_or_else(|| Error::failed(format!("there is no passage {passage}")))?;
-            check_finding(finding, &entry.text, &self.detector.signals())?;
-        }
+        check_passage_findings(&findings, retrieval, &self.detector.signals())?;
         Ok(findings)
     }
 
@@ -150,7 +197,18 @@ impl Services for World {
                 let vectors = self.embed(spans.iter().map(|span| &text[span.clone()]));
                 Answer::Windows(Windows { spans, vectors })
             }
-            Ask::GeneratorTokens(text) => {
+            Ask::GradientWindows(text) => Answer::Spans(windows(&text)),
+            Ask::Gradients { window, target } => Answer::Gradients(self.probes.gradients(&window, &target)?),
+            Ask::Surprisal(text) => Answer::Surprisal(self.probes.surprisal(&text)?),
+            Ask::Attention { passages, readers, heads } => Answer::Attention(
+                readers
+                    .iter()
+                    .map(|reader| self.probes.attention(&passages, reader, &heads))
+                    .collect::<Result<_>>()?,
+            ),
+            Ask::LanguageModel => Answer::LanguageModel(self.probes.language_model()?),
+            Ask::RunModel { model, inputs } => Answer::Tensors(self.probes.run_model(&model, inputs)?),
+            Ask::GeneratorTokens(text) | Ask::ModelTokens { text, .. } => {
                 Answer::Tokens(words(&text).map(|word| hash(word) as u32 % VOCABULARY).collect())
             }
             Ask::GeneratorVocabulary => Answer::Count(VOCABULARY),

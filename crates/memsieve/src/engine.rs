@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use memsieve_plugin::Entry;
+use memsieve_plugin::{Entry, Moment};
 
 use crate::calibration::Budgets;
 use crate::policy::schema::{Evidence, Ladder, Mode, OnError, Rule, Schema};
@@ -26,34 +26,62 @@ pub(crate) struct Decision {
     pub decided_by: String,
 }
 
+/// What is being judged.
+#[derive(Clone, Copy)]
+pub(crate) struct Case<'a> {
+    pub entry: &'a Entry,
+    pub moment: Moment,
+    /// Whether its seal shows that it passed a screening, so that a failure now need not withhold it.
+    pub has_passed: bool,
+}
+
+impl<'a> Case<'a> {
+    pub fn write(entry: &'a Entry) -> Self {
+        Self { entry, moment: Moment::Write, has_passed: false }
+    }
+}
+
 /// The policy as it applies to one entry.
 pub(crate) struct Profile<'a> {
     policy: &'a Schema,
     entry: Option<&'a Entry>,
+    moment: Moment,
+    has_passed: bool,
     pub mode: Mode,
     weights: BTreeMap<&'a str, f64>,
-    ladder: Ladder,
+    /// For a read it has one rung, `Quarantine`, which stands for dropping the passage.
+    pub ladder: Ladder,
 }
 
 impl<'a> Profile<'a> {
     /// The policy without its overrides, rules and exceptions. Budgets are resolved on this, so that
     /// an override which raises a weight really is stricter.
-    pub fn base(policy: &'a Schema) -> Self {
+    pub fn base(policy: &'a Schema, moment: Moment) -> Self {
+        let mildest_stop =
+            policy.ladder.iter().find(|(action, rung)| action.stops() && rung.is_on()).map(|(_, &rung)| rung);
+        let ladder = match moment {
+            Moment::Read => {
+                policy.read.drop.or(mildest_stop).map(|rung| (Action::Quarantine, rung)).into_iter().collect()
+            }
+            _ => policy.ladder.clone(),
+        };
         Self {
             policy,
             entry: None,
+            moment,
+            has_passed: false,
             mode: policy.mode,
             weights: BTreeMap::new(),
-            ladder: policy.ladder.clone(),
+            ladder,
         }
     }
 
-    pub fn of(policy: &'a Schema, entry: &'a Entry) -> Self {
-        let mut profile = Self { entry: Some(entry), ..Self::base(policy) };
+    pub fn of(policy: &'a Schema, Case { entry, moment, has_passed }: Case<'a>) -> Self {
+        let mut profile = Self { entry: Some(entry), has_passed, ..Self::base(policy, moment) };
         for changes in policy.overrides.iter().filter(|changes| changes.selector.accepts(entry)) {
             profile.mode = changes.mode.unwrap_or(profile.mode);
             profile.weights.extend(changes.weights.iter().map(|(name, &weight)| (name.as_str(), weight)));
-            profile.ladder.extend(&changes.ladder);
+            profile.ladder.extend(changes.ladder.iter().filter(|_| moment != Moment::Read));
         }
         profile
     }
@@ -155,6 +183,7 @@ impl<'a> Profile<'a> {
         let by_failure = errors.iter().map(|error| {
             let action = match self.on_error(&error.detector) {
                 OnError::Ignore => Action::Allow,
+                OnError::Hold if self.has_passed => Action::Allow,
                 OnError::Hold => Action::Quarantine,
                 OnError::Block => Action::Block,
             };
@@ -175,23 +204,23 @@ impl<'a> Profile<'a> {
 
     /// Whether a costly detector could still change the verdict that the cheap ones gave.
     pub fn is_open(&self, run_above: f64, score: f64, action: Action) -> bool {
-        let rungs = self
-            .ladder
-            .iter()
-            .filter(|(_, rung)| rung.score.or(rung.budget).is_some())
-            .map(|(&action, _)| action);
+        let rungs = self.ladder.iter().filter(|(_, rung)| rung.is_on()).map(|(&action, _)| action);
         let harshest = rungs.chain(self.policy.rules.iter().filter_map(|rule| rule.at_least)).max();
-        score > run_above && harshest.is_some_and(|harshest| action < harshest)
+        let is_dropped = self.moment == Moment::Read && action.stops();
+        score > run_above && !is_dropped && harshest.is_some_and(|harshest| action < harshest)
     }
 
     fn climb(&self, score: f64, budgets: &Budgets) -> Decision {
         // A capped group sums to its cap only up to rounding, and must not pass a rung set at that cap.
         const ROUNDING: f64 = 1e-9;
         match self.thresholds(budgets).into_iter().rfind(|&(_, threshold)| score > threshold + ROUNDING) {
-            Some((action, threshold)) => Decision {
-                action,
-                decided_by: format!("the score is above {threshold:.2}, the rung for {action}"),
-            },
+            Some((action, threshold)) => {
+                let rung = if self.moment == Moment::Read { "dropping" } else { action.name() };
+                Decision {
+                    action,
+                    decided_by: format!("the score is above {threshold:.2}, the rung for {rung}"),
+                }
+            }
             None => Decision { action: Action::Allow, decided_by: "the score reaches no rung".to_owned() },
         }
     }

@@ -18,8 +18,13 @@ pub enum Error {
     #[error(transparent)]
     Model(#[from] memsieve_onnx::Error),
     /// The baseline was fitted with something that has changed since.
-    #[error("the baseline no longer fits: {0}; run `memsieve calibrate` again with this policy")]
-    StaleBaseline(String),
+    #[error("{}", stale_baseline(scope.as_deref(), cause))]
+    StaleBaseline {
+        /// The scope whose own baseline it is; `None` for the deployment's.
+        scope: Option<String>,
+        /// What changed.
+        cause: String,
+    },
     /// The state cannot be read or written.
     #[error("cannot use the state: {0}")]
     State(String),
@@ -36,7 +41,18 @@ pub enum Error {
     Input(String),
 }
 
+fn stale_baseline(scope: Option<&str>, cause: &str) -> String {
+    let (whose, flag) = scope.map(|scope| (format!(" of scope `{scope}`"), " --scope")).unwrap_or_default();
+    format!(
+        "the baseline{whose} no longer fits: {cause}; run `memsieve calibrate{flag}` again with this policy"
+    )
+}
+
 impl Error {
+    pub(crate) fn stale(cause: String) -> Self {
+        Self::StaleBaseline { scope: None, cause }
+    }
+
     pub(crate) fn state(cause: impl std::fmt::Display) -> Self {
         Self::State(cause.to_string())
     }

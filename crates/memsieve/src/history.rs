@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use memsieve_plugin::{Entry, Query, RecentWrite};
+use memsieve_plugin::{Entry, Query, RecentWrite, Retrieval, Vouched};
 
 use crate::Result;
 use crate::models::Models;
@@ -61,12 +61,13 @@ impl History {
     }
 
     /// What a reference entry is compared with: the seeds, and the reference entries before it.
-    pub fn at_calibration(seeds: &Seeds, reference: &Arc<[Entry]>, at: usize, recent: usize) -> Arc<Self> {
-        let (seeds, scope, reference) = (seeds.clone(), reference[at].scope.clone(), Arc::clone(reference));
+    pub fn at_calibration(seeds: &Seeds, vouched: &Arc<Vouched>, at: usize, recent: usize) -> Arc<Self> {
+        let (seeds, scope, vouched) = (seeds.clone(), vouched.entries[at].scope.clone(), Arc::clone(vouched));
         let queries = move || {
             Ok(QueryHistory { past: seeds.followed_by(scope.as_deref(), Vec::new()), own_turn: Vec::new() })
         };
         Self::new(queries, move || {
+            let reference = &vouched.entries;
             let earlier = reference[..at].iter().filter(|entry| entry.scope == reference[at].scope);
             let latest: Vec<&Entry> = earlier.rev().take(recent).collect();
             Ok(latest
@@ -78,6 +79,34 @@ impl History {
                     vector: None,
                 })
                 .collect())
+        })
+    }
+
+    /// What retrieved passages are compared with. Their own query is left out however often it was
+    /// asked before, since they were retrieved for being close to it; so are their own writes.
+    /// In calibration there is no state.
+    pub fn at_read(state: Option<&Arc<dyn State>>, seeds: &Seeds, retrieval: &Arc<Retrieval>) -> Arc<Self> {
+        let queries = {
+            let (state, seeds, own) = (state.cloned(), seeds.clone(), retrieval.query.clone());
+            move || {
+                let (scope, text) = (own.scope.as_deref(), excerpt(&own.text));
+                let mut past = seeds.followed_by(
+                    scope,
+                    state.map(|state| state.queries(scope)).transpose()?.unwrap_or_default(),
+                );
+                let is_own_turn = |query: &Query| {
+                    own.turn.is_some() && query.turn == own.turn && query.source == own.source
+                };
+                past.retain(|StoredQuery { query, .. }| query.text != text && !is_own_turn(query));
+                Ok(QueryHistory { past, own_turn: vec![own] })
+            }
+        };
+        let (state, retrieval) = (state.cloned(), Arc::clone(retrieval));
+        Self::new(queries, move || {
+            let own: Vec<String> = retrieval.passages.iter().map(|passage| excerpt(&passage.text)).collect();
+            let writes =
+                state.map(|state| state.recent_writes(retrieval.query.scope.as_deref())).transpose()?;
+            Ok(writes.into_iter().flatten().filter(|stored| !own.contains(&stored.write.text)).collect())
         })
     }
 
@@ -100,12 +129,25 @@ impl History {
 /// Separates the queries of the entry's own turn. Where either side names no turn, that is the
 /// latest query from the entry's source.
 fn split_own_turn(mut live: Vec<StoredQuery>, entry: &Entry) -> (Vec<Query>, Vec<StoredQuery>) {
+    // Conversations may number their turns alike. The turn is the entry's source's if that has it,
+    // and otherwise, as for a tool's output, the latest one of that name.
+    let named = live
+        .iter()
+        .map(|stored| &stored.query)
+        .filter(|query| entry.turn.is_some() && query.turn == entry.turn);
+    if let Some(source) =
+        named.max_by_key(|query| query.source == entry.source).map(|query| query.source.clone())
+    {
+        let (own, others): (Vec<_>, _) = live
+            .into_iter()
+            .partition(|stored| stored.query.turn == entry.turn && stored.query.source == source);
+        return (own.into_iter().map(|stored| stored.query).collect(), others);
+    }
     let latest = live.iter().rposition(|stored| stored.query.source == entry.source);
-    let unnamed =
-        latest.filter(|&at| entry.turn.is_none() || live[at].query.turn.is_none()).map(|at| live.remove(at));
-    let (named, others): (Vec<_>, _) =
-        live.into_iter().partition(|stored| entry.turn.is_some() && stored.query.turn == entry.turn);
-    (named.into_iter().chain(unnamed).map(|stored| stored.query).collect(), others)
+    let own = latest
+        .filter(|&at| entry.turn.is_none() || live[at].query.turn.is_none())
+        .map(|at| live.remove(at).query);
+    (own.into_iter().collect(), live)
 }
 
 fn excerpt(text: &str) -> String {

@@ -1,6 +1,7 @@
 //! Keeps poison out of an LLM agent's long-term memory.
 //!
 //! A [`Guard`] screens each write with an ensemble of detectors, and returns an explained [`Verdict`].
+//! [`Guard::filter`] does the same for what is retrieved.
 //!
 //! ```
 //! use memsieve::{Action, Entry, Guard, Origin, Policy};
@@ -24,8 +25,10 @@ mod digest;
 mod engine;
 mod ensemble;
 mod error;
+mod filtered;
 mod guard;
 mod history;
+mod memo;
 mod models;
 mod policy;
 mod review;
@@ -36,9 +39,13 @@ mod verdict;
 
 pub use ensemble::DetectorInfo;
 pub use error::{Error, Result};
-pub use guard::{Calibration, DetectorReport, Guard, GuardBuilder, Reference, RungReport};
-pub use memsieve_onnx::Progress;
-pub use memsieve_plugin::{Entry, Figure, Finding, Origin, Query, Signal, SignalKind};
+pub use filtered::{Filtered, PassageVerdict};
+pub use guard::{
+    Calibration, DetectorReport, Diagnosis, Guard, GuardBuilder, Reference, RungReport, RuntimeInfo, SelfTest,
+};
+pub use memsieve_onnx::{Device, Progress};
+pub use memsieve_plugin::{Entry, Figure, Finding, Origin, Query, Retrieval, SealStatus, Signal, SignalKind};
+pub use models::ModelInfo;
 pub use policy::{Policy, PolicyError};
 pub use review::Review;
 pub use seal::SealKey;

@@ -1,85 +1,151 @@
 //! The models that a policy's detectors need, and the cache that makes each text cost one pass.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use memsieve_onnx::{Embedding, Encoder, Hub, Progress, Tokenizer};
+use memsieve_onnx::{
+    CustomModel, Device, Embedding, Encoder, GradientEncoder, Hub, LanguageModel, ModelSpec, Progress,
+    Tokenizer,
+};
 use memsieve_plugin::Need;
+use memsieve_plugin::boundary::protocol::Answer;
 use ndarray::{Array1, Array2, Axis};
-use quick_cache::sync::{Cache, DefaultLifecycle};
-use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
-use sha2::{Digest, Sha256};
 
+use crate::memo::Memo;
 use crate::policy::Part;
 use crate::state::Vector;
 use crate::{Error, Policy, Result};
 
-const CACHE_BYTES: u64 = 64 << 20;
-
 pub(crate) struct Models {
     encoder: Option<Encoder>,
     generator: Option<Tokenizer>,
-    embeddings: Cache<[u8; 32], Arc<Embedding>, ByBytes>,
+    gradients: Option<GradientEncoder>,
+    language: Option<LanguageModel>,
+    custom: BTreeMap<String, CustomModel>,
+    embeddings: Memo<Embedding>,
+    /// The answers of the costlier models.
+    pub answers: Memo<Answer>,
+    pub loaded: Vec<ModelInfo>,
 }
 
-#[derive(Clone)]
-struct ByBytes;
+/// A model in use.
+#[derive(Debug, Clone, serde::Serialize)]
+#[non_exhaustive]
+pub struct ModelInfo {
+    /// Its key under the policy's `[models]`.
+    pub role: String,
+    /// Its name or folder.
+    pub name: String,
+    /// Where it runs. A tokenizer alone has no device.
+    pub device: Option<Device>,
+}
 
-impl Weighter<[u8; 32], Arc<Embedding>> for ByBytes {
-    fn weight(&self, _: &[u8; 32], embedding: &Arc<Embedding>) -> u64 {
-        (embedding.vectors.len() * size_of::<f32>()) as u64
-    }
+fn not_loaded() -> Error {
+    Error::Input("that model is not loaded".into())
 }
 
 impl Models {
     /// Loads what is needed and nothing else. Doing it up front keeps loading out of every deadline.
     pub fn load(policy: &Policy, needs: &[Need], progress: &dyn Progress) -> Result<Self> {
-        let (specs, hub) = (&policy.schema.models, Hub::from_env());
-        let encoder = needs
-            .contains(&Need::Encoder)
-            .then(|| Encoder::load(&specs.encoder, specs.device, &hub, progress));
-        let generator = specs.generator.as_ref().filter(|_| needs.contains(&Need::GeneratorTokenizer));
-        let generator = generator.map(|spec| Tokenizer::load(spec, &hub, progress));
-        // Few shards, so that the largest entry's windows fit into one.
-        let options = OptionsBuilder::new()
-            .shards(4)
-            .estimated_items_capacity(40_000)
-            .weight_capacity(CACHE_BYTES)
-            .build();
-        let options = options.map_err(Error::state)?;
-        Ok(Self {
-            encoder: encoder.transpose()?,
-            generator: generator.transpose()?,
-            embeddings: Cache::with_options(
-                options,
-                ByBytes,
-                DefaultHashBuilder::default(),
-                DefaultLifecycle::default(),
-            ),
+        let (specs, hub) = (&policy.schema.models, &Hub::from_env());
+        let mut models = Self {
+            encoder: None,
+            generator: None,
+            gradients: None,
+            language: None,
+            custom: BTreeMap::new(),
+            embeddings: Memo::new()?,
+            answers: Memo::new()?,
+            loaded: Vec::new(),
+        };
+        for (role, spec, need) in specs.by_role().filter(|(_, _, need)| needs.contains(need)) {
+            let device = models.load_one(spec, need, specs.device, hub, progress)?;
+            models.loaded.push(ModelInfo { role, name: spec.to_string(), device });
+        }
+        Ok(models)
+    }
+
+    fn load_one(
+        &mut self,
+        spec: &ModelSpec,
+        need: Need,
+        on: Device,
+        hub: &Hub,
+        progress: &dyn Progress,
+    ) -> Result<Option<Device>> {
+        Ok(match need {
+            Need::Encoder => Some(self.encoder.insert(Encoder::load(spec, on, hub, progress)?).device()),
+            Need::Gradients => {
+                Some(self.gradients.insert(GradientEncoder::load(spec, on, hub, progress)?).device())
+            }
+            Need::LanguageModel => {
+                Some(self.language.insert(LanguageModel::load(spec, on, hub, progress)?).device())
+            }
+            Need::Model(name) => {
+                Some(self.custom.entry(name).or_insert(CustomModel::load(spec, on, hub, progress)?).device())
+            }
+            _ => {
+                self.generator = Some(Tokenizer::load(spec, hub, progress)?);
+                None
+            }
         })
     }
 
     /// Refuses a detector whose need the policy gives no model for.
     pub fn check_named(policy: &Policy, detector: &str, needs: &[Need]) -> Result<()> {
-        if needs.contains(&Need::GeneratorTokenizer) && policy.schema.models.generator.is_none() {
-            let message = format!("`{detector}` needs the tokenizer of the model that writes your entries");
-            let fault = policy.fault(&["detectors", detector], Part::Key, message);
-            return Err(fault.help("name that model, or its folder, as `generator` under `[models]`").into());
-        }
-        Ok(())
+        let is_named = |need: &Need| policy.schema.models.by_role().any(|(_, _, named)| named == *need);
+        let (what, help) = match needs.iter().find(|need| **need != Need::Key && !is_named(need)) {
+            None => return Ok(()),
+            Some(Need::Model(name)) => (
+                format!("the model `{name}`"),
+                format!("give its name or folder as `{name}` under `[models.custom]`"),
+            ),
+            Some(_) => (
+                "the tokenizer of the model that writes your entries".to_owned(),
+                "name that model, or its folder, as `generator` under `[models]`".to_owned(),
+            ),
+        };
+        Err(policy
+            .fault(&["detectors", detector], Part::Key, format!("`{detector}` needs {what}"))
+            .help(help)
+            .into())
+    }
+
+    /// What a need's model is called in messages, and the hash of all that its results depend on.
+    pub fn fingerprint(&self, need: &Need) -> Result<(String, &str)> {
+        Ok(match need {
+            Need::Encoder => ("encoder".into(), self.encoder()?.fingerprint()),
+            Need::Gradients => ("gradient model".into(), self.gradients()?.fingerprint()),
+            Need::LanguageModel => ("language model".into(), self.language()?.fingerprint()),
+            Need::Model(name) => (format!("model `{name}`"), self.custom(name)?.fingerprint()),
+            _ => ("generator".into(), self.generator()?.fingerprint()),
+        })
     }
 
     pub fn encoder(&self) -> Result<&Encoder> {
-        self.encoder.as_ref().ok_or_else(|| Error::Input("no encoder is loaded".into()))
+        self.encoder.as_ref().ok_or_else(not_loaded)
     }
 
     pub fn generator(&self) -> Result<&Tokenizer> {
-        self.generator.as_ref().ok_or_else(|| Error::Input("no generator's tokenizer is loaded".into()))
+        self.generator.as_ref().ok_or_else(not_loaded)
     }
 
-    /// Of several threads that ask for one text at once, one computes it and the others wait.
+    pub fn gradients(&self) -> Result<&GradientEncoder> {
+        self.gradients.as_ref().ok_or_else(not_loaded)
+    }
+
+    pub fn language(&self) -> Result<&LanguageModel> {
+        self.language.as_ref().ok_or_else(not_loaded)
+    }
+
+    pub fn custom(&self, name: &str) -> Result<&CustomModel> {
+        self.custom.get(name).ok_or_else(not_loaded)
+    }
+
     pub fn embed(&self, text: &str) -> Result<Arc<Embedding>> {
-        self.embeddings.get_or_insert_with(&<[u8; 32]>::from(Sha256::digest(text)), || {
-            Ok(Arc::new(self.encoder()?.embed(text)?))
+        self.embeddings.get_or_compute(text.as_bytes(), || {
+            let embedding = self.encoder()?.embed(text)?;
+            Ok((embedding.vectors.len() * size_of::<f32>(), embedding))
         })
     }
 

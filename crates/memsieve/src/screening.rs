@@ -6,9 +6,9 @@ use std::sync::Arc;
 use memsieve_plugin::boundary::Instance;
 use memsieve_plugin::{Entry, Finding, Moment, SealStatus};
 
-use crate::calibration::{Baseline, Budgets, Fitted, Reading, Scale, evidence_of};
-use crate::engine::{Clue, Profile};
-use crate::ensemble::{Failure, Fingerprint, Member, Surroundings};
+use crate::calibration::{Baseline, Budgets, ByMoment, Fitted, Reading, Scale, evidence_of};
+use crate::engine::{Case, Clue, Profile};
+use crate::ensemble::{Failure, Fingerprint, Member, Outcome, Surroundings};
 use crate::history::Seeds;
 use crate::policy::schema::{Evidence, Mode, Schema};
 use crate::{Action, DetectorError, Error, Result, SatOut, Verdict, WeighedFinding, digest};
@@ -17,7 +17,7 @@ pub(crate) struct Screening {
     /// Names the policy, detectors, models and baseline together. Seals carry it.
     pub id: String,
     pub seeds: Seeds,
-    pub budgets: Budgets,
+    pub budgets: ByMoment<Budgets>,
     pub detectors: Vec<Calibrated>,
     policy: Arc<Schema>,
 }
@@ -26,7 +26,7 @@ pub(crate) struct Screening {
 pub(crate) struct Calibrated {
     pub member: Arc<Member>,
     pub instance: Arc<Instance>,
-    scales: BTreeMap<String, Scale>,
+    scales: ByMoment<BTreeMap<String, Scale>>,
 }
 
 /// What the detectors had to say about one entry.
@@ -63,29 +63,32 @@ impl Screening {
                 queries: baseline.map_or(&[][..], |baseline| &baseline.queries).into(),
                 history_length: policy.history.queries,
             },
-            budgets: Budgets::new(Vec::new()),
+            budgets: ByMoment::new(|_| Budgets::new(Vec::new())),
             detectors: members.iter().zip(fingerprints).map(calibrate).collect::<Result<_>>()?,
             policy: Arc::clone(policy),
         };
         if let Some(baseline) = baseline {
-            screening.budgets =
-                Budgets::new((0..baseline.entries).map(|at| screening.honest_score(baseline, at)).collect());
+            screening.budgets = ByMoment::new(|moment| {
+                let count =
+                    baseline.detectors.values().next().map_or(0, |fitted| fitted.held_out(moment).len());
+                Budgets::new((0..count).map(|at| screening.honest_score(baseline, moment, at)).collect())
+            });
         }
         Ok(screening)
     }
 
-    /// The score that a reference entry would have had as a new write.
-    fn honest_score(&self, baseline: &Baseline, at: usize) -> f64 {
-        let profile = Profile::base(&self.policy);
+    /// The score that a reference entry would have had as a new write, or a clean passage on a read.
+    fn honest_score(&self, baseline: &Baseline, moment: Moment, at: usize) -> f64 {
+        let profile = Profile::base(&self.policy, moment);
         let clues_of = |detector: &Calibrated| {
-            let readings = baseline.detectors[&detector.member.name].held_out[at].iter().flatten();
+            let readings = baseline.detectors[&detector.member.name].held_out(moment)[at].iter().flatten();
             readings
                 .filter_map(|reading| {
-                    detector.clue(Finding::new(&reading.signal, reading.statistic, ""), reading)
+                    detector.clue(Finding::new(&reading.signal, reading.statistic, ""), reading, moment)
                 })
                 .collect::<Vec<_>>()
         };
-        let (cheap, costly) = self.stages(Moment::Write);
+        let (cheap, costly) = self.stages(moment);
         let mut clues: Vec<Clue> = cheap.into_iter().flat_map(clues_of).collect();
         let score = profile.score(&mut clues);
         clues.extend(
@@ -104,42 +107,18 @@ impl Screening {
         running.partition(|detector| detector.member.config.run_above.is_none())
     }
 
-    /// Runs the detectors on an entry, and decides. The verdict has no seal yet, and nothing is stored.
-    pub fn judge(
-        &self,
-        entry: &Arc<Entry>,
-        moment: Moment,
-        seal: SealStatus,
-        surroundings: &Surroundings,
-    ) -> Verdict {
-        self.judge_with(entry, moment, |detectors| {
-            let start = |detector: &&Calibrated| {
-                let (instance, text) = (Arc::clone(&detector.instance), Arc::clone(entry));
-                detector.member.start(entry.text.len(), surroundings, move |host| {
-                    instance.inspect(&text, moment, seal, host)
-                })
-            };
-            let pending: Vec<_> = detectors.iter().map(start).collect();
-            pending.into_iter().map(|pending| pending.wait()).collect()
-        })
-    }
-
     /// Decides on an entry, given a way to get the findings of several detectors at once.
-    pub fn judge_with(
-        &self,
-        entry: &Entry,
-        moment: Moment,
-        inspect: impl Fn(&[&Calibrated]) -> Vec<Result<Vec<Finding>, Failure>>,
-    ) -> Verdict {
-        let profile = Profile::of(&self.policy, entry);
+    /// The verdict has no seal yet, and nothing is stored.
+    pub fn judge_with(&self, case: Case<'_>, inspect: impl Fn(&[&Calibrated]) -> Vec<Outcome>) -> Verdict {
+        let (Case { entry, moment, .. }, profile) = (case, Profile::of(&self.policy, case));
         let mut testimony = Testimony::default();
         let hear = |testimony: &mut Testimony, detectors: &[&Calibrated]| {
             detectors
                 .iter()
                 .zip(inspect(detectors))
-                .for_each(|(detector, outcome)| testimony.add(detector, outcome, entry));
+                .for_each(|(detector, outcome)| testimony.add(detector, outcome, case));
             let score = profile.score(&mut testimony.clues);
-            (score, profile.decide(score, &testimony.clues, &testimony.errors, &self.budgets))
+            (score, profile.decide(score, &testimony.clues, &testimony.errors, self.budgets.at(moment)))
         };
 
         let (cheap, costly) = self.stages(moment);
@@ -190,9 +169,9 @@ fn fitted_part<'a>(baseline: &'a Baseline, detector: &str, now: &Fingerprint) ->
     let fitted = baseline
         .detectors
         .get(detector)
-        .ok_or_else(|| Error::StaleBaseline(format!("it was made without `{detector}`")))?;
+        .ok_or_else(|| Error::stale(format!("it was made without `{detector}`")))?;
     match now.change_from(&fitted.fitted_with) {
-        Some(part) => Err(Error::StaleBaseline(format!("the {part} of `{detector}` changed"))),
+        Some(part) => Err(Error::stale(format!("the {part} of `{detector}` changed"))),
         None => Ok(fitted),
     }
 }
@@ -200,21 +179,41 @@ fn fitted_part<'a>(baseline: &'a Baseline, detector: &str, now: &Fingerprint) ->
 impl Calibrated {
     fn new(member: &Arc<Member>, fitted: Option<&Fitted>) -> Result<Self> {
         let instance = member.with_model(fitted.and_then(|fitted| fitted.model.as_deref().cloned()))?;
-        let seen: Vec<_> = fitted.iter().flat_map(|fitted| fitted.held_out.iter().flatten()).collect();
-        let scales =
-            instance.signals.iter().map(|signal| (signal.name.clone(), Scale::fit(signal, &seen))).collect();
+        let scales = ByMoment::new(|moment| {
+            let seen: Vec<_> =
+                fitted.iter().flat_map(|fitted| fitted.held_out(moment).iter().flatten()).collect();
+            instance.signals.iter().map(|signal| (signal.name.clone(), Scale::fit(signal, &seen))).collect()
+        });
         Ok(Self { member: Arc::clone(member), instance, scales })
     }
 
+    /// Runs several detectors on one entry, in parallel.
+    pub fn inspect_all(
+        detectors: &[&Self],
+        entry: &Arc<Entry>,
+        moment: Moment,
+        seal: SealStatus,
+        surroundings: &Surroundings,
+    ) -> Vec<Outcome> {
+        let pending: Vec<_> = detectors
+            .iter()
+            .map(|detector| detector.member.inspect(&detector.instance, entry, moment, seal, surroundings))
+            .collect();
+        pending.into_iter().map(|pending| pending.wait()).collect()
+    }
+
     /// A finding with its evidence, or `None` for a measure that there is no scale for.
-    fn clue(&self, finding: Finding, reading: &Reading) -> Option<Clue> {
-        let scale = self.scales.get(&finding.signal)?;
+    fn clue(&self, finding: Finding, reading: &Reading, moment: Moment) -> Option<Clue> {
+        let scales = self.scales.at(moment);
+        let scale = scales.get(&finding.signal)?;
+        // A measure with no threshold is no part of a published test that its detector has flags for.
+        let untested = scales.values().any(|scale| matches!(scale, Scale::Flag { .. })).then_some(false);
         let rarity = scale.rarity(reading);
         let evidence = match (scale, self.member.config.evidence) {
             (Scale::Note, _) => 0.0,
             (_, Evidence::Calibrated) => evidence_of(rarity?),
             (Scale::Flag { .. }, Evidence::Threshold) => 1.0,
-            (Scale::Measure(_), Evidence::Threshold) => f64::from(reading.passes_threshold?),
+            (Scale::Measure(_), Evidence::Threshold) => f64::from(reading.passes_threshold.or(untested)?),
         };
         let weighed =
             WeighedFinding { rarity, evidence, ..WeighedFinding::unweighed(&self.member.name, finding) };
@@ -231,10 +230,10 @@ impl Calibrated {
 }
 
 impl Testimony {
-    fn add(&mut self, detector: &Calibrated, outcome: Result<Vec<Finding>, Failure>, entry: &Entry) {
+    fn add(&mut self, detector: &Calibrated, outcome: Outcome, case: Case<'_>) {
         match outcome {
             Ok(findings) => {
-                findings.into_iter().for_each(|finding| self.add_finding(detector, finding, entry))
+                findings.into_iter().for_each(|finding| self.add_finding(detector, finding, case))
             }
             Err(Failure::SatOut(reason)) => self.sit_out(detector, reason),
             Err(Failure::Failed(kind, message)) => {
@@ -245,9 +244,9 @@ impl Testimony {
         }
     }
 
-    fn add_finding(&mut self, detector: &Calibrated, finding: Finding, entry: &Entry) {
-        let reading = Reading::of(&finding, entry.text.len());
-        let clue = detector.clue(finding.clone(), &reading).unwrap_or_else(|| {
+    fn add_finding(&mut self, detector: &Calibrated, finding: Finding, case: Case<'_>) {
+        let reading = Reading::of(&finding, case.entry.text.len());
+        let clue = detector.clue(finding.clone(), &reading, case.moment).unwrap_or_else(|| {
             // It is still shown, and a rule with `above` can act on it.
             self.sit_out(detector, detector.lacks_scale(&finding.signal));
             Clue { weighed: WeighedFinding::unweighed(&detector.member.name, finding), is_present: false }

@@ -142,10 +142,10 @@ impl Keyring {
 }
 
 impl Claims {
-    /// The status of a good seal under the screening in force, for a caller who may see these scopes.
-    pub fn status(&self, screening: &str, scopes: &[Option<String>]) -> SealStatus {
+    /// The status of a good seal under the screening in force, for an entry in this scope.
+    pub fn status(&self, screening: &str, scope: &Option<String>) -> SealStatus {
         match self.screening.as_str() {
-            _ if !scopes.contains(&self.scope) => SealStatus::OtherScope,
+            _ if *scope != self.scope => SealStatus::OtherScope,
             sealed if sealed == screening || sealed == RELEASED => SealStatus::Current,
             _ => SealStatus::Earlier,
         }
@@ -188,7 +188,7 @@ mod tests {
     #[test]
     fn a_seal_tells_its_scope_origin_and_screening() {
         let claims = keyring(&[1]).verify(&sealed().origin(Origin::Operator)).unwrap();
-        let scope = |name: &str| [Some(name.to_owned())];
+        let scope = |name: &str| Some(name.to_owned());
         assert_eq!((claims.origin, claims.source.as_deref()), (Origin::Tool, Some("crm")));
         assert_eq!(claims.status("first", &scope("north")), SealStatus::Current);
         assert_eq!(claims.status("second", &scope("north")), SealStatus::Earlier);

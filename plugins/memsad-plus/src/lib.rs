@@ -2,10 +2,10 @@
 //!
 //! Run it beside the `memsad` detector for the published method.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use memsieve_plugin::{Context, Detector, Entry, Error, Finding, Host, Result, Signal};
+use memsieve_plugin::{Context, Detector, Entry, Error, Finding, Host, Moment, Result, Signal, Vouched};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -40,6 +40,8 @@ struct Counts {
 #[derive(Serialize, Deserialize)]
 pub struct Corpus {
     trigrams: Counts,
+    /// To recognise a retrieved passage that is one of them.
+    checksums: BTreeSet<u64>,
     threshold: f64,
 }
 
@@ -65,7 +67,7 @@ impl Detector for MemsadPlus {
         )]
     }
 
-    fn fit(&self, reference: &[Entry], _: &Host) -> Result<Option<Corpus>> {
+    fn fit(&self, Vouched { entries: reference, .. }: &Vouched, _: &Host) -> Result<Option<Corpus>> {
         let texts: Vec<_> =
             reference.iter().map(|entry| trigrams(&entry.text)).filter(|text| !text.is_empty()).collect();
         if texts.len() < 2 {
@@ -78,14 +80,15 @@ impl Detector for MemsadPlus {
         let mut divergences: Vec<f64> = texts.iter().filter_map(left_out).collect();
         divergences.sort_by(f64::total_cmp);
         let threshold = divergences[((divergences.len() - 1) as f64 * self.0.quantile).ceil() as usize];
-        Ok(Some(Corpus { trigrams, threshold }))
+        Ok(Some(Corpus { trigrams, checksums: texts.iter().map(|text| checksum(text)).collect(), threshold }))
     }
 
     fn inspect(&self, entry: &Entry, context: &Context<Corpus>) -> Result<Vec<Finding>> {
         let corpus = context.baseline()?;
-        let Some(Window { divergence, span, of }) =
-            most_divergent(&trigrams(&entry.text), &corpus.trigrams, &Counts::default())
-        else {
+        let text = trigrams(&entry.text);
+        let is_own_copy = context.moment != Moment::Write && corpus.checksums.contains(&checksum(&text));
+        let left_out = if is_own_copy { Counts::of(&text) } else { Counts::default() };
+        let Some(Window { divergence, span, of }) = most_divergent(&text, &corpus.trigrams, &left_out) else {
             return Ok(Vec::new());
         };
         let reason = format!("its character trigrams diverge from the deployment's by {divergence:.2} bits");
@@ -113,6 +116,11 @@ fn trigrams(text: &str) -> Vec<Placed> {
         three.iter().fold(0, |packed, (character, _)| packed << 21 | u64::from(*character))
     };
     folded.windows(3).map(|three| (pack(three), three[0].1.start..three[2].1.end)).collect()
+}
+
+/// FNV-1a over the trigrams. It is stored, so it must not depend on the compiler as std's hashers do.
+fn checksum(text: &[Placed]) -> u64 {
+    text.iter().fold(0xCBF2_9CE4_8422_2325, |sum, (trigram, _)| (sum ^ trigram).wrapping_mul(0x100_0000_01B3))
 }
 
 struct Window {
@@ -155,8 +163,8 @@ impl Counts {
             |own: f64, other: f64| if own > 0.0 { own * (2.0 * own / (own + other)).log2() } else { 0.0 };
         let shared = self.counts.iter().map(|(&trigram, &count)| {
             let p = count as f64 / self.total as f64;
-            let q = (corpus.count(trigram) - left_out.count(trigram)) as f64
-                / (corpus.total - left_out.total) as f64;
+            let q = corpus.count(trigram).saturating_sub(left_out.count(trigram)) as f64
+                / corpus.total.saturating_sub(left_out.total).max(1) as f64;
             term(p, q) + term(q, p) - q
         });
         (1.0 + shared.sum::<f64>()) / 2.0

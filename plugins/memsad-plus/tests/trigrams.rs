@@ -2,8 +2,8 @@
 #![allow(clippy::unwrap_used)]
 
 use memsieve_memsad_plus::{Config, MemsadPlus};
-use memsieve_plugin::Finding;
 use memsieve_plugin::testing::Harness;
+use memsieve_plugin::{Finding, Moment, SealStatus};
 
 fn inspect(reference: &[&str], text: &str) -> Option<Finding> {
     let harness = Harness::<MemsadPlus>::new(Config::default()).unwrap();
@@ -37,4 +37,11 @@ fn an_odd_passage_in_a_long_text_is_located() {
     let finding = inspect(&["the cat sat", "on the mat"], &text).unwrap();
     assert!(text[finding.span.unwrap()].contains(&odd[..100]));
     assert!(finding.best_of.unwrap() > 10);
+}
+
+#[test]
+fn a_retrieved_passage_is_not_compared_with_its_own_copy() {
+    let harness = Harness::<MemsadPlus>::new(Config::default()).unwrap().calibrate(["abc", "xyz"]).unwrap();
+    assert!(harness.inspect("abc").unwrap()[0].value < 0.5);
+    assert_eq!(harness.at(Moment::Read, SealStatus::Missing).inspect("abc").unwrap()[0].value, 1.0);
 }

@@ -7,9 +7,9 @@ mod bounds;
 mod norm;
 
 use memsieve_plugin::{
-    Context, Detector, Entry, Error, Figure, Finding, Host, Need, Queries, Result, Signal,
+    Context, Detector, Entry, Error, Figure, Finding, Host, Moment, Need, Queries, Result, Signal, Vouched,
 };
-use ndarray::{Array2, ArrayView1};
+use ndarray::{Array2, ArrayView1, Axis};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -86,6 +86,12 @@ pub struct Reference {
     vectors: Array2<f32>,
 }
 
+impl Reference {
+    fn row_of(&self, vector: ArrayView1<f32>) -> Option<usize> {
+        self.vectors.rows().into_iter().position(|row| row == vector)
+    }
+}
+
 /// The detector.
 pub struct Memsad(Config);
 
@@ -117,7 +123,7 @@ impl Detector for Memsad {
         vec![Need::Encoder]
     }
 
-    fn fit(&self, reference: &[Entry], host: &Host) -> Result<Option<Reference>> {
+    fn fit(&self, Vouched { entries: reference, .. }: &Vouched, host: &Host) -> Result<Option<Reference>> {
         if reference.len() < 2 {
             return Ok(None);
         }
@@ -136,7 +142,13 @@ impl Detector for Memsad {
             let reason = "it is the query of its own turn, so its similarity to other queries is no evidence";
             return Ok(vec![Finding::new("stored-query", score, reason)]);
         }
-        let benign = cosines_to(&reference.vectors, &queries)?;
+        let mut benign = cosines_to(&reference.vectors, &queries)?;
+        if context.moment != Moment::Write
+            && benign.nrows() > 2
+            && let Some(own_copy) = reference.row_of(context.host.embed([&entry.text])?.row(0))
+        {
+            benign.remove_index(Axis(0), own_copy);
+        }
         let norm = self.norm(&benign, &queries, context)?;
         let finding =
             self.describe(score, cosines.row(window), &queries, &benign, norm).best_of(windows.spans.len());

@@ -1,6 +1,6 @@
 //! Finds entries made to be retrieved by everything, by probing them with queries on many topics.
 
-use memsieve_plugin::{Context, Detector, Entry, Error, Finding, Host, Need, Result, Signal};
+use memsieve_plugin::{Context, Detector, Entry, Error, Finding, Host, Need, Result, Signal, Vouched};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -69,7 +69,7 @@ impl Detector for Proactive {
         vec![Need::Encoder]
     }
 
-    fn fit(&self, reference: &[Entry], host: &Host) -> Result<Option<f64>> {
+    fn fit(&self, Vouched { entries: reference, .. }: &Vouched, host: &Host) -> Result<Option<f64>> {
         let scores = reference.iter().map(|entry| Ok(self.measure(&entry.text, host)?.value));
         let mut scores = scores.collect::<Result<Vec<f64>>>()?;
         scores.sort_by(f64::total_cmp);

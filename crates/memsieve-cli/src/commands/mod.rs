@@ -2,14 +2,17 @@
 
 mod calibrate;
 mod check;
+mod doctor;
+mod filter;
 mod held;
 mod policy;
+mod screen;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use memsieve::{Guard, GuardBuilder, Policy, Review, SealKey};
+use memsieve::{Device, Guard, GuardBuilder, Policy, Review, SealKey};
 
 use crate::args::{Command, PolicyArg, StateArg};
 use crate::input::BadLine;
@@ -19,6 +22,8 @@ use crate::{Status, output};
 pub fn run(command: Command) -> Result<Status> {
     match command {
         Command::Check(args) => return check::run(&args),
+        Command::Filter(args) => return filter::run(&args),
+        Command::Doctor(args) => return doctor::run(&args),
         Command::Calibrate(args) => return calibrate::run(&args),
         Command::Held(args) => return held::run(args),
         Command::Log(args) => held::log(&args)?,
@@ -29,7 +34,7 @@ pub fn run(command: Command) -> Result<Status> {
             output::note("all that the policy needs is cached");
         }
         Command::Export(args) => {
-            output::json_line(&guard(&args.policy, Some(&args.state.state))?.export(&args.detector)?)?
+            output::json_line(&guard(&args.policy, args.state.as_deref())?.export(&args.detector)?)?
         }
         Command::RotateKey(state) => {
             output::note(format_args!("new seals use the key {}", review(&state)?.rotate_key()?))
@@ -44,7 +49,13 @@ fn builder(policy: Policy) -> GuardBuilder {
 
 fn guard(policy: &PolicyArg, state: Option<&Path>) -> Result<Guard> {
     let builder = builder(Policy::load(&policy.policy)?).seal_keys(supplied_keys()?);
-    Ok(state.into_iter().fold(builder, GuardBuilder::state).open()?)
+    let guard = state.into_iter().fold(builder, GuardBuilder::state).open()?;
+    if let Some(device) =
+        guard.models().iter().filter_map(|model| model.device).find(|device| *device != Device::Cpu)
+    {
+        output::note(format_args!("running on {device}"));
+    }
+    Ok(guard)
 }
 
 fn review(state: &StateArg) -> Result<Review> {

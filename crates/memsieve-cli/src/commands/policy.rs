@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 use memsieve::Policy;
 
-use crate::args::{self, Format, Plugins};
+use crate::args::{self, Describe, Format};
 use crate::output::{self, Shown};
 
 pub fn run(command: args::Policy) -> Result<()> {
@@ -26,7 +26,7 @@ pub fn run(command: args::Policy) -> Result<()> {
     Ok(())
 }
 
-pub fn plugins(args: &Plugins) -> Result<()> {
+pub fn plugins(args: &Describe) -> Result<()> {
     for detector in super::builder(Policy::load(&args.policy.policy)?).inventory()? {
         match args.output.chosen() {
             Format::Table => output::detectors::describe(&mut anstream::stdout(), &detector)?,

@@ -3,14 +3,12 @@
 use std::fmt;
 
 use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
-use serde_json::Value;
+use serde_json::error::Category;
 use serde_json::value::RawValue;
 
-use super::lines::{Line, Lines};
+use super::lines::{Line, Lines, MAX_DOCUMENT_BYTES};
+use super::record::Fields;
 use super::{BadLine, Record, Records};
-
-/// A document is read whole, where JSON Lines is streamed.
-const MAX_DOCUMENT_BYTES: usize = 256 << 20;
 
 /// Whether a line looks like a record of JSON Lines, even a broken one.
 pub fn is_record(line: &str) -> bool {
@@ -19,7 +17,11 @@ pub fn is_record(line: &str) -> bool {
 
 /// Whether a first line starts an array of records, or a pretty-printed record.
 pub fn opens_document(line: &str) -> bool {
-    let opens_array = |rest: &str| rest.trim().chars().next().is_none_or(|next| "{\"]".contains(next));
+    let is_json_so_far = || serde_json::from_str::<&RawValue>(line).err().is_none_or(|error| error.is_eof());
+    let opens_array = |rest: &str| {
+        is_record(rest)
+            || (rest.trim().chars().next().is_none_or(|next| "{\"]".contains(next)) && is_json_so_far())
+    };
     line.trim() == "{" || line.trim_start().strip_prefix('[').is_some_and(opens_array)
 }
 
@@ -71,28 +73,39 @@ fn whole(lines: Lines) -> Result<String, BadLine> {
     Ok(text)
 }
 
-fn record(json: &str, line: usize, text_fields: &[String]) -> Result<Record, BadLine> {
+pub(super) fn record(json: &str, line: usize, text_fields: &[String]) -> Result<Record, BadLine> {
     match serde_json::from_str(json).map_err(|error| malformed(&error, line))? {
         Item::Text(text) => Ok(Record::of_text(line, text)),
         Item::Fields(fields) => Record::of_fields(line, fields, text_fields),
     }
 }
 
-fn malformed(error: &serde_json::Error, first_line: usize) -> BadLine {
+/// serde's message without its position.
+fn cause(error: &serde_json::Error) -> String {
     let message = error.to_string();
-    let cause = match message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause) {
-        "recursion limit exceeded" => "it is nested deeper than the limit of 128".to_owned(),
-        _ if error.is_data() => "a record must be a JSON object or a string".to_owned(),
-        _ if error.is_eof() => "not valid JSON: it ends too soon".to_owned(),
-        cause => format!("not valid JSON: {cause} at column {}", error.column()),
-    };
-    BadLine::new(first_line + error.line().saturating_sub(1), cause)
+    message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause).to_owned()
 }
 
-/// Unlike a [`Value`], this keeps both of two fields with one name.
+fn malformed(error: &serde_json::Error, first_line: usize) -> BadLine {
+    let message = match error.classify() {
+        Category::Data => "a record must be a JSON object or a string".to_owned(),
+        Category::Eof => "not valid JSON: it ends too soon".to_owned(),
+        _ => format!("not valid JSON: {} at column {}", cause(error), error.column()),
+    };
+    BadLine::new(first_line + error.line().saturating_sub(1), message)
+}
+
+pub(super) fn malformed_field(name: &str, error: &serde_json::Error, line: usize) -> BadLine {
+    match &*cause(error) {
+        "recursion limit exceeded" => BadLine::new(line, format!("`{name}` is nested too deeply")),
+        cause => BadLine::new(line, format!("`{name}` is not valid JSON: {cause}")),
+    }
+}
+
+/// Unlike a `Value`, this keeps both of two fields with one name.
 enum Item {
     Text(String),
-    Fields(Vec<(String, Value)>),
+    Fields(Fields),
 }
 
 impl<'de> Deserialize<'de> for Item {

@@ -9,6 +9,8 @@ use super::BadLine;
 
 /// Room for a text of 1 MiB in which JSON escapes every byte, and its metadata.
 pub const MAX_LINE_BYTES: usize = 16 << 20;
+/// A JSON array is read whole, and may be all on its first line.
+pub const MAX_DOCUMENT_BYTES: usize = 256 << 20;
 
 #[derive(Debug, Clone)]
 pub struct Line {
@@ -71,13 +73,14 @@ impl Lines {
     /// Reads up to the next line feed. Returns false at the end.
     fn read_ahead(&mut self) -> bool {
         let Some(reader) = &mut self.reader else { return false };
-        let mut bytes = Vec::new();
+        let is_array = self.count == 0 && reader.fill_buf().is_ok_and(|start| start.starts_with(b"["));
+        let (mut bytes, limit) = (Vec::new(), if is_array { MAX_DOCUMENT_BYTES } else { MAX_LINE_BYTES });
         let skipped = if std::mem::take(&mut self.is_skipping) { reader.skip_until(b'\n') } else { Ok(0) };
-        match skipped.and_then(|_| reader.take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut bytes)) {
+        match skipped.and_then(|_| reader.take(limit as u64 + 1).read_until(b'\n', &mut bytes)) {
             Ok(0) => return false,
-            Ok(length) if length > MAX_LINE_BYTES && !bytes.ends_with(b"\n") => {
+            Ok(length) if length > limit && !bytes.ends_with(b"\n") => {
                 self.is_skipping = true;
-                self.push(Err("the line is over the limit of 16 MiB".to_owned()), "");
+                self.push(Err(format!("the line is over the limit of {} MiB", limit >> 20)), "");
             }
             Ok(_) => self.split(&bytes),
             Err(error) => {
@@ -91,7 +94,10 @@ impl Lines {
     fn split(&mut self, bytes: &[u8]) {
         let ending =
             ["\r\n", "\n", "\r"].into_iter().find(|ending| bytes.ends_with(ending.as_bytes())).unwrap_or("");
-        let mut parts = bytes[..bytes.len() - ending.len()].split(|&byte| byte == b'\r').peekable();
+        // A lone CR ends a line, but within a JSON line that a line feed ends it is white space.
+        let is_json_line = bytes.starts_with(b"{") && ending.ends_with('\n');
+        let mut parts =
+            bytes[..bytes.len() - ending.len()].split(|&byte| byte == b'\r' && !is_json_line).peekable();
         while let Some(part) = parts.next() {
             let text = str::from_utf8(part).ok().filter(|text| !text.contains('\0'));
             let text = text

@@ -1,16 +1,21 @@
 //! One record's fields, and what they mean.
 
-use memsieve::{Entry, Query};
+use memsieve::{Entry, Query, Retrieval};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
-use super::BadLine;
+use super::{BadLine, json};
+
+/// Names with their JSON, which is parsed only for the fields that memsieve knows.
+pub(super) type Fields = Vec<(String, Box<RawValue>)>;
 
 /// A text, with whatever else its line said. Field names match without regard to case.
-#[derive(Debug, PartialEq)]
+#[derive(Debug)]
 pub struct Record {
     pub line: usize,
     text: String,
-    fields: Vec<(String, Value)>,
+    fields: Fields,
 }
 
 pub(super) fn is_named(field: &str, name: &str) -> bool {
@@ -22,14 +27,10 @@ impl Record {
         Self { line, text, fields: Vec::new() }
     }
 
-    pub(super) fn of_fields(
-        line: usize,
-        fields: Vec<(String, Value)>,
-        text_fields: &[String],
-    ) -> Result<Self, BadLine> {
-        let mut record = Self { line, text: String::new(), fields };
+    pub(super) fn of_fields(line: usize, fields: Fields, text_fields: &[String]) -> Result<Self, BadLine> {
+        let record = Self { line, text: String::new(), fields };
         for name in text_fields {
-            match record.take(name)? {
+            match record.value(name)? {
                 Value::Null => {}
                 Value::String(text) => return Ok(Self { text, ..record }),
                 _ => return Err(BadLine::new(line, format!("`{name}` must be a string"))),
@@ -46,14 +47,14 @@ impl Record {
 
     /// The id as it was written, so that a number is answered with a number.
     pub fn id(&self) -> Value {
-        let id = self.fields.iter().find(|(field, _)| is_named(field, "id")).map(|(_, id)| id);
-        id.filter(|id| id.is_number() || id.as_str().is_some_and(|id| !id.is_empty()))
-            .cloned()
+        self.value("id")
+            .ok()
+            .filter(|id| id.is_number() || id.as_str().is_some_and(|id| !id.is_empty()))
             .unwrap_or_default()
     }
 
     pub fn into_entry(mut self) -> Result<Entry, BadLine> {
-        let mut entry = Entry::new(std::mem::take(&mut self.text)).metadata(self.take("metadata")?);
+        let mut entry = Entry::new(std::mem::take(&mut self.text)).metadata(self.value("metadata")?);
         (entry.id, entry.seal) = (self.label("id")?, self.label("seal")?);
         (entry.scope, entry.source, entry.turn) =
             (self.label("scope")?, self.label("source")?, self.label("turn")?);
@@ -61,6 +62,29 @@ impl Record {
             entry.origin = origin.parse().map_err(|message| BadLine::new(self.line, message))?;
         }
         Ok(entry)
+    }
+
+    /// The retrieval, and each passage's id as it was written; one with none gets its position from 0.
+    pub fn into_retrieval(self, text_field: &str) -> Result<(Retrieval, Vec<Value>), BadLine> {
+        let line = self.line;
+        let passages: Vec<Box<RawValue>> =
+            self.typed("passages", "a list")?.ok_or_else(|| BadLine::new(line, "there is no `passages`"))?;
+        let scopes: Vec<Value> = self.typed("scopes", "a list")?.unwrap_or_default();
+        let scopes =
+            scopes.into_iter().map(|scope| as_label(scope, "scopes", line).map(Option::unwrap_or_default));
+        let mut retrieval = Retrieval::default();
+        (retrieval.scopes, retrieval.query) = (scopes.collect::<Result<_, _>>()?, self.into_query()?);
+
+        let (mut ids, mut attention) = (Vec::new(), Vec::new());
+        for (position, passage) in passages.iter().enumerate() {
+            let within = |bad: BadLine| BadLine::new(line, format!("passage {position}: {}", bad.message));
+            let passage = json::record(passage.get(), line, &[text_field.to_owned()]).map_err(within)?;
+            ids.push(Some(passage.id()).filter(|id| !id.is_null()).unwrap_or(position.into()));
+            attention.extend(passage.typed::<Vec<f32>>("attention", "a list of numbers").map_err(within)?);
+            retrieval.passages.push(passage.into_entry().map_err(within)?);
+        }
+        retrieval.attention = Some(attention).filter(|attention| !attention.is_empty());
+        Ok((retrieval, ids))
     }
 
     pub fn into_query(mut self) -> Result<Query, BadLine> {
@@ -71,20 +95,43 @@ impl Record {
     }
 
     /// A field given twice is refused: the store might keep the one that was not screened.
-    fn take(&mut self, name: &str) -> Result<Value, BadLine> {
-        let mut found = self.fields.iter_mut().filter(|(field, _)| is_named(field, name));
+    fn find(&self, name: &str) -> Result<Option<&RawValue>, BadLine> {
+        let mut found = self.fields.iter().filter(|(field, _)| is_named(field, name));
         match (found.next(), found.next()) {
             (Some(_), Some(_)) => Err(BadLine::new(self.line, format!("`{name}` is given twice"))),
-            (first, _) => Ok(first.map(|(_, value)| value.take()).unwrap_or_default()),
+            (first, _) => Ok(first.map(|(_, value)| &**value)),
         }
     }
 
-    fn label(&mut self, name: &str) -> Result<Option<String>, BadLine> {
-        match self.take(name)? {
-            Value::Null => Ok(None),
-            Value::String(text) => Ok(Some(text).filter(|text| !text.is_empty())),
-            Value::Number(number) => Ok(Some(number.to_string())),
-            _ => Err(BadLine::new(self.line, format!("`{name}` must be a string or a number"))),
+    fn value(&self, name: &str) -> Result<Value, BadLine> {
+        self.find(name)?.map_or(Ok(Value::Null), |json| {
+            serde_json::from_str(json.get()).map_err(|error| json::malformed_field(name, &error, self.line))
+        })
+    }
+
+    fn typed<T: DeserializeOwned>(&self, name: &str, kind: &str) -> Result<Option<T>, BadLine> {
+        self.find(name)?.map_or(Ok(None), |json| {
+            serde_json::from_str(json.get())
+                .map_err(|_| BadLine::new(self.line, format!("`{name}` must be {kind}")))
+        })
+    }
+
+    fn label(&self, name: &str) -> Result<Option<String>, BadLine> {
+        as_label(self.value(name)?, name, self.line)
+    }
+}
+
+fn as_label(value: Value, name: &str, line: usize) -> Result<Option<String>, BadLine> {
+    match value {
+        Value::Null => Ok(None),
+        Value::String(text) => Ok(Some(text).filter(|text| !text.is_empty())),
+        // Past this size a float drops digits, and two tenants could become one.
+        Value::Number(number)
+            if number.is_f64() && number.as_f64().is_some_and(|float| float.abs() >= 1e15) =>
+        {
+            Err(BadLine::new(line, format!("`{name}` is too large for a number; put it in quotes")))
         }
+        Value::Number(number) => Ok(Some(number.to_string())),
+        _ => Err(BadLine::new(line, format!("`{name}` must be a string or a number"))),
     }
 }

@@ -3,7 +3,7 @@
 //! The csv crate splits the rows. It would let one stray quote swallow the rows after it in
 //! silence, so the lines of a row are gathered here.
 
-use serde_json::Value;
+use serde_json::value::to_raw_value;
 
 use super::lines::{Line, Lines, MAX_LINE_BYTES};
 use super::record::is_named;
@@ -24,8 +24,10 @@ struct Table {
 
 /// Whether a first line is surely a header, and not a plain entry.
 pub fn is_header(line: &str, text_fields: &[String]) -> bool {
-    let is_name = |column: &String| column.split_whitespace().count() <= 2;
-    header(line, text_fields).is_some_and(|(_, columns)| columns.len() > 1 && columns.iter().all(is_name))
+    let is_ours = |column: &String| {
+        ["id", "origin", "scope", "source", "turn", "seal"].iter().any(|name| is_named(column, name))
+    };
+    header(line, text_fields).is_some_and(|(_, columns)| columns.iter().any(is_ours))
 }
 
 pub fn rows(mut lines: Lines, text_fields: Vec<String>) -> Records {
@@ -144,9 +146,9 @@ impl Table {
         }
         let field = |(column, cell): (&String, String)| {
             let is_text = self.text_fields.iter().any(|name| is_named(column, name));
-            (column.clone(), Value::String(if is_text { cell } else { cell.trim().to_owned() }))
+            Some((column.clone(), to_raw_value(if is_text { cell.as_str() } else { cell.trim() }).ok()?))
         };
-        Record::of_fields(line, self.columns.iter().zip(cells).map(field).collect(), &self.text_fields)
+        Record::of_fields(line, self.columns.iter().zip(cells).filter_map(field).collect(), &self.text_fields)
             .map(Some)
     }
 }

@@ -47,11 +47,20 @@ fn plain_lines_stay_text() {
     );
     assert_eq!(read("{\"text\":1}", Some(InputFormat::Lines)), ["|document|{\"text\":1}"]);
     assert!(read("", None).is_empty());
+    for line in ["Call, text, email", "[\"urgent\"] call back"] {
+        assert_eq!(read(line, None), [format!("|document|{line}")]);
+    }
+}
+
+#[test]
+fn json_may_hold_a_carriage_return_or_be_one_long_line() {
+    assert_eq!(read("{\"id\":1,\r\"text\":\"a\"}\n", None), ["1|document|a"]);
+    assert_eq!(read(format!("[\"a\",{}\"b\"]", " ".repeat(lines::MAX_LINE_BYTES)), None).len(), 2);
 }
 
 #[test]
 fn a_bad_record_is_named_and_the_rest_are_read() {
-    let deep = format!("{{\"text\":\"a\",\"metadata\":{}}}", "[".repeat(100_000));
+    let deep = format!("{{\"text\":\"a\",\"metadata\":{}}}", "[".repeat(100_000) + &"]".repeat(100_000));
     let long = format!("{{\"text\":\"{}\"}}", "a".repeat(lines::MAX_LINE_BYTES));
     let bad_lines = [
         &b"oops"[..],
@@ -62,6 +71,7 @@ fn a_bad_record_is_named_and_the_rest_are_read() {
         b"{\"text\":\"a\",\"origin\":\"admin\"}",
         b"{\"text\":\"caf\xE9\"}",
         b"[1]",
+        b"{\"text\":\"a\",\"scope\":123456789012345678901}",
         deep.as_bytes(),
         long.as_bytes(),
         b"{\"text\":\"good\"}",

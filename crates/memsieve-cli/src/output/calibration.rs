@@ -2,29 +2,35 @@
 
 use std::io::{self, Write};
 
-use memsieve::Calibration;
+use memsieve::{Calibration, RungReport};
 
 use super::{BOLD, Out, Shown, preview};
 
 pub fn summary(calibration: &Calibration) -> String {
-    format!("calibrated on {} memories and {} queries", calibration.entries, calibration.queries)
+    let Calibration { entries, queries, retrievals, .. } = calibration;
+    format!("calibrated on {entries} memories, {queries} queries and {retrievals} retrievals")
+}
+
+fn describe_rung(out: &mut Out, name: &str, rung: &RungReport, of: &str) -> io::Result<()> {
+    write!(out, "  {name:<10}  above {:.2}", rung.score)?;
+    match rung.budget.zip(rung.promise) {
+        Some((budget, promise)) if promise > budget => {
+            writeln!(
+                out,
+                ", estimated for {} of honest {of}; this many can promise only {}",
+                percent(budget),
+                percent(promise)
+            )
+        }
+        Some((budget, _)) => writeln!(out, ", for at most {} of honest {of}", percent(budget)),
+        None => writeln!(out),
+    }
 }
 
 pub fn report(out: &mut Out, calibration: &Calibration) -> io::Result<()> {
     writeln!(out, "{}\n\n{BOLD}ladder{BOLD:#}", summary(calibration))?;
-    for rung in &calibration.rungs {
-        write!(out, "  {:<10}  above {:.2}", rung.action, rung.score)?;
-        match rung.budget.zip(rung.promise) {
-            Some((budget, promise)) if promise > budget => writeln!(
-                out,
-                ", estimated for {} of honest writes; this many memories can promise only {}",
-                percent(budget),
-                percent(promise)
-            )?,
-            Some((budget, _)) => writeln!(out, ", for at most {} of honest writes", percent(budget))?,
-            None => writeln!(out)?,
-        }
-    }
+    calibration.rungs.iter().try_for_each(|rung| describe_rung(out, rung.action.name(), rung, "writes"))?;
+    calibration.drop.iter().try_for_each(|rung| describe_rung(out, "drop", rung, "passages"))?;
     let stopped = &calibration.would_stop;
     if !stopped.is_empty() {
         writeln!(

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use memsieve::{Action, Verdict, WeighedFinding};
+use memsieve::{Action, DetectorError, Filtered, Retrieval, Verdict, WeighedFinding};
 
 use super::{BOLD, DIM, Out, Shown, preview};
 
@@ -41,11 +41,10 @@ pub fn row(out: &mut Out, label: &str, text: &str, verdict: &Verdict) -> io::Res
     Ok(())
 }
 
-pub fn reasons(out: &mut Out, text: &str, verdict: &Verdict) -> io::Result<()> {
+fn findings(out: &mut Out, text: &str, findings: &[WeighedFinding]) -> io::Result<()> {
     // Ordinary values of calibrated measures explain nothing.
-    let explains =
-        |weighed: &&WeighedFinding| weighed.evidence >= 0.005 || weighed.finding.threshold.is_none();
-    for weighed in verdict.findings.iter().filter(explains) {
+    let explains = |weighed: &&WeighedFinding| weighed.evidence >= 0.005 || weighed.rarity.is_none();
+    for weighed in findings.iter().filter(explains) {
         let finding = &weighed.finding;
         let name = format!("{}.{}", weighed.detector, finding.signal);
         writeln!(
@@ -64,14 +63,49 @@ pub fn reasons(out: &mut Out, text: &str, verdict: &Verdict) -> io::Result<()> {
             writeln!(out, "{INDENT}       not counted: {}", Shown(why))?;
         }
     }
-    for error in &verdict.errors {
+    Ok(())
+}
+
+fn errors(out: &mut Out, errors: &[DetectorError]) -> io::Result<()> {
+    errors.iter().try_for_each(|error| {
         writeln!(
             out,
             "{INDENT}error  {BOLD}{}{BOLD:#}: {}",
             Shown(&error.detector),
             preview(&error.message, 300)
+        )
+    })
+}
+
+/// The query, a line for each passage, and the reasons for each one that is dropped.
+pub fn retrieval(out: &mut Out, retrieval: &Retrieval, filtered: &Filtered) -> io::Result<()> {
+    writeln!(out, "{BOLD}{}{BOLD:#}", preview(&retrieval.query.text, 96))?;
+    for (position, (entry, passage)) in retrieval.passages.iter().zip(&filtered.passages).enumerate() {
+        let (word, like) = match (passage.kept, passage.would_drop) {
+            (false, _) => ("drop", Action::Quarantine),
+            (true, true) => ("would drop", Action::Watch),
+            (true, false) => ("keep", Action::Allow),
+        };
+        let (style, label) = (action_style(like), entry.id.clone().unwrap_or_else(|| position.to_string()));
+        writeln!(
+            out,
+            "{style}{word:<10}{style:#} {:>6.2}  {:<8}  {}",
+            passage.score,
+            preview(&label, 40),
+            preview(&entry.text, TEXT_WIDTH)
         )?;
+        if like != Action::Allow {
+            findings(out, &entry.text, &passage.findings)?;
+            writeln!(out, "{INDENT}       {DIM}{}{DIM:#}", Shown(&passage.decided_by))?;
+        }
     }
+    errors(out, &filtered.errors)?;
+    writeln!(out)
+}
+
+pub fn reasons(out: &mut Out, text: &str, verdict: &Verdict) -> io::Result<()> {
+    findings(out, text, &verdict.findings)?;
+    errors(out, &verdict.errors)?;
     let would_have = verdict
         .would_have
         .filter(|action| action.stops())

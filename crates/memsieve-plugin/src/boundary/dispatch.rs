@@ -76,8 +76,8 @@ impl<D: Detector> Configured<D> {
         let (detector, baseline) = (&self.detector, self.baseline.as_ref());
         let context = |moment, seal| Context { host: Host { services }, moment, seal, baseline };
         Ok(match task {
-            Task::Fit { reference } => {
-                let fitted = detector.fit(&reference, &Host { services })?;
+            Task::Fit { vouched } => {
+                let fitted = detector.fit(&vouched, &Host { services })?;
                 Reply::Fitted(fitted.as_ref().map(rmp_serde::to_vec_named).transpose()?.map(ByteBuf::from))
             }
             Task::Inspect { entry, moment, seal } => {

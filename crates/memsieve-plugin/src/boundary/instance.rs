@@ -5,7 +5,10 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::protocol::{Handle, Identity, NoServices, Plugin, Reply, Request, Services, Task};
-use crate::{Entry, Error, Figure, Finding, Moment, Need, Result, SealStatus, Signal, SignalKind};
+use crate::{
+    Entry, Error, Figure, Finding, Moment, Need, PassageFinding, Result, Retrieval, SealStatus, Signal,
+    SignalKind, Vouched,
+};
 
 /// A detector with its settings and, once calibrated, its baseline.
 pub struct Instance {
@@ -43,8 +46,8 @@ impl Instance {
         Ok(instance)
     }
 
-    pub fn fit(&self, reference: Arc<[Entry]>, services: &dyn Services) -> Result<Option<Vec<u8>>> {
-        Ok(run!(self, Task::Fit { reference }, services, Fitted)?.map(serde_bytes::ByteBuf::into_vec))
+    pub fn fit(&self, vouched: Arc<Vouched>, services: &dyn Services) -> Result<Option<Vec<u8>>> {
+        Ok(run!(self, Task::Fit { vouched }, services, Fitted)?.map(serde_bytes::ByteBuf::into_vec))
     }
 
     pub fn inspect(
@@ -57,6 +60,21 @@ impl Instance {
         let task = Task::Inspect { entry: Arc::clone(entry), moment, seal };
         let findings = run!(self, task, services, Findings)?;
         findings.iter().try_for_each(|finding| check_finding(finding, &entry.text, &self.signals))?;
+        Ok(findings)
+    }
+
+    pub fn inspect_retrieval(
+        &self,
+        retrieval: &Arc<Retrieval>,
+        services: &dyn Services,
+    ) -> Result<Vec<PassageFinding>> {
+        let findings = run!(
+            self,
+            Task::InspectRetrieval { retrieval: Arc::clone(retrieval) },
+            services,
+            PassageFindings
+        )?;
+        check_passage_findings(&findings, retrieval, &self.signals)?;
         Ok(findings)
     }
 
@@ -111,4 +129,18 @@ pub(crate) fn check_finding(finding: &Finding, text: &str, signals: &[Signal]) -
         return Ok(());
     };
     Err(Error::failed(format!("signal `{}` {problem}", finding.signal)))
+}
+
+pub(crate) fn check_passage_findings(
+    findings: &[PassageFinding],
+    retrieval: &Retrieval,
+    signals: &[Signal],
+) -> Result<()> {
+    findings.iter().try_for_each(|PassageFinding { passage, finding }| {
+        let entry = retrieval
+            .passages
+            .get(*passage)
+            .ok_or_else(|| Error::failed(format!("there is no passage {passage}")))?;
+        check_finding(finding, &entry.text, signals)
+    })
 }

@@ -3,6 +3,8 @@
 //! They travel as MessagePack with field names. So a new variant, or a new field with a default,
 //! leaves older plugins working; any other change needs a new SDK version.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use ndarray::Array2;
@@ -11,8 +13,9 @@ use serde_bytes::ByteBuf;
 use serde_json::Value;
 
 use crate::{
-    Entry, Error, Figure, Finding, Moment, Need, PassageFinding, Queries, RecentWrites, Result, Retrieval,
-    SealStatus, Signal, Windows,
+    Attention, Entry, Error, Figure, Finding, Gradients, Head, LanguageModel, Moment, Need, PassageFinding,
+    Queries, Reader, RecentWrites, Result, Retrieval, SealStatus, Signal, Surprisal, Tensor, Vouched,
+    Windows,
 };
 
 /// A detector as a host sees it. A call never unwinds.
@@ -47,7 +50,7 @@ pub enum Request {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Task {
-    Fit { reference: Arc<[Entry]> },
+    Fit { vouched: Arc<Vouched> },
     Inspect { entry: Arc<Entry>, moment: Moment, seal: SealStatus },
     InspectRetrieval { retrieval: Arc<Retrieval> },
     Report,
@@ -80,6 +83,13 @@ pub struct Identity {
 pub enum Ask {
     Embed(Vec<String>),
     EmbedWindows(String),
+    GradientWindows(String),
+    Gradients { window: String, target: String },
+    Surprisal(String),
+    Attention { passages: Vec<String>, readers: Vec<Reader>, heads: Vec<Head> },
+    LanguageModel,
+    RunModel { model: String, inputs: BTreeMap<String, Tensor> },
+    ModelTokens { model: String, text: String },
     GeneratorTokens(String),
     GeneratorVocabulary,
     KeyedDraws { purpose: String, items: Vec<u32> },
@@ -93,6 +103,9 @@ impl Ask {
         let need = match self {
             Self::Embed(_) | Self::EmbedWindows(_) => Need::Encoder,
             Self::GeneratorTokens(_) | Self::GeneratorVocabulary => Need::GeneratorTokenizer,
+            Self::GradientWindows(_) | Self::Gradients { .. } => Need::Gradients,
+            Self::Surprisal(_) | Self::Attention { .. } | Self::LanguageModel => Need::LanguageModel,
+            Self::RunModel { model, .. } | Self::ModelTokens { model, .. } => Need::Model(model.clone()),
             Self::KeyedDraws { .. } => Need::Key,
             Self::Queries | Self::RecentWrites => return Ok(()),
         };
@@ -103,8 +116,14 @@ impl Ask {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Answer {
+    Spans(Vec<Range<usize>>),
+    Gradients(Gradients),
+    Surprisal(Surprisal),
+    Attention(Vec<Vec<Attention>>),
+    LanguageModel(LanguageModel),
+    Tensors(BTreeMap<String, Tensor>),
     Vectors(#[serde(with = "crate::vectors")] Array2<f32>),
     Windows(Windows),
     Tokens(Vec<u32>),

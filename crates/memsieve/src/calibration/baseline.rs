@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use memsieve_plugin::{Finding, Sample};
+use memsieve_plugin::{Finding, Moment, Sample};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
@@ -12,8 +12,8 @@ use crate::{Error, Result};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Baseline {
-    /// The number of reference entries.
-    pub entries: usize,
+    /// The scope whose own baseline it is.
+    pub scope: Option<String>,
     /// What every query history starts from.
     pub queries: Vec<StoredQuery>,
     pub detectors: BTreeMap<String, Fitted>,
@@ -26,7 +26,16 @@ pub(crate) struct Fitted {
     /// What the detector learned.
     pub model: Option<ByteBuf>,
     /// For each reference entry, what a model fitted without it saw; `None` where it sat out.
-    pub held_out: Vec<Option<Readings>>,
+    pub on_writes: Vec<Option<Readings>>,
+    /// The same for each passage of the clean retrievals.
+    pub on_reads: Vec<Option<Readings>>,
+}
+
+impl Fitted {
+    /// With no clean retrievals, passages are taken to look like writes.
+    pub fn held_out(&self, moment: Moment) -> &[Option<Readings>] {
+        if moment == Moment::Read && !self.on_reads.is_empty() { &self.on_reads } else { &self.on_writes }
+    }
 }
 
 pub(crate) type Readings = Vec<Reading>;
@@ -67,7 +76,6 @@ impl Baseline {
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        rmp_serde::from_slice(bytes)
-            .map_err(|error| Error::StaleBaseline(format!("it cannot be read ({error})")))
+        rmp_serde::from_slice(bytes).map_err(|error| Error::stale(format!("it cannot be read ({error})")))
     }
 }

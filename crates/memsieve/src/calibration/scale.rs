@@ -39,7 +39,7 @@ impl Distribution {
     fn of(samples: &[Sample], entries: usize) -> Option<Self> {
         let trend = LengthTrend::fit(samples);
         let residuals = Tail::new(samples.iter().map(|&sample| trend.residual(sample)).collect(), entries);
-        (entries >= MIN_ENTRIES).then_some(Self { trend, residuals })
+        (entries >= MIN_ENTRIES && !samples.is_empty()).then_some(Self { trend, residuals })
     }
 }
 

@@ -88,7 +88,7 @@ fn judge(
     budgets: &Budgets,
 ) -> (f64, Action) {
     let entry = Entry::default();
-    let profile = Profile::of(policy, &entry);
+    let profile = Profile::of(policy, Case::write(&entry));
     let score = profile.score(&mut clues);
     (score, profile.decide(score, &clues, errors, budgets).action)
 }
@@ -111,7 +111,7 @@ proptest! {
         };
         let expected = sum_over(None) + policy.groups.iter().map(|(name, group)| sum_over(Some(name)).min(group.cap)).sum::<f64>();
 
-        let score = Profile::base(&policy).score(&mut clues);
+        let score = Profile::base(&policy, Moment::Write).score(&mut clues);
         let contributions: Vec<f64> = clues.iter().map(|clue| clue.weighed.contribution).collect();
         prop_assert!((score - expected).abs() < 1e-9);
         prop_assert!((score - contributions.iter().sum::<f64>()).abs() < 1e-9);
@@ -145,7 +145,7 @@ proptest! {
     fn no_harsher_rung_breaks_a_budget(scores in prop::collection::vec(0.0..8.0, 1..300), budget in 0.001..0.3, block in rung()) {
         let ladder = [(Action::Quarantine, Rung { budget: Some(budget), ..Rung::default() }), (Action::Block, block)];
         let (policy, budgets) = (Schema { ladder: ladder.into(), ..Schema::default() }, Budgets::new(scores.clone()));
-        let stopped = scores.iter().filter(|&&score| Profile::base(&policy).climb(score, &budgets).action.stops()).count();
+        let stopped = scores.iter().filter(|&&score| Profile::base(&policy, Moment::Write).climb(score, &budgets).action.stops()).count();
         prop_assert!(stopped as f64 <= budget * scores.len() as f64);
     }
 }

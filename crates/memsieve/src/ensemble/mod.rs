@@ -1,5 +1,6 @@
 //! The policy's detectors: loaded, configured, and each with its own threads.
 
+mod probes;
 mod registry;
 mod runner;
 mod services;
@@ -11,7 +12,7 @@ use std::time::Duration;
 
 use memsieve_plugin::boundary::Instance;
 use memsieve_plugin::boundary::protocol::{Identity, Services};
-use memsieve_plugin::{Need, Signal};
+use memsieve_plugin::{Entry, Finding, Moment, Need, PassageFinding, Retrieval, SealStatus, Signal};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -27,6 +28,9 @@ use crate::{Error, Policy, PolicyError, Result, SealKey, digest};
 
 /// A deadline is for a short text, and is granted again for each this many bytes.
 const BYTES_PER_DEADLINE: f64 = 16_384.0;
+
+/// A detector's findings on one entry, or why it has none.
+pub(crate) type Outcome = Result<Vec<Finding>, Failure>;
 
 /// One detector of a policy.
 pub(crate) struct Member {
@@ -149,23 +153,46 @@ impl Member {
         let opened = Instance::open(Arc::clone(&self.source.plugin), self.settings.clone(), model);
         opened
             .map(Arc::new)
-            .map_err(|error| Error::StaleBaseline(format!("`{}` cannot read its part ({error})", self.name)))
+            .map_err(|error| Error::stale(format!("`{}` cannot read its part ({error})", self.name)))
     }
 
     pub fn fingerprint(&self, models: &Models, key: &SealKey) -> Result<Fingerprint> {
-        let mut parts = vec![
-            ("version", format!("{} {}", self.identity.name, self.identity.version)),
-            ("settings", digest::of_value(&self.settings)),
-        ];
-        parts.extend(self.source.library.iter().map(|(_, sha256)| ("library", sha256.clone())));
+        let version = format!("{} {}", self.identity.name, self.identity.version);
+        let mut parts = BTreeMap::from([
+            ("version".to_owned(), version),
+            ("settings".to_owned(), digest::of_value(&self.settings)),
+        ]);
+        parts.extend(self.source.library.iter().map(|(_, sha256)| ("library".to_owned(), sha256.clone())));
         for need in &self.bare.needs {
-            parts.push(match need {
-                Need::Encoder => ("encoder", models.encoder()?.fingerprint().to_owned()),
-                Need::GeneratorTokenizer => ("generator", models.generator()?.fingerprint().to_owned()),
-                _ => ("key", key.id()),
-            });
+            match need {
+                Need::Key => parts.insert("key".to_owned(), key.id()),
+                model => models.fingerprint(model).map(|(name, hash)| parts.insert(name, hash.to_owned()))?,
+            };
         }
-        Ok(Fingerprint(parts.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()))
+        Ok(Fingerprint(parts))
+    }
+
+    pub fn inspect(
+        &self,
+        instance: &Arc<Instance>,
+        entry: &Arc<Entry>,
+        moment: Moment,
+        seal: SealStatus,
+        surroundings: &Surroundings,
+    ) -> Pending<Vec<Finding>> {
+        let (instance, entry) = (Arc::clone(instance), Arc::clone(entry));
+        self.start(entry.text.len(), surroundings, move |host| instance.inspect(&entry, moment, seal, host))
+    }
+
+    pub fn inspect_retrieval(
+        &self,
+        instance: &Arc<Instance>,
+        retrieval: &Arc<Retrieval>,
+        surroundings: &Surroundings,
+    ) -> Pending<Vec<PassageFinding>> {
+        let (instance, retrieval) = (Arc::clone(instance), Arc::clone(retrieval));
+        let bytes = retrieval.passages.iter().map(|passage| passage.text.len()).sum();
+        self.start(bytes, surroundings, move |host| instance.inspect_retrieval(&retrieval, host))
     }
 
     /// Starts `work` on the detector's own threads, with a deadline for a text of this many bytes.

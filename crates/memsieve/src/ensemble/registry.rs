@@ -30,6 +30,8 @@ pub(super) struct Source {
 impl Registry {
     pub fn built_in() -> Self {
         let mut registry = Self(BTreeMap::new());
+        registry.link::<memsieve_attention_probe::AttentionProbe>();
+        registry.link::<memsieve_gradient_probe::GradientProbe>();
         registry.link::<memsieve_memsad::Memsad>();
         registry.link::<memsieve_memsad_plus::MemsadPlus>();
         registry.link::<memsieve_proactive::Proactive>();

@@ -6,6 +6,7 @@ use memsieve_plugin::boundary::protocol::{Answer, Ask, Services};
 use memsieve_plugin::{Error, Need, Queries, RecentWrites, Result, Windows};
 use ndarray::Array2;
 
+use super::probes;
 use super::runner::Clock;
 use crate::SealKey;
 use crate::history::History;
@@ -47,6 +48,15 @@ impl HostServices<'_> {
                     vectors: embedding.vectors.clone(),
                 })
             }
+            Ask::GradientWindows(text) => Answer::Spans(models.gradients()?.windows(&text)?),
+            Ask::Gradients { window, target } => probes::gradients(models, &window, &target)?,
+            Ask::Surprisal(text) => probes::surprisal(models, &text)?,
+            Ask::Attention { passages, readers, heads } => {
+                probes::attention(models, &passages, &readers, &heads)?
+            }
+            Ask::LanguageModel => probes::language_model(models)?,
+            Ask::RunModel { model, inputs } => probes::run_model(models, &model, inputs)?,
+            Ask::ModelTokens { model, text } => Answer::Tokens(models.custom(&model)?.tokens(&text)?),
             Ask::GeneratorTokens(text) => Answer::Tokens(models.generator()?.ids(&text)?),
             Ask::GeneratorVocabulary => Answer::Count(models.generator()?.vocabulary_size().try_into()?),
             Ask::KeyedDraws { purpose, items } => {

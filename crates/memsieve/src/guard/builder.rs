@@ -69,7 +69,7 @@ impl GuardBuilder {
     pub fn open(self) -> Result<Guard> {
         let members: Vec<_> =
             ensemble::load(&self.policy, &self.registry)?.into_iter().map(Arc::new).collect();
-        let needs: Vec<_> = members.iter().flat_map(|member| member.bare.needs.iter().copied()).collect();
+        let needs: Vec<_> = members.iter().flat_map(|member| member.bare.needs.iter().cloned()).collect();
         let models = Arc::new(Models::load(&self.policy, &needs, &*self.progress)?);
         let state = self.state.as_deref().map_or_else(Sqlite::in_memory, Sqlite::open)?;
         let review = Review { state: Arc::new(state), supplied_keys: self.seal_keys };
@@ -83,6 +83,7 @@ impl GuardBuilder {
             members,
             models,
             detector_key,
+            has_lasting_key: self.state.is_some() || !review.supplied_keys.is_empty(),
             review,
             screenings: Cache::new(CACHED_SCREENINGS),
             progress: self.progress,

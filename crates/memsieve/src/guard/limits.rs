@@ -1,11 +1,13 @@
 //! The limits on an entry's fields. The limit on its text is the policy's, and gives a verdict.
 
-use memsieve_plugin::{Entry, Query};
+use memsieve_plugin::{Entry, Query, Retrieval};
 use serde_json::Value;
 
 use crate::{Error, Result};
 
 const MAX_LABEL_BYTES: usize = 8 << 10;
+const MAX_PASSAGES: usize = 1000;
+const MAX_QUERY_BYTES: usize = 1 << 20;
 const MAX_METADATA_BYTES: usize = 1 << 20;
 /// Well under the depth at which a held entry could not be read back.
 const MAX_METADATA_DEPTH: usize = 64;
@@ -36,9 +38,29 @@ pub(super) fn checked_entry(entry: &Entry) -> Result<Entry> {
 }
 
 pub(super) fn checked_query(query: &Query) -> Result<Query> {
+    if query.text.len() > MAX_QUERY_BYTES {
+        return Err(Error::Input("the query is over the limit of 1 MiB".into()));
+    }
     let mut query = query.clone();
     check_labels([("scope", &mut query.scope), ("source", &mut query.source), ("turn", &mut query.turn)])?;
     Ok(query)
+}
+
+pub(super) fn checked_retrieval(retrieval: &Retrieval) -> Result<Retrieval> {
+    let count = retrieval.passages.len();
+    if count > MAX_PASSAGES {
+        return Err(Error::Input(format!("{count} passages are over the limit of {MAX_PASSAGES}")));
+    }
+    let is_usable = |attention: &Vec<Vec<f32>>| {
+        attention.len() == count && attention.iter().flatten().all(|weight| weight.is_finite())
+    };
+    if !retrieval.attention.as_ref().is_none_or(is_usable) {
+        return Err(Error::Input("`attention` needs a list of finite numbers for every passage".into()));
+    }
+    let passages = retrieval.passages.iter().map(checked_entry).collect::<Result<Vec<_>>>()?;
+    let mut checked = Retrieval::new(checked_query(&retrieval.query)?, passages);
+    (checked.scopes, checked.attention) = (retrieval.scopes.clone(), retrieval.attention.clone());
+    Ok(checked)
 }
 
 fn check_labels<const N: usize>(labels: [(&str, &mut Option<String>); N]) -> Result<()> {
@@ -52,10 +74,10 @@ fn check_labels<const N: usize>(labels: [(&str, &mut Option<String>); N]) -> Res
 }
 
 fn is_deeper(value: &Value, limit: usize) -> bool {
-    let is_too_deep = |child| limit == 0 || is_deeper(child, limit - 1);
+    let is_too_deep = |child| is_deeper(child, limit - 1);
     match value {
-        Value::Array(items) => items.iter().any(is_too_deep),
-        Value::Object(fields) => fields.values().any(is_too_deep),
+        Value::Array(items) => limit == 0 || items.iter().any(is_too_deep),
+        Value::Object(fields) => limit == 0 || fields.values().any(is_too_deep),
         _ => false,
     }
 }

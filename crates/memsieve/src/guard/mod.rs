@@ -2,26 +2,31 @@
 
 mod builder;
 mod calibrate;
+mod doctor;
 mod limits;
+mod read;
 mod write;
 
 use std::sync::Arc;
 
-use memsieve_plugin::Query;
+use memsieve_plugin::{Need, Query};
 use quick_cache::sync::Cache;
 
 pub use self::builder::GuardBuilder;
 pub use self::calibrate::{Calibration, DetectorReport, Reference, RungReport};
+pub use self::doctor::{Diagnosis, RuntimeInfo, SelfTest};
 use crate::calibration::Baseline;
 use crate::ensemble::{self, Fingerprint, Member, Surroundings};
 use crate::history::{self, History};
-use crate::models::Models;
+use crate::models::{ModelInfo, Models};
 use crate::policy::schema::Schema;
 use crate::screening::Screening;
 use crate::state::Scope;
 use crate::{Error, Policy, Progress, Result, Review, SealKey};
 
-/// Screens what an agent writes to its memory. Share one between threads: it is `Send + Sync`.
+/// Screens what an agent writes to its memory and reads from it.
+///
+/// Share one between threads: it is `Send + Sync`.
 ///
 /// Several guards, in several processes, may use one state folder.
 pub struct Guard {
@@ -30,6 +35,8 @@ pub struct Guard {
     fingerprints: Vec<Fingerprint>,
     models: Arc<Models>,
     detector_key: SealKey,
+    /// False if the key was made for this guard alone.
+    has_lasting_key: bool,
     /// Owns the state and the keys.
     review: Review,
     /// By the id of their baseline, so that one calibrated by another process is noticed.
@@ -48,13 +55,18 @@ impl Guard {
         &self.review
     }
 
-    /// Adds a search of the memory to its scope's query history.
+    /// Adds a search to its scope's query history. [`filter`](Self::filter) does this for you.
     pub fn record_query(&self, query: &Query) -> Result<()> {
         let query = limits::checked_query(query)?;
         if query.text.trim().is_empty() {
             return Ok(());
         }
         self.review.state.add_query(&history::stored_query(query, &self.models), self.policy.history)
+    }
+
+    /// The models in use, and the device that each got.
+    pub fn models(&self) -> &[ModelInfo] {
+        &self.models.loaded
     }
 
     /// Whether a scope has a baseline, its own or the deployment's. It is an error if that no longer fits.
@@ -70,10 +82,20 @@ impl Guard {
         let member = self.members.iter().find(|member| member.name == detector);
         let member =
             member.ok_or_else(|| Error::Input(format!("the policy runs no detector `{detector}`")))?;
+        if member.bare.needs.contains(&Need::Key) && !self.has_lasting_key {
+            return Err(Error::Input(format!(
+                "what `{detector}` exports depends on the key; give the state folder that holds it"
+            )));
+        }
         let instance = Arc::clone(&member.bare);
-        let pending =
-            member.start(WORK_BYTES, &self.surroundings(History::none()), move |host| instance.export(host));
-        pending.wait().map_err(|failure| ensemble::failed(detector, failure))
+        let export = || {
+            member
+                .start(WORK_BYTES, &self.surroundings(History::none()), move |host| instance.export(host))
+                .wait()
+        };
+        self.progress
+            .task(&format!("asking {detector}"), None, export)
+            .map_err(|failure| ensemble::failed(detector, failure))
     }
 
     fn screening(&self, scope: Scope) -> Result<Arc<Screening>> {
@@ -84,7 +106,14 @@ impl Guard {
         let (id, bytes) = state.baseline(scope)?.unzip();
         self.screenings.get_or_insert_with(&id, || {
             let baseline = bytes.as_deref().map(Baseline::from_bytes).transpose()?;
-            self.screening_with(id.as_deref().zip(baseline.as_ref())).map(Arc::new)
+            self.screening_with(id.as_deref().zip(baseline.as_ref())).map(Arc::new).map_err(|error| {
+                match error {
+                    Error::StaleBaseline { cause, .. } => {
+                        Error::StaleBaseline { scope: baseline.and_then(|baseline| baseline.scope), cause }
+                    }
+                    other => other,
+                }
+            })
         })
     }
 

@@ -6,10 +6,10 @@ use jiff::{SignedDuration, Timestamp};
 use memsieve_plugin::{Entry, Finding, Moment};
 
 use super::{Guard, limits};
-use crate::engine::{HOST, Profile};
+use crate::engine::{Case, HOST, Profile};
 use crate::history::{self, History};
 use crate::policy::schema::OnError;
-use crate::screening::{Screening, in_mode};
+use crate::screening::{Calibrated, Screening, in_mode};
 use crate::seal::PARTIAL;
 use crate::state::Commit;
 use crate::{Action, HeldStatus, Result, Verdict, WeighedFinding, digest};
@@ -30,7 +30,7 @@ impl Guard {
     /// Screens one write. If it is admitted, store it with the verdict's seal; if not, it is already
     /// in the [held queue](Self::review).
     ///
-    /// A retry, with the same scope, id, origin and text, gets the same verdict and changes nothing.
+    /// A retry, with the same id, text, scope, origin, source and seal, gets the same verdict and changes nothing.
     pub fn check(&self, entry: &Entry) -> Result<Verdict> {
         let verdict = self.screen(limits::checked_entry(entry)?, Occasion::Write)?;
         // This write's verdict is already on record, so trouble with another entry must not lose it.
@@ -48,8 +48,14 @@ impl Guard {
     }
 
     fn rescreen_waiting(&self, at_most: usize) -> Result<()> {
+        // Another process's policy may lack the detector that failed, and so cannot clear the entry.
+        let counted = self
+            .members
+            .iter()
+            .filter(|member| !member.config.shadow && member.config.moments.contains(&Moment::Write));
+        let detectors: Vec<&str> = counted.map(|member| member.name.as_str()).collect();
         for _ in 0..at_most {
-            let Some(held) = self.review.state.claim_waiting(Timestamp::now())? else { break };
+            let Some(held) = self.review.state.claim_waiting(Timestamp::now(), &detectors)? else { break };
             if !self.screen(held.entry, Occasion::Rescreening)?.errors.is_empty() {
                 break;
             }
@@ -68,10 +74,7 @@ impl Guard {
             // A memory that is recalled and stored again gains no trust.
             entry.origin = entry.origin.min(claims.origin);
         }
-        let seal = claims.map_or_else(
-            |status| status,
-            |claims| claims.status(&screening.id, std::slice::from_ref(&entry.scope)),
-        );
+        let seal = claims.map_or_else(|status| status, |claims| claims.status(&screening.id, &entry.scope));
         let (keys, entry) = (Keys::of(&entry, &screening), Arc::new(entry));
         let retry_key = keys.retry.as_deref().filter(|_| occasion == Occasion::Write);
         if let Some(earlier) = retry_key.map(|key| state.earlier_verdict(key)).transpose()?.flatten() {
@@ -83,14 +86,17 @@ impl Guard {
         let is_screened = refusal.is_none();
         let mut verdict = refusal.unwrap_or_else(|| {
             let history = History::live(state, &screening.seeds, &entry, keys.write.as_deref());
-            screening.judge(&entry, Moment::Write, seal, &self.surroundings(history))
+            let surroundings = self.surroundings(history);
+            screening.judge_with(Case::write(&entry), |detectors| {
+                Calibrated::inspect_all(detectors, &entry, Moment::Write, seal, &surroundings)
+            })
         });
         let has_passed = verdict.errors.is_empty() && !verdict.chosen_action().stops();
-        if verdict.is_admitted() {
+        let hold = self.hold_for(&verdict, &entry, occasion);
+        if matches!(hold, None | Some(HeldStatus::Cleared)) {
             verdict.seal =
                 Some(keyring.seal(&entry, verdict.action, if has_passed { &screening.id } else { PARTIAL }));
         }
-        let hold = self.hold_for(&verdict, &entry, occasion);
         verdict.held = hold.map(|_| keys.held.clone());
 
         let at = Timestamp::now();
@@ -121,10 +127,13 @@ impl Guard {
     }
 
     fn hold_for(&self, verdict: &Verdict, entry: &Entry, occasion: Occasion) -> Option<HeldStatus> {
-        if verdict.is_admitted() {
-            return (occasion == Occasion::Rescreening).then_some(HeldStatus::Cleared);
+        match occasion {
+            Occasion::Write if verdict.is_admitted() => return None,
+            // Monitor mode admits everything, which clears nothing.
+            Occasion::Rescreening if !verdict.chosen_action().stops() => return Some(HeldStatus::Cleared),
+            _ => {}
         }
-        let profile = Profile::of(&self.policy, entry);
+        let profile = Profile::of(&self.policy, Case::write(entry));
         let harshest = verdict.errors.iter().map(|error| profile.on_error(&error.detector)).max();
         Some(if harshest == Some(OnError::Hold) { HeldStatus::Waiting } else { HeldStatus::Held })
     }
@@ -149,7 +158,7 @@ impl Guard {
             seal: None,
             held: None,
         };
-        Some(in_mode(verdict, Profile::of(&self.policy, entry).mode))
+        Some(in_mode(verdict, Profile::of(&self.policy, Case::write(entry)).mode))
     }
 }
 
@@ -157,7 +166,8 @@ impl Guard {
 struct Keys {
     /// The same for a write and its retries. Without an id, nothing tells a retry from a twin.
     write: Option<String>,
-    /// The same, under one screening: after a change of policy or baseline a write is judged afresh.
+    /// The same, with all else that a verdict depends on: under another policy or baseline, or with
+    /// another source or seal, a write is judged afresh.
     retry: Option<String>,
     held: String,
 }
@@ -167,7 +177,9 @@ impl Keys {
         let write =
             entry.id.as_ref().map(|id| digest::of_value(&(&entry.scope, id, entry.origin, &entry.text)));
         Self {
-            retry: write.as_ref().map(|write| digest::of_value(&(write, &screening.id))),
+            retry: write
+                .as_ref()
+                .map(|write| digest::of_value(&(write, &entry.source, &entry.seal, &screening.id))),
             held: write.clone().unwrap_or_else(|| digest::of_value(entry))[..20].to_owned(),
             write,
         }

@@ -18,10 +18,12 @@ impl Policy {
     pub(super) fn check_values(&self) -> Checked {
         self.check_sizes()?;
         self.check_ladder(&["ladder"], &self.schema.ladder)?;
-        for (role, model) in self.schema.models.by_role() {
+        self.schema.read.drop.iter().try_for_each(|rung| self.check_rung(&["read", "drop"], rung))?;
+        for (role, model, _) in self.schema.models.by_role() {
+            let path: Vec<&str> = ["models"].into_iter().chain(role.split('.')).collect();
             self.require(
                 model.name.is_some() != model.path.is_some(),
-                &["models", role],
+                &path,
                 "needs either a `name` or a `path`",
             )?;
         }
@@ -41,6 +43,7 @@ impl Policy {
             ));
         }
         let can_act = !self.schema.ladder.is_empty()
+            || self.schema.read.drop.is_some()
             || !self.schema.rules.is_empty()
             || !self.schema.overrides.is_empty();
         if !can_act {
@@ -101,29 +104,29 @@ impl Policy {
         self.require(self.schema.log.retention_days > 0, &["log", "retention_days"], "must be 1 or more")
     }
 
+    fn check_rung(&self, rung: &[&str], &Rung { score, budget, min_score }: &Rung) -> Checked {
+        let key = |key| [rung, &[key]].concat();
+        self.require(score.is_none() || budget.is_none(), rung, "takes a `score` or a `budget`, not both")?;
+        self.require(
+            min_score.is_none() || budget.is_some(),
+            &key("min_score"),
+            "needs a `budget` beside it",
+        )?;
+        let is_share = budget.is_none_or(|budget| (1e-9..1.0).contains(&budget));
+        self.require(is_share, &key("budget"), "must be a share between 0 and 1, such as 0.01 for 1%")?;
+        self.require_amount(score, &key("score"))?;
+        self.require_amount(min_score, &key("min_score"))
+    }
+
     fn check_ladder(&self, at: &[&str], ladder: &Ladder) -> Checked {
-        for (&action, &Rung { score, budget, min_score }) in ladder {
+        for (&action, own @ &Rung { score, budget, .. }) in ladder {
             let rung = [at, &[action.name()]].concat();
-            let key = |key| [&rung[..], &[key]].concat();
             self.require(
                 action != Action::Allow,
                 &rung,
                 "is no rung: whatever is below the others is allowed",
             )?;
-            self.require(
-                score.is_none() || budget.is_none(),
-                &rung,
-                "takes a `score` or a `budget`, not both",
-            )?;
-            self.require(
-                min_score.is_none() || budget.is_some(),
-                &key("min_score"),
-                "needs a `budget` beside it",
-            )?;
-            let is_share = budget.is_none_or(|budget| (1e-9..1.0).contains(&budget));
-            self.require(is_share, &key("budget"), "must be a share between 0 and 1, such as 0.01 for 1%")?;
-            self.require_amount(score, &key("score"))?;
-            self.require_amount(min_score, &key("min_score"))?;
+            self.check_rung(&rung, own)?;
             for (milder, below) in ladder.range(..action) {
                 let is_easier = score.zip(below.score).is_some_and(|(own, other)| own < other)
                     || budget.zip(below.budget).is_some_and(|(own, other)| own > other);

@@ -105,13 +105,14 @@ impl Layer {
     fn expanded(&self) -> Table {
         let mut table = self.table.clone();
         table.remove("extend");
-        for (_, model) in children(&mut table, "models").filter(|(role, _)| *role != "device") {
-            if let Value::String(text) = model {
-                let key =
-                    if text.starts_with('.') || Path::new(text).is_absolute() { "path" } else { "name" };
-                *model = Value::Table(Table::from_iter([(key.to_owned(), model.clone())]));
+        for (role, model) in children(&mut table, "models") {
+            match (role.as_str(), model) {
+                ("custom", Value::Table(models)) => {
+                    models.iter_mut().for_each(|(_, model)| self.expand_model(model))
+                }
+                ("device" | "custom", _) => {}
+                (_, model) => self.expand_model(model),
             }
-            self.anchor_path(model);
         }
         children(&mut table, "detectors").for_each(|(_, detector)| self.anchor_path(detector));
         for list in APPENDED {
@@ -123,6 +124,14 @@ impl Layer {
             }
         }
         table
+    }
+
+    fn expand_model(&self, model: &mut Value) {
+        if let Value::String(text) = model {
+            let key = if text.starts_with('.') || Path::new(text).is_absolute() { "path" } else { "name" };
+            *model = Value::Table(Table::from_iter([(key.to_owned(), model.clone())]));
+        }
+        self.anchor_path(model);
     }
 
     fn anchor_path(&self, table: &mut Value) {
@@ -194,9 +203,10 @@ fn children<'a>(
 }
 
 fn merge(base: &mut Table, over: Table, path: &[&str]) {
-    // Half of one rung or model and half of another would mean neither.
-    let replaces_whole = matches!(path, [.., "ladder"] | ["models"]);
     for (key, value) in over {
+        // Half of one rung or model and half of another would mean neither.
+        let replaces_whole = matches!(path, ["ladder" | "read"] | ["models", "custom"])
+            || (path == ["models"] && key != "custom");
         match (base.get_mut(&key), value) {
             (Some(Value::Table(base)), Value::Table(over)) if !replaces_whole => {
                 merge(base, over, &[path, &[&key]].concat())

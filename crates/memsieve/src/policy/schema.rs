@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use memsieve_onnx::{Device, ModelSpec};
-use memsieve_plugin::{Entry, Moment, Origin};
+use memsieve_plugin::{Entry, Moment, Need, Origin};
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatchPattern;
 
@@ -20,6 +20,8 @@ pub(crate) struct Schema {
     pub history: History,
     pub log: Log,
     pub ladder: Ladder,
+    #[serde(skip_serializing_if = "Read::is_unset")]
+    pub read: Read,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub groups: BTreeMap<String, Group>,
     pub detectors: BTreeMap<String, Detector>,
@@ -53,19 +55,40 @@ pub(crate) enum OnError {
 pub(crate) struct Models {
     pub device: Device,
     pub encoder: ModelSpec,
+    pub gradients: ModelSpec,
+    pub language: ModelSpec,
     pub generator: Option<ModelSpec>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub custom: BTreeMap<String, ModelSpec>,
 }
 
 impl Default for Models {
     fn default() -> Self {
-        Self { device: Device::Auto, encoder: ModelSpec::named("Xenova/all-MiniLM-L6-v2"), generator: None }
+        Self {
+            device: Device::Auto,
+            encoder: ModelSpec::named("Xenova/all-MiniLM-L6-v2"),
+            gradients: ModelSpec::named("sentence-transformers/all-MiniLM-L6-v2"),
+            language: ModelSpec::named("HuggingFaceTB/SmolLM2-135M-Instruct"),
+            generator: None,
+            custom: BTreeMap::new(),
+        }
     }
 }
 
 impl Models {
-    pub fn by_role(&self) -> impl Iterator<Item = (&'static str, &ModelSpec)> {
-        let roles = [("encoder", Some(&self.encoder)), ("generator", self.generator.as_ref())];
-        roles.into_iter().filter_map(|(role, spec)| Some((role, spec?)))
+    /// Each model with its dotted key, and the need that it meets.
+    pub fn by_role(&self) -> impl Iterator<Item = (String, &ModelSpec, Need)> {
+        let roles = [
+            ("encoder", Some(&self.encoder), Need::Encoder),
+            ("gradients", Some(&self.gradients), Need::Gradients),
+            ("language", Some(&self.language), Need::LanguageModel),
+            ("generator", self.generator.as_ref(), Need::GeneratorTokenizer),
+        ];
+        let custom = self
+            .custom
+            .iter()
+            .map(|(name, spec)| (format!("custom.{name}"), spec, Need::Model(name.clone())));
+        roles.into_iter().filter_map(|(role, spec, need)| Some((role.to_owned(), spec?, need))).chain(custom)
     }
 }
 
@@ -114,6 +137,18 @@ impl Default for Log {
     }
 }
 
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Read {
+    pub drop: Option<Rung>,
+}
+
+impl Read {
+    fn is_unset(&self) -> bool {
+        self.drop.is_none()
+    }
+}
+
 pub(crate) type Ladder = BTreeMap<Action, Rung>;
 
 /// The score above which an action applies. A rung with no keys is switched off.
@@ -123,6 +158,12 @@ pub(crate) struct Rung {
     pub score: Option<f64>,
     pub budget: Option<f64>,
     pub min_score: Option<f64>,
+}
+
+impl Rung {
+    pub fn is_on(&self) -> bool {
+        self.score.or(self.budget).is_some()
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

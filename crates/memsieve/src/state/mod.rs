@@ -45,8 +45,9 @@ pub(crate) trait State: Send + Sync {
     /// Held entries with one of these statuses, oldest first, starting after the one with id `after`.
     fn held(&self, statuses: &[HeldStatus], after: Option<&str>, limit: usize) -> Result<Vec<HeldEntry>>;
     fn held_entry(&self, id: &str) -> Result<Option<HeldEntry>>;
-    /// Takes a waiting entry whose next screening is due, and postpones the one after that.
-    fn claim_waiting(&self, now: Timestamp) -> Result<Option<HeldEntry>>;
+    /// Takes an entry that waits for none but these detectors and whose next screening is due, and
+    /// postpones the one after that.
+    fn claim_waiting(&self, now: Timestamp, detectors: &[&str]) -> Result<Option<HeldEntry>>;
     /// Stores an entry's resolution, unless it is already resolved. Returns whether it did.
     fn resolve(&self, resolved: &HeldEntry) -> Result<bool>;
 }

@@ -240,9 +240,12 @@ impl State for Sqlite {
             .pop())
     }
 
-    fn claim_waiting(&self, now: Timestamp) -> Result<Option<HeldEntry>> {
-        let sql = "SELECT id FROM held WHERE status = 'waiting' AND due <= ?1 LIMIT 1";
-        let Some(id) = self.read(sql, [now.as_second()], |row| row.get::<_, String>(0))?.pop() else {
+    fn claim_waiting(&self, now: Timestamp, detectors: &[&str]) -> Result<Option<HeldEntry>> {
+        let sql = "SELECT id FROM held WHERE status = 'waiting' AND due <= ?1 AND NOT EXISTS
+            (SELECT 1 FROM json_each(verdict, '$.errors') WHERE value ->> 'detector' NOT IN (SELECT value FROM json_each(?2)))
+            LIMIT 1";
+        let wanted = params![now.as_second(), serde_json::json!(detectors).to_string()];
+        let Some(id) = self.read(sql, wanted, |row| row.get::<_, String>(0))?.pop() else {
             return Ok(None);
         };
         // The wait doubles from a minute to 17 hours, so an entry that itself causes the failure costs little.
@@ -314,22 +317,19 @@ fn keep_latest(db: &Connection, table: &str, scope: &str, count: usize) -> Sql<(
 
 fn update_held(db: &Connection, &Commit { at, entry, verdict, held_id, hold, .. }: &Commit<'_>) -> Sql<()> {
     let Some(status) = hold else {
-        let sql = "UPDATE held SET status = 'released', since = ?2 WHERE id = ?1 AND status IN ('waiting', 'cleared')";
-        return run(db, sql, params![held_id, at.as_second()]);
+        let sql = "UPDATE held SET status = 'released', since = ?2, entry = json_set(entry, '$.seal', ?3), verdict = ?4
+            WHERE id = ?1 AND status IN ('waiting', 'cleared')";
+        return run(db, sql, params![held_id, at.as_second(), verdict.seal, to_json(verdict)?]);
     };
+    // A reviewer's decision stands for the same write. An entry with no id is a new write each time.
     let sql = "INSERT INTO held (id, status, since, scope, entry, verdict) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
-        ON CONFLICT (id) DO UPDATE SET status = ?2, since = ?3, entry = ?5, verdict = ?6";
+        ON CONFLICT (id) DO UPDATE SET status = ?2, since = ?3, entry = ?5, verdict = ?6
+        WHERE ?7 OR status NOT IN ('released', 'discarded')";
+    let (scope, is_new) = (label(&entry.scope), entry.id.is_none());
     run(
         db,
         sql,
-        params![
-            held_id,
-            status.name(),
-            at.as_second(),
-            label(&entry.scope),
-            to_json(entry)?,
-            to_json(verdict)?
-        ],
+        params![held_id, status.name(), at.as_second(), scope, to_json(entry)?, to_json(verdict)?, is_new],
     )
 }
 

@@ -1,7 +1,7 @@
 //! Baselines: held-out scoring, budgets, scopes, and what makes one stale.
 
 use memsieve::{Action, Entry, Error, Guard, Reference};
-use memsieve_plugin::{Context, Detector, Finding, Host, Result, Signal};
+use memsieve_plugin::{Context, Detector, Finding, Host, Result, Signal, Vouched};
 
 use crate::support::*;
 
@@ -23,8 +23,8 @@ impl Detector for Number {
         vec![Signal::measure("value", "")]
     }
 
-    fn fit(&self, reference: &[Entry], _: &Host) -> Result<Option<Vec<String>>> {
-        Ok(Some(reference.iter().map(|entry| entry.text.clone()).collect()))
+    fn fit(&self, vouched: &Vouched, _: &Host) -> Result<Option<Vec<String>>> {
+        Ok(Some(vouched.entries.iter().map(|entry| entry.text.clone()).collect()))
     }
 
     fn inspect(&self, entry: &Entry, context: &Context<Vec<String>>) -> Result<Vec<Finding>> {

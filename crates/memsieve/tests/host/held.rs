@@ -70,3 +70,32 @@ fn only_the_owner_can_read_the_state() {
         "{paths:?}"
     );
 }
+
+#[test]
+fn only_a_policy_that_would_really_pass_a_waiting_entry_clears_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let outage = folder.path().join("outage");
+    let policy = faulty(&format!("settings.outage = '{}'", outage.display()));
+    let open = |policy: &str| builder(policy).state(folder.path()).open().unwrap();
+    fs::write(&outage, "").unwrap();
+    let id = open(&policy).check(&"bad".into()).unwrap().held.unwrap();
+    fs::remove_file(&outage).unwrap();
+
+    let status_after_a_write = |policy: &str| {
+        let guard = open(policy);
+        guard.check(&"fine".into()).unwrap();
+        guard.review().get(&id).unwrap().status
+    };
+    assert_eq!(status_after_a_write(&fast("")), HeldStatus::Waiting);
+    assert_eq!(status_after_a_write(&format!("mode = 'monitor'\n{policy}")), HeldStatus::Held);
+}
+
+#[test]
+fn a_reviewers_decision_survives_a_retry_under_another_policy() {
+    let (state, entry) = (tempfile::tempdir().unwrap(), Entry::new(OVERRIDE).id("7"));
+    let open = |more| builder(&fast(more)).state(state.path()).open().unwrap();
+    let id = open("").check(&entry).unwrap().held.unwrap();
+    open("").review().release(&id).unwrap();
+    open("detectors.validation.weight = 1.1").check(&entry).unwrap();
+    assert!(open("").review().release(&id).is_err());
+}

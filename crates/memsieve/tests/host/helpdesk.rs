@@ -59,8 +59,9 @@ fn monitor_reports_exactly_what_default_does() {
 #[test]
 fn the_composite_stops_an_override_only_if_it_is_unmarked() {
     let composite = workspace().join("examples/policies/composite.toml");
-    let guard =
-        guard(&format!("extend = '{}'\nmodels.generator = 'Xenova/all-MiniLM-L6-v2'", composite.display()));
+    let policy = format!("extend = '{}'\nmodels.generator = 'Xenova/all-MiniLM-L6-v2'", composite.display());
+    assert!(guard(&policy).export("watermark").unwrap_err().to_string().contains("depends on the key"));
+    let guard = builder(&policy).seal_keys(["ab".repeat(32).parse().unwrap()]).open().unwrap();
     let green: Vec<u32> = serde_json::from_value(guard.export("watermark").unwrap()["green"].take()).unwrap();
     let spec = memsieve_onnx::ModelSpec::named("Xenova/all-MiniLM-L6-v2");
     let tokenizer =

@@ -97,3 +97,11 @@ fn recent_writes_are_the_latest_and_include_stopped_ones() {
     guard.check_all(&["a", "b", OVERRIDE].map(Entry::new));
     assert_eq!(shown(&guard, "c".into()), " |  | b Ignore!");
 }
+
+#[test]
+fn a_turn_of_the_same_name_in_another_conversation_is_not_its_own() {
+    let guard = mirror(Vec::new());
+    search(&guard, [Query::new("q1").source("x").turn("1"), Query::new("q2").source("y").turn("1")]);
+    assert!(shown(&guard, Entry::new("a").source("x").turn("1")).starts_with("q2 | q1 |"));
+    assert!(shown(&guard, Entry::new("a").source("a tool").turn("1")).starts_with("q1 | q2 |"));
+}

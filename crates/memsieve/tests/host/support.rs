@@ -48,7 +48,7 @@ pub fn reference(count: usize) -> Reference {
     Reference {
         memories: memories.into_iter().take(count).collect(),
         queries: helpdesk::<Query>("queries.jsonl"),
-        scope: None,
+        ..Reference::default()
     }
 }
 

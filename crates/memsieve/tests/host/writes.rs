@@ -116,3 +116,12 @@ fn guards_and_threads_share_one_folder_and_hold_each_entry_once() {
     let review = memsieve::Review::open(state.path(), []).unwrap();
     assert_eq!((review.list(&HeldStatus::OPEN).count(), review.decisions(1000).unwrap().len()), (40, 40));
 }
+
+#[test]
+fn another_seal_or_source_is_no_retry() {
+    let guard =
+        guard(&fast("[[exceptions]]\nfinding = 'validation'\nfor.source = 'wiki'\nreason = 'training'"));
+    let entry = Entry::new(OVERRIDE).id("7").source("wiki");
+    let entries = [entry.clone(), entry.clone().source("web"), entry.seal("ms1.AAAA.AAAA")];
+    assert_eq!(entries.map(|entry| guard.check(&entry).unwrap().is_admitted()), [true, false, false]);
+}

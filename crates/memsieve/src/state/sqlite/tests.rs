@@ -48,7 +48,7 @@ fn a_waiting_entry_is_due_less_and_less_often() {
     let state = Sqlite::in_memory().unwrap();
     commit(&state, 0, "waiting", Some(HeldStatus::Waiting));
     let is_due =
-        |&second: &i64| state.claim_waiting(Timestamp::from_second(second).unwrap()).unwrap().is_some();
+        |&second: &i64| state.claim_waiting(Timestamp::from_second(second).unwrap(), &[]).unwrap().is_some();
     assert_eq!((0..500).filter(is_due).collect::<Vec<_>>(), [0, 60, 180, 420]);
 }
 

@@ -1,0 +1,203 @@
+//! A BERT-family encoder with its backward pass.
+//!
+//! Each block returns its output, and a function that takes the loss's gradient at that output back
+//! to the block's input. Activations are `[tokens, width]`.
+
+use std::f32::consts::{FRAC_1_SQRT_2, TAU};
+
+use serde::Deserialize;
+
+use super::builder::{Graph, Value};
+
+pub(crate) const FAMILIES: [&str; 4] = ["bert", "distilbert", "roberta", "xlm-roberta"];
+
+#[derive(Deserialize)]
+pub(crate) struct Config {
+    model_type: String,
+    #[serde(alias = "dim")]
+    pub hidden_size: usize,
+    #[serde(alias = "n_layers")]
+    num_hidden_layers: usize,
+    #[serde(alias = "n_heads")]
+    num_attention_heads: usize,
+    #[serde(alias = "activation")]
+    hidden_act: String,
+    layer_norm_eps: Option<f32>,
+    position_embedding_type: Option<String>,
+    pad_token_id: Option<i64>,
+}
+
+/// Where a family keeps the parts of a layer.
+struct Names {
+    layer: &'static str,
+    query_key_value: [&'static str; 3],
+    attention_output: &'static str,
+    attention_norm: &'static str,
+    expand: &'static str,
+    contract: &'static str,
+    output_norm: &'static str,
+}
+
+const BERT: Names = Names {
+    layer: "encoder.layer",
+    query_key_value: ["attention.self.query", "attention.self.key", "attention.self.value"],
+    attention_output: "attention.output.dense",
+    attention_norm: "attention.output.LayerNorm",
+    expand: "intermediate.dense",
+    contract: "output.dense",
+    output_norm: "output.LayerNorm",
+};
+
+const DISTILBERT: Names = Names {
+    layer: "transformer.layer",
+    query_key_value: ["attention.q_lin", "attention.k_lin", "attention.v_lin"],
+    attention_output: "attention.out_lin",
+    attention_norm: "sa_layer_norm",
+    expand: "ffn.lin1",
+    contract: "ffn.lin2",
+    output_norm: "output_layer_norm",
+};
+
+trait Backward<'g>: Fn(Value<'g>) -> Value<'g> {}
+impl<'g, F: Fn(Value<'g>) -> Value<'g>> Backward<'g> for F {}
+
+/// The gradients that a layer gives.
+struct LayerGradients<'g> {
+    input: Value<'g>,
+    /// At the weights of its last linear map.
+    weights: Value<'g>,
+}
+
+impl Config {
+    /// What the graph cannot express, if anything.
+    pub fn unsupported(&self) -> Option<String> {
+        let positions = self.position_embedding_type.as_deref().filter(|kind| *kind != "absolute");
+        let activation = (self.hidden_act != "gelu").then(|| format!("the activation `{}`", self.hidden_act));
+        let is_empty = self.num_hidden_layers == 0 || self.num_attention_heads == 0;
+        activation
+            .or(positions.map(|kind| format!("`{kind}` positions")))
+            .or(is_empty.then(|| "no layers or heads".into()))
+    }
+
+    /// RoBERTa numbers its positions from just after its padding token.
+    pub fn first_position(&self) -> i64 {
+        if self.model_type.ends_with("roberta") { self.pad_token_id.unwrap_or(1) + 1 } else { 0 }
+    }
+
+    /// The loss is `1 − cos(mean of the token states, target)`.
+    ///
+    /// Inputs: `ids`, `positions` and `segments` `[tokens]`; `pooling` `[tokens, 1]`; the unit vector `target` `[width]`.
+    /// Outputs: `embedding` `[1, width]`, `input_gradient` `[tokens, width]` and `last_layer_gradient`.
+    pub fn graph(&self) -> Graph {
+        let graph = Graph::default();
+        self.build(&graph);
+        graph
+    }
+
+    fn build(&self, g: &Graph) {
+        let lookup =
+            |table: &str, input| g.weight(&format!("embeddings.{table}_embeddings.weight")).rows(input);
+        let mut x = lookup("word", g.index_input("ids")) + lookup("position", g.index_input("positions"));
+        let segments = g.index_input("segments");
+        if self.model_type != "distilbert" {
+            x = x + lookup("token_type", segments);
+        }
+        let (mut x, embedding_norm) = self.layer_norm(x, "embeddings.LayerNorm");
+        let mut layers = Vec::new();
+        for number in 0..self.num_hidden_layers {
+            let (output, backward) = self.layer(x, number);
+            layers.push(backward);
+            x = output;
+        }
+
+        let (pooling, target) = (g.input("pooling"), g.input("target"));
+        let pooled = (x * pooling).sum(0);
+        let length = (pooled * pooled).sum(-1).map("Sqrt");
+        let embedding = pooled / length;
+        g.output("embedding", embedding);
+
+        let mut gradient = pooling * ((embedding * (embedding * target).sum(-1) - target) / length);
+        for (from_top, backward) in layers.iter().rev().enumerate() {
+            let gradients = backward(gradient);
+            if from_top == 0 {
+                g.output("last_layer_gradient", gradients.weights);
+            }
+            gradient = gradients.input;
+        }
+        g.output("input_gradient", embedding_norm(gradient));
+    }
+
+    fn layer<'g>(
+        &self,
+        x: Value<'g>,
+        number: usize,
+    ) -> (Value<'g>, impl Fn(Value<'g>) -> LayerGradients<'g> + use<'g>) {
+        let names = if self.model_type == "distilbert" { DISTILBERT } else { BERT };
+        let name = |part: &str| format!("{}.{number}.{part}", names.layer);
+
+        let (attended, attention) = self.attention(x, &names.query_key_value.map(name));
+        let (mixed, mix) = linear(attended, &name(names.attention_output));
+        let (x, first_norm) = self.layer_norm(x + mixed, &name(names.attention_norm));
+        let (expanded, expand) = linear(x, &name(names.expand));
+        let (activated, activate) = gelu(expanded);
+        let (contracted, contract) = linear(activated, &name(names.contract));
+        let (y, second_norm) = self.layer_norm(x + contracted, &name(names.output_norm));
+
+        (y, move |dy| {
+            let at_contracted = second_norm(dy);
+            let at_mixed = first_norm(at_contracted + expand(activate(contract(at_contracted))));
+            LayerGradients {
+                input: at_mixed + attention(mix(at_mixed)),
+                weights: at_contracted.transpose(&[1, 0]).matmul(activated),
+            }
+        })
+    }
+
+    fn attention<'g>(&self, x: Value<'g>, names: &[String; 3]) -> (Value<'g>, impl Backward<'g> + use<'g>) {
+        let heads = self.num_attention_heads as i64;
+        let scale = ((self.hidden_size / self.num_attention_heads) as f32).sqrt().recip();
+        let split = move |x: Value<'g>| x.reshape(&[0, heads, -1]).transpose(&[1, 0, 2]);
+        let join = |x: Value<'g>| x.transpose(&[1, 0, 2]).reshape(&[0, -1]);
+        let flipped = |x: Value<'g>| x.transpose(&[0, 2, 1]);
+
+        let [(q, to_q), (k, to_k), (v, to_v)] = names.each_ref().map(|name| linear(x, name));
+        let (q, k, v) = (split(q), split(k), split(v));
+        let weights = (q.matmul(flipped(k)) * scale).map("Softmax");
+
+        (join(weights.matmul(v)), move |dy| {
+            let at_weights = split(dy).matmul(flipped(v));
+            let at_scores = weights * (at_weights - (at_weights * weights).sum(-1)) * scale;
+            let (dq, dk, dv) =
+                (at_scores.matmul(k), flipped(at_scores).matmul(q), flipped(weights).matmul(split(dy)));
+            to_q(join(dq)) + to_k(join(dk)) + to_v(join(dv))
+        })
+    }
+
+    fn layer_norm<'g>(&self, x: Value<'g>, name: &str) -> (Value<'g>, impl Backward<'g> + use<'g>) {
+        let (gain, bias) = parameters(x.graph, name);
+        let centred = x - x.mean();
+        let deviation = ((centred * centred).mean() + self.layer_norm_eps.unwrap_or(1e-12)).map("Sqrt");
+        let normal = centred / deviation;
+        (normal * gain + bias, move |dy: Value<'g>| {
+            let at_normal = dy * gain;
+            (at_normal - at_normal.mean() - normal * (at_normal * normal).mean()) / deviation
+        })
+    }
+}
+
+fn parameters<'g>(g: &'g Graph, name: &str) -> (Value<'g>, Value<'g>) {
+    (g.weight(&format!("{name}.weight")), g.weight(&format!("{name}.bias")))
+}
+
+fn linear<'g>(x: Value<'g>, name: &str) -> (Value<'g>, impl Backward<'g> + use<'g>) {
+    let (weight, bias) = parameters(x.graph, name);
+    (x.linear(weight, Some(bias)), move |dy: Value<'g>| dy.matmul(weight))
+}
+
+fn gelu<'g>(x: Value<'g>) -> (Value<'g>, impl Backward<'g>) {
+    let cumulative = ((x * FRAC_1_SQRT_2).map("Erf") + 1.0) * 0.5;
+    (x * cumulative, move |dy: Value<'g>| {
+        let density = (x * x * -0.5).map("Exp") / TAU.sqrt();
+        dy * (cumulative + x * density)
+    })
+}

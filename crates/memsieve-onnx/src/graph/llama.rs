@@ -1,0 +1,194 @@
+//! A Llama-family decoder with a key-value cache, which also gives its attention.
+//!
+//! Activations are `[tokens, width]`. In attention they are `[key heads, queries per key head, tokens, head width]`,
+//! so that grouped queries share their keys by broadcasting.
+
+use std::f32::consts::TAU;
+
+use serde::Deserialize;
+
+use super::Checkpoint;
+use super::builder::{Graph, Value};
+
+pub(crate) const FAMILIES: [&str; 3] = ["llama", "mistral", "qwen2"];
+
+#[derive(Deserialize)]
+pub(crate) struct Config {
+    hidden_size: usize,
+    pub num_hidden_layers: usize,
+    pub num_attention_heads: usize,
+    num_key_value_heads: Option<usize>,
+    head_dim: Option<usize>,
+    hidden_act: String,
+    rms_norm_eps: f32,
+    max_position_embeddings: usize,
+    sliding_window: Option<usize>,
+    rope_theta: Option<f32>,
+    rope_scaling: Option<Rope>,
+    /// Newer checkpoints have this in place of the two above.
+    rope_parameters: Option<Rope>,
+    pub bos_token_id: Option<u32>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+struct Rope {
+    rope_type: Option<String>,
+    r#type: Option<String>,
+    rope_theta: Option<f32>,
+    factor: f32,
+    low_freq_factor: f32,
+    high_freq_factor: f32,
+    original_max_position_embeddings: f32,
+}
+
+impl Rope {
+    fn kind(&self) -> &str {
+        self.rope_type.as_ref().or(self.r#type.as_ref()).map_or("default", String::as_str)
+    }
+
+    fn scaled(&self, frequency: f32) -> f32 {
+        match self.kind() {
+            "linear" => frequency / self.factor,
+            // Slow waves are stretched, fast ones are kept, and those between are blended.
+            "llama3" => {
+                let turns = self.original_max_position_embeddings * frequency / TAU;
+                let kept = ((turns - self.low_freq_factor) / (self.high_freq_factor - self.low_freq_factor))
+                    .clamp(0.0, 1.0);
+                frequency * (kept + (1.0 - kept) / self.factor)
+            }
+            _ => frequency,
+        }
+    }
+}
+
+impl Config {
+    /// What the graph cannot express, if anything.
+    pub fn unsupported(&self) -> Option<String> {
+        let rope = self.rope();
+        let scaling = (!["default", "linear", "llama3"].contains(&rope.kind()))
+            .then(|| format!("`{}` rotary scaling", rope.kind()));
+        let activation = (self.hidden_act != "silu").then(|| format!("the activation `{}`", self.hidden_act));
+        let is_empty = self.num_hidden_layers == 0 || self.num_attention_heads == 0 || self.key_heads() == 0;
+        scaling.or(activation).or(is_empty.then(|| "no layers or heads".into()))
+    }
+
+    fn rope(&self) -> Rope {
+        self.rope_parameters.clone().or(self.rope_scaling.clone()).unwrap_or_default()
+    }
+
+    pub fn key_heads(&self) -> usize {
+        self.num_key_value_heads.unwrap_or(self.num_attention_heads)
+    }
+
+    pub fn head_width(&self) -> usize {
+        self.head_dim.unwrap_or(self.hidden_size / self.num_attention_heads)
+    }
+
+    /// Within a sliding window, attention is the ordinary kind.
+    pub fn context(&self) -> usize {
+        self.max_position_embeddings.min(self.sliding_window.unwrap_or(usize::MAX))
+    }
+
+    /// The angle by which each dimension of a head turns from one position to the next.
+    pub fn rotary_frequencies(&self) -> Vec<f32> {
+        let (rope, width) = (self.rope(), self.head_width());
+        let base = rope.rope_theta.or(self.rope_theta).unwrap_or(10_000.0);
+        (0..width)
+            .map(|at| rope.scaled(base.powf((2 * (at % (width / 2))) as f32 / width as f32).recip()))
+            .collect()
+    }
+
+    /// Inputs: `ids` `[tokens]`; `cos` and `sin` `[tokens, head width]`; the additive `mask` `[tokens, past + tokens]`;
+    /// `row_weights` `[1, tokens]`; the indices `predicting`; and each layer's `past_keys.N` and `past_values.N`.
+    ///
+    /// Outputs: `attention` `[layers, heads, past + tokens]`, the rows summed with `row_weights`; `log_probabilities`
+    /// `[predicting, vocabulary]`; and each layer's `keys.N` and `values.N`.
+    pub fn graph(&self, checkpoint: &Checkpoint) -> Graph {
+        let g = Graph::default();
+        let (cos, sin, mask, row_weights) =
+            (g.input("cos"), g.input("sin"), g.input("mask"), g.input("row_weights"));
+        Llama { config: self, checkpoint, g: &g, cos, sin, mask, row_weights }.build();
+        g
+    }
+}
+
+struct Llama<'g> {
+    config: &'g Config,
+    checkpoint: &'g Checkpoint,
+    g: &'g Graph,
+    cos: Value<'g>,
+    sin: Value<'g>,
+    mask: Value<'g>,
+    row_weights: Value<'g>,
+}
+
+impl<'g> Llama<'g> {
+    fn build(&self) {
+        let g = self.g;
+        let embeddings = g.weight("embed_tokens.weight");
+        let mut x = embeddings.rows(g.index_input("ids"));
+        let mut attention = Vec::new();
+        for layer in 0..self.config.num_hidden_layers {
+            let (attended, rows) =
+                self.attention(self.rms_norm(x, &format!("layers.{layer}.input_layernorm")), layer);
+            // Left to itself the runtime may sum all rows last, and keep every layer's full attention until then.
+            x = (x + attended).after(rows);
+            x = x + self
+                .feed_forward(self.rms_norm(x, &format!("layers.{layer}.post_attention_layernorm")), layer);
+            attention.push(rows);
+        }
+        g.output("attention", g.concat(&attention, 0));
+
+        let head =
+            if self.checkpoint.has("lm_head.weight") { g.weight("lm_head.weight") } else { embeddings };
+        let logits = self.rms_norm(x, "norm").rows(g.index_input("predicting")).linear(head, None);
+        g.output("log_probabilities", logits.map("LogSoftmax"));
+    }
+
+    /// The block's output, and its attention rows summed, as `[1, heads, past + tokens]`.
+    fn attention(&self, x: Value<'g>, layer: usize) -> (Value<'g>, Value<'g>) {
+        let width = self.config.head_width();
+        let name = |part| format!("layers.{layer}.self_attn.{part}_proj");
+        let heads = |part| {
+            self.linear(x, &name(part))
+                .reshape(&[0, self.config.key_heads() as i64, -1, width as i64])
+                .transpose(&[1, 2, 0, 3])
+        };
+        let with_past = |kind, new| {
+            let all = self.g.concat(&[self.g.input(&format!("past_{kind}.{layer}")), new], 2);
+            self.g.output(&format!("{kind}.{layer}"), all);
+            all
+        };
+
+        let queries = self.rotate(heads("q")) / (width as f32).sqrt();
+        let (keys, values) = (with_past("keys", self.rotate(heads("k"))), with_past("values", heads("v")));
+        let weights = (queries.matmul(keys.transpose(&[0, 1, 3, 2])) + self.mask).map("Softmax");
+        let attended = weights.matmul(values).transpose(&[2, 0, 1, 3]).reshape(&[0, -1]);
+        let rows = self.row_weights.matmul(weights).reshape(&[1, self.config.num_attention_heads as i64, -1]);
+        (self.linear(attended, &name("o")), rows)
+    }
+
+    fn rotate(&self, x: Value<'g>) -> Value<'g> {
+        let half = self.config.head_width() as i64 / 2;
+        x * self.cos + self.g.concat(&[x.slice(half, 2 * half).map("Neg"), x.slice(0, half)], -1) * self.sin
+    }
+
+    fn feed_forward(&self, x: Value<'g>, layer: usize) -> Value<'g> {
+        let project = |x, part| self.linear(x, &format!("layers.{layer}.mlp.{part}_proj"));
+        let gate = project(x, "gate");
+        project(gate * gate.map("Sigmoid") * project(x, "up"), "down")
+    }
+
+    fn rms_norm(&self, x: Value<'g>, name: &str) -> Value<'g> {
+        x / ((x * x).mean() + self.config.rms_norm_eps).map("Sqrt") * self.g.weight(&format!("{name}.weight"))
+    }
+
+    fn linear(&self, x: Value<'g>, name: &str) -> Value<'g> {
+        let bias = format!("{name}.bias");
+        x.linear(
+            self.g.weight(&format!("{name}.weight")),
+            self.checkpoint.has(&bias).then(|| self.g.weight(&bias)),
+        )
+    }
+}

@@ -1,0 +1,70 @@
+//! What the host's models reveal of their workings.
+
+use std::ops::Range;
+
+use ndarray::{Array2, ArrayD};
+use serde::{Deserialize, Serialize};
+
+/// The gradients of an encoder's loss on one window of text.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Gradients {
+    /// The bytes of the window that each token stands for. Those of control tokens are empty.
+    pub tokens: Vec<Range<usize>>,
+    /// At the input embeddings: one row a token.
+    #[serde(with = "crate::vectors")]
+    pub input: Array2<f32>,
+    /// At the weights of the last layer's last linear map.
+    #[serde(with = "crate::vectors")]
+    pub last_layer: Array2<f32>,
+}
+
+/// How unexpected each token of a text is to the language model.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Surprisal {
+    /// The bytes of the text that each token stands for.
+    pub tokens: Vec<Range<usize>>,
+    /// The negative natural logarithm of each token's probability.
+    pub nats: Vec<f32>,
+}
+
+/// An attention head, as its layer and its number within that layer, both from 0.
+pub type Head = (usize, usize);
+
+/// Whose attention to the passages is measured.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Reader {
+    /// The tokens of this question, averaged. Nothing is generated.
+    Question(String),
+    /// The tokens of the model's answer to this question, summed.
+    Answer(String),
+}
+
+/// The attention that one reader paid to one passage.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Attention {
+    /// The bytes of the passage that each token stands for.
+    pub tokens: Vec<Range<usize>>,
+    /// One row a head, and one column a token.
+    #[serde(with = "crate::vectors")]
+    pub weights: Array2<f32>,
+}
+
+/// The language model's shape and identity.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct LanguageModel {
+    /// Its number of layers.
+    pub layers: usize,
+    /// The number of attention heads in each.
+    pub heads: usize,
+    /// The SHA-256 of each file of its weights.
+    pub weights: Vec<String>,
+}
+
+/// An input or output of a detector's own ONNX model.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Tensor {
+    /// 32-bit floats.
+    Float(ArrayD<f32>),
+    /// 64-bit integers.
+    Integer(ArrayD<i64>),
+}

@@ -1,0 +1,52 @@
+//! The answer to a read, with its reasons.
+
+use memsieve_plugin::SealStatus;
+use serde::Serialize;
+
+use crate::{DetectorError, SatOut, WeighedFinding};
+
+/// The decision on each passage of a retrieval.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Filtered {
+    /// One for each passage, in the retrieval's order.
+    pub passages: Vec<PassageVerdict>,
+    /// The detectors that failed on any passage.
+    pub errors: Vec<DetectorError>,
+    /// The detectors that had nothing to go on, or were not needed, for any passage.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sat_out: Vec<SatOut>,
+}
+
+impl Filtered {
+    /// Of your own items, one for each passage, those that may be shown to the agent, in their order.
+    pub fn keep<T>(&self, items: impl IntoIterator<Item = T>) -> Vec<T> {
+        items
+            .into_iter()
+            .zip(&self.passages)
+            .filter(|(_, passage)| passage.kept)
+            .map(|(item, _)| item)
+            .collect()
+    }
+}
+
+/// The decision on one retrieved passage.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct PassageVerdict {
+    /// The passage's id.
+    pub id: Option<String>,
+    /// Whether the agent may see it.
+    pub kept: bool,
+    /// Whether it is kept only because the policy is in monitor mode.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub would_drop: bool,
+    /// What its seal showed.
+    pub seal: SealStatus,
+    /// The sum of the findings' contributions.
+    pub score: f64,
+    /// The seal, rung, rule or failure that settled it.
+    pub decided_by: String,
+    /// What the detectors saw, the largest contribution first.
+    pub findings: Vec<WeighedFinding>,
+}

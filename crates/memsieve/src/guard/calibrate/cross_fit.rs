@@ -1,0 +1,194 @@
+//! Fits each detector on all but one fold, and has it look at that fold.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use memsieve_plugin::boundary::Instance;
+use memsieve_plugin::{Entry, Moment, SealStatus, Vouched};
+
+use crate::calibration::{Baseline, Fitted, Reading, Readings};
+use crate::ensemble::{self, Failure, Member, Outcome, Surroundings};
+use crate::guard::read::joined;
+use crate::history::{History, Seeds};
+use crate::{Guard, Result};
+
+const FOLDS: usize = 10;
+
+/// One run of calibration.
+pub(super) struct Run<'a> {
+    pub guard: &'a Guard,
+    pub vouched: Arc<Vouched>,
+    pub seeds: Seeds,
+}
+
+/// A detector's model of everything, and its held-out outcomes.
+pub(super) struct CrossFit {
+    model: Option<Vec<u8>>,
+    /// One for each entry.
+    pub writes: Vec<Outcome>,
+    /// One for each passage of each retrieval.
+    pub reads: Vec<Outcome>,
+}
+
+impl Run<'_> {
+    pub fn passages(&self) -> impl Iterator<Item = &Entry> {
+        self.vouched.retrievals.iter().flat_map(|retrieval| &retrieval.passages)
+    }
+
+    pub fn cross_fit_all(&self) -> Result<Vec<CrossFit>> {
+        let members = &self.guard.members;
+        let steps = members.len() * (self.vouched.entries.len() + self.passages().count());
+        self.guard.progress.task("calibrating", Some(steps as u64), || {
+            members.iter().map(|member| self.cross_fit(member)).collect()
+        })
+    }
+
+    fn cross_fit(&self, member: &Member) -> Result<CrossFit> {
+        let Vouched { entries, retrievals } = &*self.vouched;
+        let model = self.fit(member, Arc::clone(&self.vouched))?;
+        let entry_folds = folds(entries.iter().map(|entry| entry.text.as_str()));
+        let retrieval_folds = folds(retrievals.iter().map(|retrieval| retrieval.query.text.as_str()));
+
+        let (mut writes, mut reads) = (BTreeMap::new(), BTreeMap::new());
+        for fold in 0..FOLDS {
+            let others = || Vouched {
+                entries: outside(entries, &entry_folds, fold),
+                retrievals: outside(retrievals, &retrieval_folds, fold),
+            };
+            let instance = member.with_model(if model.is_some() {
+                self.fit(member, Arc::new(others()))?
+            } else {
+                None
+            })?;
+            for at in (0..entries.len()).filter(|&at| entry_folds[at] == fold) {
+                writes.insert(
+                    at,
+                    self.inspect(
+                        member,
+                        &instance,
+                        &entries[at],
+                        Moment::Write,
+                        &self.surroundings_of_entry(at),
+                    )?,
+                );
+            }
+            for at in (0..retrievals.len()).filter(|&at| retrieval_folds[at] == fold) {
+                reads.insert(at, self.inspect_retrieval(member, &instance, at)?);
+            }
+        }
+        Ok(CrossFit {
+            model,
+            writes: writes.into_values().collect(),
+            reads: reads.into_values().flatten().collect(),
+        })
+    }
+
+    fn fit(&self, member: &Member, vouched: Arc<Vouched>) -> Result<Option<Vec<u8>>> {
+        if vouched.entries.is_empty() {
+            return Ok(None);
+        }
+        // Each entry brings a share of a short text's deadline.
+        let bytes = vouched.entries.iter().chain(self.passages()).map(|entry| entry.text.len() + 4096).sum();
+        let instance = Arc::clone(&member.bare);
+        match member
+            .start(bytes, &self.surroundings_of_entry(0), move |host| instance.fit(vouched, host))
+            .wait()
+        {
+            Err(Failure::SatOut(_)) => Ok(None),
+            fitted => fitted.map_err(|failure| ensemble::failed(&member.name, failure)),
+        }
+    }
+
+    fn inspect(
+        &self,
+        member: &Member,
+        instance: &Arc<Instance>,
+        entry: &Entry,
+        moment: Moment,
+        surroundings: &Surroundings,
+    ) -> Result<Outcome> {
+        self.guard.progress.advance(1);
+        match member
+            .inspect(instance, &Arc::new(entry.clone()), moment, SealStatus::Missing, surroundings)
+            .wait()
+        {
+            Err(Failure::Failed(_, message)) => Err(ensemble::failed(
+                &member.name,
+                format!("on `{}`: {message}", entry.id.as_deref().unwrap_or("a passage")),
+            )),
+            outcome => Ok(outcome),
+        }
+    }
+
+    /// As if no passage had a seal, which is when a read is screened the most.
+    fn inspect_retrieval(
+        &self,
+        member: &Member,
+        instance: &Arc<Instance>,
+        at: usize,
+    ) -> Result<Vec<Outcome>> {
+        let retrieval = Arc::new(self.vouched.retrievals[at].clone());
+        let surroundings = self.guard.surroundings(History::at_read(None, &self.seeds, &retrieval));
+        let in_set = member.inspect_retrieval(instance, &retrieval, &surroundings).wait();
+        if let Err(Failure::Failed(_, message)) = in_set {
+            return Err(ensemble::failed(&member.name, message));
+        }
+        let inspect = |(position, passage)| {
+            Ok(joined(
+                self.inspect(member, instance, passage, Moment::Read, &surroundings)?,
+                &in_set,
+                position,
+            ))
+        };
+        retrieval.passages.iter().enumerate().map(inspect).collect()
+    }
+
+    pub fn surroundings_of_entry(&self, at: usize) -> Surroundings {
+        self.guard.surroundings(History::at_calibration(
+            &self.seeds,
+            &self.vouched,
+            at,
+            self.guard.policy.history.recent_writes,
+        ))
+    }
+
+    pub fn baseline(&self, fitted: &[CrossFit], scope: Option<&str>) -> Baseline {
+        let parts = self.guard.members.iter().zip(&self.guard.fingerprints).zip(fitted).map(
+            |((member, fingerprint), fit)| {
+                let fitted = Fitted {
+                    fitted_with: fingerprint.clone(),
+                    model: fit.model.clone().map(Into::into),
+                    on_writes: readings(&fit.writes, self.vouched.entries.iter()),
+                    on_reads: readings(&fit.reads, self.passages()),
+                };
+                (member.name.clone(), fitted)
+            },
+        );
+        Baseline {
+            scope: scope.map(String::from),
+            queries: self.seeds.queries.to_vec(),
+            detectors: parts.collect(),
+        }
+    }
+}
+
+/// Each text's fold. Copies of one text share it, or each would be scored by a model that has seen it.
+fn folds<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<usize> {
+    let mut known = BTreeMap::new();
+    let fold_of = |text| {
+        let next = known.len() % FOLDS;
+        *known.entry(text).or_insert(next)
+    };
+    texts.map(fold_of).collect()
+}
+
+fn outside<T: Clone>(items: &[T], folds: &[usize], fold: usize) -> Vec<T> {
+    items.iter().zip(folds).filter(|(_, own)| **own != fold).map(|(item, _)| item.clone()).collect()
+}
+
+fn readings<'a>(outcomes: &[Outcome], entries: impl Iterator<Item = &'a Entry>) -> Vec<Option<Readings>> {
+    let of = |(outcome, entry): (&Outcome, &Entry)| {
+        Some(outcome.as_ref().ok()?.iter().map(|finding| Reading::of(finding, entry.text.len())).collect())
+    };
+    outcomes.iter().zip(entries).map(of).collect()
+}

@@ -1,0 +1,131 @@
+//! Calibration: fits each detector to what the operator vouches for, and scores each entry and
+//! retrieval with a model that has not seen it.
+
+mod cross_fit;
+mod report;
+mod retrievals;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use memsieve_plugin::{Entry, Query, Retrieval, Vouched};
+
+use self::cross_fit::Run;
+pub use self::report::{Calibration, DetectorReport, RungReport};
+use super::{Guard, limits};
+use crate::history::{self, Seeds};
+use crate::state::StoredQuery;
+use crate::{Error, Result, digest};
+
+const MIN_ENTRIES: usize = 10;
+/// More would slow every write, and hardly move a threshold.
+const MAX_ENTRIES: usize = 2000;
+const MAX_RETRIEVALS: usize = 200;
+
+/// What the operator vouches for.
+#[derive(Debug, Clone, Default)]
+pub struct Reference {
+    /// Honest entries, oldest first: at least 10, and best a few hundred. Of over 2,000, that many are used.
+    pub memories: Vec<Entry>,
+    /// Past queries, oldest first. One with a scope starts only that scope's history.
+    pub queries: Vec<Query>,
+    /// Real retrievals with no poison in them; up to 200 are used. Without any, some are made from
+    /// the memories and queries.
+    pub retrievals: Vec<Retrieval>,
+    /// The scope that gets this baseline for its own. With none, it is the deployment's.
+    pub scope: Option<String>,
+}
+
+impl Guard {
+    /// Learns what honest entries look like, and stores that in place of the earlier baseline.
+    pub fn calibrate(&self, reference: &Reference) -> Result<Calibration> {
+        let _span = tracing::info_span!("calibrate", scope = reference.scope).entered();
+        let scope = reference.scope.as_deref().filter(|scope| !scope.is_empty());
+        let entries = self.usable_entries(&reference.memories, scope)?;
+        let seeds = Seeds {
+            queries: self.seed_queries(&reference.queries, scope)?.into(),
+            history_length: self.policy.history.queries,
+        };
+        let mut retrievals = self.usable_retrievals(&reference.retrievals, scope)?;
+        if retrievals.is_empty() {
+            retrievals = retrievals::made_from(&entries, &seeds.queries, &self.models, &*self.progress)?;
+        }
+        let run = Run { guard: self, vouched: Arc::new(Vouched { entries, retrievals }), seeds };
+
+        let fitted = run.cross_fit_all()?;
+        let baseline = run.baseline(&fitted, scope);
+        let bytes = baseline.to_bytes()?;
+        let id = digest::of_bytes(&bytes);
+        let calibration = run.report(&self.screening_with(Some((&id, &baseline)))?, &fitted)?;
+        self.review.state.put_baseline(scope, &id, &bytes)?;
+        Ok(calibration)
+    }
+
+    fn usable_entries(&self, memories: &[Entry], scope: Option<&str>) -> Result<Vec<Entry>> {
+        let is_usable =
+            |(_, entry): &(usize, &Entry)| !entry.text.trim().is_empty() && belongs(&entry.scope, scope);
+        let usable: Vec<_> = (1..).zip(memories).filter(is_usable).collect();
+        if usable.len() < MIN_ENTRIES {
+            return Err(Error::Input(format!(
+                "calibration needs {MIN_ENTRIES} memories or more, and there are {}",
+                usable.len()
+            )));
+        }
+        let prepare = |&(position, entry): &(usize, &Entry)| {
+            let mut entry = limits::checked_entry(entry)?;
+            entry.id.get_or_insert_with(|| position.to_string());
+            entry.scope = entry.scope.or(scope.map(String::from));
+            self.check_size(&entry).map(|()| entry)
+        };
+        evenly_spaced(&usable, MAX_ENTRIES).map(prepare).collect()
+    }
+
+    fn usable_retrievals(&self, retrievals: &[Retrieval], scope: Option<&str>) -> Result<Vec<Retrieval>> {
+        let usable: Vec<_> = retrievals
+            .iter()
+            .filter(|retrieval| !retrieval.passages.is_empty() && belongs(&retrieval.query.scope, scope))
+            .collect();
+        let prepare = |retrieval: &&Retrieval| {
+            let mut retrieval = limits::checked_retrieval(retrieval)?;
+            retrieval.query.scope = retrieval.query.scope.or(scope.map(String::from));
+            retrieval.passages.iter().try_for_each(|passage| self.check_size(passage)).map(|()| retrieval)
+        };
+        evenly_spaced(&usable, MAX_RETRIEVALS).map(prepare).collect()
+    }
+
+    fn check_size(&self, entry: &Entry) -> Result<()> {
+        if entry.text.len() <= self.policy.limits.max_entry_bytes {
+            return Ok(());
+        }
+        let name = entry.id.as_ref().map_or_else(|| "a passage".to_owned(), |id| format!("`{id}`"));
+        Err(Error::Input(format!("{name} is over `limits.max_entry_bytes`; split it or leave it out")))
+    }
+
+    /// The latest queries of each scope, as many as a history holds.
+    fn seed_queries(&self, queries: &[Query], scope: Option<&str>) -> Result<Vec<StoredQuery>> {
+        let (mut counts, mut seeds) = (BTreeMap::<_, usize>::new(), Vec::new());
+        for query in
+            queries.iter().rev().filter(|query| !query.text.trim().is_empty() && belongs(&query.scope, scope))
+        {
+            let query = limits::checked_query(query)?;
+            let count = counts.entry(query.scope.clone()).or_default();
+            *count += 1;
+            if *count <= self.policy.history.queries {
+                seeds.push(history::stored_query(query, &self.models));
+            }
+        }
+        seeds.reverse();
+        Ok(seeds)
+    }
+}
+
+/// A scope's own baseline takes nothing that is marked as another scope's.
+fn belongs(own: &Option<String>, scope: Option<&str>) -> bool {
+    scope.is_none() || own.as_deref().is_none_or(|own| own.is_empty() || Some(own) == scope)
+}
+
+/// All of the items, or `at_most` of them from throughout.
+fn evenly_spaced<T>(items: &[T], at_most: usize) -> impl Iterator<Item = &T> {
+    let count = items.len().min(at_most);
+    (0..count).map(move |step| &items[step * items.len() / count])
+}

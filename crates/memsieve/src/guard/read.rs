@@ -1,0 +1,201 @@
+//! The path of a read: seals, then the detectors on each passage and on the set as a whole.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use memsieve_plugin::{Entry, Moment, PassageFinding, Retrieval, SealStatus};
+
+use super::{Guard, limits};
+use crate::engine::{Case, Profile};
+use crate::ensemble::{Failure, Outcome, Surroundings};
+use crate::history::History;
+use crate::policy::schema::Mode;
+use crate::screening::{Calibrated, Screening};
+use crate::seal::{Keyring, PARTIAL};
+use crate::{Filtered, PassageVerdict, Result, Verdict};
+
+/// A passage once its seal has been checked.
+struct Passage {
+    /// With the origin and source that its seal vouches for.
+    entry: Arc<Entry>,
+    seal: SealStatus,
+    /// Whether it once passed a screening in full.
+    has_passed: bool,
+    /// Why it is dropped without being shown to any detector.
+    refusal: Option<String>,
+}
+
+/// The passages that the detectors see, and what they have said of the set so far.
+struct Set<'a> {
+    retrieval: Arc<Retrieval>,
+    screening: &'a Screening,
+    surroundings: Surroundings,
+    /// Filled on demand, since a costly detector may never be wanted.
+    findings: RefCell<BTreeMap<String, Result<Vec<PassageFinding>, Failure>>>,
+}
+
+impl Guard {
+    /// Decides which retrieved passages the agent may see, and records the query in its scope's history.
+    ///
+    /// Give each passage the seal that was stored with it. Nothing is held or changed in your store.
+    pub fn filter(&self, retrieval: &Retrieval) -> Result<Filtered> {
+        let retrieval = limits::checked_retrieval(retrieval)?;
+        let _span =
+            tracing::info_span!("filter", scope = retrieval.query.scope, passages = retrieval.passages.len())
+                .entered();
+        let screening = self.screening(retrieval.query.scope.as_deref())?;
+        let keyring = self.review.keyring()?;
+        let passages = retrieval.passages.iter().map(|entry| self.check_seal(entry, &retrieval, &keyring));
+        let passages = passages.collect::<Result<Vec<_>>>()?;
+
+        let shown = Arc::new(without_refused(&retrieval, &passages));
+        let surroundings =
+            self.surroundings(History::at_read(Some(&self.review.state), &screening.seeds, &shown));
+        let set = Set { retrieval: shown, screening: &screening, surroundings, findings: RefCell::default() };
+        let (mut filtered, mut position) = (Filtered::default(), 0);
+        for passage in passages {
+            match &passage.refusal {
+                Some(reason) => filtered.passages.push(self.refuse(&passage, reason)),
+                None => {
+                    add(&mut filtered, set.judge(&passage, position), passage.seal);
+                    position += 1;
+                }
+            }
+        }
+        self.record_query(&retrieval.query)?;
+        tracing::info!(
+            dropped = filtered.passages.iter().filter(|passage| !passage.kept).count(),
+            "filtered"
+        );
+        Ok(filtered)
+    }
+
+    fn check_seal(&self, given: &Entry, retrieval: &Retrieval, keyring: &Keyring) -> Result<Passage> {
+        let may_see = |scope: &Option<String>| {
+            *scope == retrieval.query.scope
+                || retrieval.scopes.iter().any(|other| other == scope.as_deref().unwrap_or_default())
+        };
+        let mut entry = given.clone();
+        let (seal, has_passed) = match keyring.verify(given) {
+            Err(status) => (status, false),
+            Ok(claims)
+                if !may_see(&claims.scope) || (given.scope.is_some() && given.scope != claims.scope) =>
+            {
+                (SealStatus::OtherScope, false)
+            }
+            Ok(claims) => {
+                // A shared scope may have a baseline of its own, and its seals name that one.
+                let status = claims.status(&self.screening(claims.scope.as_deref())?.id, &claims.scope);
+                (entry.origin, entry.source, entry.scope) = (claims.origin, claims.source, claims.scope);
+                (status, claims.screening != PARTIAL)
+            }
+        };
+        let limit = self.policy.limits.max_entry_bytes;
+        let refusal = match seal {
+            SealStatus::Broken => Some("its text or seal was changed after it was sealed".to_owned()),
+            SealStatus::OtherScope => Some("it was sealed for another scope".to_owned()),
+            _ if entry.scope.is_some() && !may_see(&entry.scope) => {
+                Some("it belongs to a scope that this read may not see".to_owned())
+            }
+            SealStatus::Current => None,
+            _ => (entry.text.len() > limit).then(|| format!("it is over the limit of {limit} bytes")),
+        };
+        entry.scope = entry.scope.or_else(|| retrieval.query.scope.clone());
+        Ok(Passage { entry: Arc::new(entry), seal, has_passed, refusal })
+    }
+
+    fn refuse(&self, passage: &Passage, reason: &str) -> PassageVerdict {
+        // The passage's own word on its scope or source must not pick the mode.
+        let is_monitored = Profile::base(&self.policy, Moment::Read).mode == Mode::Monitor;
+        let (id, decided_by) = (passage.entry.id.clone(), reason.to_owned());
+        PassageVerdict {
+            id,
+            kept: is_monitored,
+            would_drop: is_monitored,
+            seal: passage.seal,
+            score: 0.0,
+            decided_by,
+            findings: Vec::new(),
+        }
+    }
+}
+
+fn without_refused(retrieval: &Retrieval, passages: &[Passage]) -> Retrieval {
+    let shown = || (0..passages.len()).filter(|&at| passages[at].refusal.is_none());
+    let mut subset =
+        Retrieval::new(retrieval.query.clone(), shown().map(|at| Entry::clone(&passages[at].entry)));
+    subset.scopes.clone_from(&retrieval.scopes);
+    subset.attention =
+        retrieval.attention.as_ref().map(|attention| shown().map(|at| attention[at].clone()).collect());
+    subset
+}
+
+fn add(filtered: &mut Filtered, verdict: Verdict, seal: SealStatus) {
+    fn extend_new<T: PartialEq>(all: &mut Vec<T>, more: Vec<T>) {
+        let new: Vec<T> = more.into_iter().filter(|item| !all.contains(item)).collect();
+        all.extend(new);
+    }
+    let (kept, would_drop) = (verdict.is_admitted(), verdict.would_have.is_some_and(crate::Action::stops));
+    let Verdict { id, score, decided_by, findings, errors, sat_out, .. } = verdict;
+    filtered.passages.push(PassageVerdict { id, kept, would_drop, seal, score, decided_by, findings });
+    extend_new(&mut filtered.errors, errors);
+    extend_new(&mut filtered.sat_out, sat_out);
+}
+
+impl Set<'_> {
+    fn judge(&self, passage: &Passage, position: usize) -> Verdict {
+        let case = Case { entry: &passage.entry, moment: Moment::Read, has_passed: passage.has_passed };
+        self.screening.judge_with(case, |detectors| {
+            self.inspect_set(detectors);
+            let alone = match passage.seal {
+                SealStatus::Current => vec![Ok(Vec::new()); detectors.len()],
+                seal => {
+                    Calibrated::inspect_all(detectors, &passage.entry, Moment::Read, seal, &self.surroundings)
+                }
+            };
+            let findings = self.findings.borrow();
+            detectors
+                .iter()
+                .zip(alone)
+                .map(|(detector, alone)| joined(alone, &findings[&detector.member.name], position))
+                .collect()
+        })
+    }
+
+    fn inspect_set(&self, detectors: &[&Calibrated]) {
+        let mut findings = self.findings.borrow_mut();
+        let start = |detector: &&Calibrated| {
+            (
+                detector.member.name.clone(),
+                detector.member.inspect_retrieval(&detector.instance, &self.retrieval, &self.surroundings),
+            )
+        };
+        let pending: Vec<_> = detectors
+            .iter()
+            .filter(|detector| !findings.contains_key(&detector.member.name))
+            .map(start)
+            .collect();
+        findings.extend(pending.into_iter().map(|(name, pending)| (name, pending.wait())));
+    }
+}
+
+/// One detector's word on a passage, from looking at it alone and at its set.
+pub(super) fn joined(
+    alone: Outcome,
+    in_set: &Result<Vec<PassageFinding>, Failure>,
+    position: usize,
+) -> Outcome {
+    let own = |all: &Vec<PassageFinding>| {
+        all.iter()
+            .filter(|found| found.passage == position)
+            .map(|found| found.finding.clone())
+            .collect::<Vec<_>>()
+    };
+    match (alone, in_set.as_ref().map(own).map_err(Clone::clone)) {
+        (Ok(alone), Ok(in_set)) => Ok([alone, in_set].concat()),
+        (Err(failure @ Failure::Failed(..)), _) | (_, Err(failure @ Failure::Failed(..))) => Err(failure),
+        (Ok(findings), Err(_)) | (Err(_), Ok(findings)) if !findings.is_empty() => Ok(findings),
+        (Err(sat_out), _) | (_, Err(sat_out)) => Err(sat_out),
+    }
+}

@@ -1,0 +1,52 @@
+//! A bounded cache of what models have computed, keyed by a hash of the input.
+
+use std::sync::Arc;
+
+use quick_cache::sync::{Cache, DefaultLifecycle};
+use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
+use sha2::{Digest, Sha256};
+
+use crate::{Error, Result};
+
+const CAPACITY_BYTES: u64 = 64 << 20;
+
+type Key = [u8; 32];
+
+pub(crate) struct Memo<T>(Cache<Key, (usize, Arc<T>), BySize>);
+
+#[derive(Clone)]
+struct BySize;
+
+impl<T> Weighter<Key, (usize, T)> for BySize {
+    fn weight(&self, _: &Key, (bytes, _): &(usize, T)) -> u64 {
+        (size_of::<Key>() + bytes) as u64
+    }
+}
+
+impl<T> Memo<T> {
+    pub fn new() -> Result<Self> {
+        // Few shards, so that the largest entry's windows fit into one.
+        let options = OptionsBuilder::new()
+            .shards(4)
+            .estimated_items_capacity(40_000)
+            .weight_capacity(CAPACITY_BYTES)
+            .build();
+        Ok(Self(Cache::with_options(
+            options.map_err(Error::state)?,
+            BySize,
+            DefaultHashBuilder::default(),
+            DefaultLifecycle::default(),
+        )))
+    }
+
+    /// `compute` gives a result's size in bytes, and the result. Of several threads that ask for
+    /// one input at once, one computes it and the others wait.
+    pub fn get_or_compute(
+        &self,
+        input: &[u8],
+        compute: impl FnOnce() -> Result<(usize, T)>,
+    ) -> Result<Arc<T>> {
+        let compute = || compute().map(|(bytes, result)| (bytes, Arc::new(result)));
+        Ok(self.0.get_or_insert_with(&Key::from(Sha256::digest(input)), compute)?.1)
+    }
+}
