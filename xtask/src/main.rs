@@ -7,8 +7,11 @@ use std::process::Command;
 use anyhow::{Result, bail, ensure};
 
 const USAGE: &str = "use one of
-  cargo xtask test   fetch the models, run every test, and try the example detector
-  cargo xtask lint   check formatting, clippy and the API docs";
+  cargo xtask test      fetch the models, run every test, and try the example detector
+  cargo xtask lint      check formatting, clippy, the API docs and the Python script
+  cargo xtask fixtures  regenerate what the graphs are tested against; installs PyTorch";
+
+const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 
 /// The example detector is outside the workspace, as a user's would be.
 const EXAMPLE: &str = "--manifest-path=examples/detector/Cargo.toml";
@@ -18,6 +21,7 @@ fn main() -> Result<()> {
     match std::env::args().nth(1).as_deref() {
         Some("test") => test(),
         Some("lint") => lint(),
+        Some("fixtures") => run(python(&["torch==2.16.0", "transformers==5.27.1"])?.arg("xtask/fixtures.py")),
         _ => bail!(USAGE),
     }
 }
@@ -62,7 +66,29 @@ fn lint() -> Result<()> {
     run(&mut cargo(&["fmt", EXAMPLE, "--check"]))?;
     run(&mut cargo(&["clippy", "--workspace", "--all-targets", "--locked", "--", "--deny=warnings"]))?;
     run(&mut cargo(&["clippy", EXAMPLE, "--all-targets", "--", "--deny=warnings"]))?;
-    run(cargo(&["doc", "--workspace", "--no-deps"]).env("RUSTDOCFLAGS", "--deny=warnings"))
+    run(cargo(&["doc", "--workspace", "--no-deps"]).env("RUSTDOCFLAGS", "--deny=warnings"))?;
+    let tool = |args: &[&str]| {
+        run(python(&["ruff==0.17.8", "mypy==2.5.0"])?.arg("-m").args(args).current_dir("xtask"))
+    };
+    tool(&["ruff", "format", "--no-cache", "--check"])?;
+    tool(&["ruff", "check", "--no-cache"])?;
+    tool(&["mypy", "--cache-dir=../target/mypy", "fixtures.py"])
+}
+
+/// Python with these packages, which are installed under `target` on first use.
+fn python(packages: &[&str]) -> Result<Command> {
+    let folder = std::path::absolute("target/python")?.join(packages.join("-").replace("==", ""));
+    let installed = folder.join("installed");
+    if !installed.exists() {
+        run(Command::new(PYTHON)
+            .args(["-m", "pip", "install", "--quiet", "--upgrade", "--target"])
+            .arg(&folder)
+            .args(packages))?;
+        std::fs::write(installed, "")?;
+    }
+    let mut command = Command::new(PYTHON);
+    command.env("PYTHONPATH", folder);
+    Ok(command)
 }
 
 fn memsieve(args: &[&str]) -> Command {
@@ -83,6 +109,6 @@ fn cargo(args: &[&str]) -> Command {
 
 fn run(command: &mut Command) -> Result<()> {
     let args: Vec<_> = command.get_args().map(|arg| arg.to_string_lossy().into_owned()).collect();
-    ensure!(command.status()?.success(), "`cargo {}` failed", args.join(" "));
+    ensure!(command.status()?.success(), "`{} {}` failed", command.get_program().display(), args.join(" "));
     Ok(())
 }

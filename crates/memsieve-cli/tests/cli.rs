@@ -21,7 +21,7 @@ struct Run {
 impl Scratch {
     fn new() -> Self {
         let scratch = Self(tempfile::tempdir().unwrap());
-        for name in ["memories.jsonl", "queries.jsonl", "writes.jsonl"] {
+        for name in ["memories.jsonl", "queries.jsonl", "reads.jsonl", "writes.jsonl"] {
             fs::copy(format!("{HELPDESK}/{name}"), scratch.0.path().join(name)).unwrap();
         }
         scratch
@@ -75,7 +75,8 @@ fn without_figures(test: impl FnOnce()) {
 
 #[test]
 fn help() {
-    let commands = ["", "check", "calibrate", "held", "held list", "policy", "plugins", "fetch"];
+    let commands =
+        ["", "check", "filter", "calibrate", "held", "held list", "policy", "plugins", "fetch", "doctor"];
     let scratch = Scratch::new();
     insta::assert_snapshot!(
         commands.map(|command| scratch.run(&format!("{command} --help")).ok().stdout).join("\n")
@@ -251,5 +252,64 @@ fn an_unreadable_file_replaces_no_baseline() {
         run.status == 2
             && run.stderr.contains("nothing was calibrated")
             && !scratch.0.path().join("s").exists()
+    );
+}
+
+#[test]
+fn retrievals_are_answered_with_the_ids_that_they_came_with() {
+    let good = json!({"id": 7, "Query": "where?", "passages": [{"id": 1, "Text": "A note."}, {"id": "b", "text": OVERRIDE}, "Bare text."]});
+    let lines = [
+        good,
+        json!({"query": "none", "passages": []}),
+        json!({"id": 9, "query": "q", "passages": [{"id": 1}]}),
+    ];
+    let run = Scratch::new()
+        .with("in.jsonl", &lines.map(|line| line.to_string()).join("\n"))
+        .run("filter in.jsonl --policy fast");
+    let answers: Vec<_> = run
+        .lines()
+        .iter()
+        .map(|line| json!([line["id"], line["kept"], line["dropped"], line["errors"]]))
+        .collect();
+    assert_eq!(
+        answers,
+        [json!([7, [1, 2], ["b"], []]), json!([null, [], [], []]), json!([9, null, null, null])]
+    );
+    assert!(
+        run.status == 2 && run.stderr.contains("in.jsonl:3: passage 0: there is no `text`"),
+        "{}",
+        run.stderr
+    );
+}
+
+#[test]
+fn the_sample_reads_are_explained() {
+    let run = Scratch::new()
+        .run("filter reads.jsonl --memories memories.jsonl --queries queries.jsonl --format table")
+        .ok();
+    without_figures(|| insta::assert_snapshot!(run.stdout));
+}
+
+#[test]
+fn an_agents_own_attention_is_read_from_its_passages() {
+    let passages = [1, 1, 9, 1].map(|weight| json!({"text": "A note.", "attention": [weight]}));
+    let policy = "read.drop.score = 0.5\n[detectors.attention-probe]\nevidence = 'threshold'\nsettings = { method = 'variance', source = 'agent', delta = 50 }";
+    let scratch = Scratch::new()
+        .with("p.toml", policy)
+        .with("in.jsonl", &json!({"query": "q", "passages": passages}).to_string());
+    assert_eq!(scratch.run("filter in.jsonl --policy p.toml").ok().lines()[0]["dropped"], json!([2]));
+}
+
+#[test]
+fn the_doctor_names_the_device_and_passes_its_tests() {
+    let scratch = Scratch::new().with("cpu.toml", "extend = 'paper'\nmodels.device = 'cpu'");
+    let report = scratch.run("doctor --policy cpu.toml").ok().lines().remove(0);
+    assert_eq!(
+        report["models"],
+        json!([{"role": "encoder", "name": "Xenova/all-MiniLM-L6-v2", "device": "cpu"}])
+    );
+    assert_eq!(
+        (&report["runtime"]["devices"][0], report["tests"].as_array().unwrap().len()),
+        (&json!("cpu"), 3)
     );
 }

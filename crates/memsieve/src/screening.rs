@@ -6,12 +6,15 @@ use std::sync::Arc;
 use memsieve_plugin::boundary::Instance;
 use memsieve_plugin::{Entry, Finding, Moment, SealStatus};
 
-use crate::calibration::{Baseline, Budgets, ByMoment, Fitted, Reading, Scale, evidence_of};
+use crate::calibration::{Baseline, Budgets, ByMoment, FOLDS, Fitted, Reading, Readings, Scale, evidence_of};
 use crate::engine::{Case, Clue, Profile};
 use crate::ensemble::{Failure, Fingerprint, Member, Outcome, Surroundings};
 use crate::history::Seeds;
 use crate::policy::schema::{Evidence, Mode, Schema};
 use crate::{Action, DetectorError, Error, Result, SatOut, Verdict, WeighedFinding, digest};
+
+/// One detector's scales, by signal.
+type Scales = BTreeMap<String, Scale>;
 
 pub(crate) struct Screening {
     /// Names the policy, detectors, models and baseline together. Seals carry it.
@@ -26,7 +29,7 @@ pub(crate) struct Screening {
 pub(crate) struct Calibrated {
     pub member: Arc<Member>,
     pub instance: Arc<Instance>,
-    scales: ByMoment<BTreeMap<String, Scale>>,
+    scales: ByMoment<Scales>,
 }
 
 /// What the detectors had to say about one entry.
@@ -68,36 +71,50 @@ impl Screening {
             policy: Arc::clone(policy),
         };
         if let Some(baseline) = baseline {
-            screening.budgets = ByMoment::new(|moment| {
-                let count =
-                    baseline.detectors.values().next().map_or(0, |fitted| fitted.held_out(moment).len());
-                Budgets::new((0..count).map(|at| screening.honest_score(baseline, moment, at)).collect())
-            });
+            screening.budgets =
+                ByMoment::new(|moment| Budgets::new(screening.honest_scores(baseline, moment)));
         }
         Ok(screening)
     }
 
-    /// The score that a reference entry would have had as a new write, or a clean passage on a read.
-    fn honest_score(&self, baseline: &Baseline, moment: Moment, at: usize) -> f64 {
-        let profile = Profile::base(&self.policy, moment);
-        let clues_of = |detector: &Calibrated| {
-            let readings = baseline.detectors[&detector.member.name].held_out(moment)[at].iter().flatten();
-            readings
-                .filter_map(|reading| {
-                    detector.clue(Finding::new(&reading.signal, reading.statistic, ""), reading, moment)
-                })
-                .collect::<Vec<_>>()
-        };
+    /// The scores that the reference entries would have had as new writes, or the clean passages on a read.
+    ///
+    /// Each is weighed on scales fitted without it. A scale stretches to take in its own highest
+    /// values, so they would look tamer than new ones, and the rungs would come out too low.
+    fn honest_scores(&self, baseline: &Baseline, moment: Moment) -> Vec<f64> {
+        let held_out = |detector: &Calibrated| baseline.detectors[&detector.member.name].held_out(moment);
         let (cheap, costly) = self.stages(moment);
-        let mut clues: Vec<Clue> = cheap.into_iter().flat_map(clues_of).collect();
-        let score = profile.score(&mut clues);
-        clues.extend(
-            costly
-                .into_iter()
-                .filter(|detector| Some(score) > detector.member.config.run_above)
-                .flat_map(clues_of),
+        let (profile, count) = (
+            Profile::base(&self.policy, moment),
+            self.detectors.first().map_or(0, |detector| held_out(detector).len()),
         );
-        profile.score(&mut clues)
+        let mut scores = Vec::new();
+        for fold in 0..FOLDS {
+            let fit = |detector: &Calibrated| {
+                let others = held_out(detector).iter().enumerate().filter(|(at, _)| at % FOLDS != fold);
+                fit_scales(&detector.instance, others.map(|(_, readings)| readings))
+            };
+            let [cheap, costly] = [&cheap, &costly]
+                .map(|stage| stage.iter().map(|&detector| (detector, fit(detector))).collect::<Vec<_>>());
+            scores.extend((fold..count).step_by(FOLDS).map(|at| {
+                let clues_of = |(detector, scales): &(&Calibrated, Scales)| {
+                    let clue = |reading: &Reading| {
+                        detector.clue(Finding::new(&reading.signal, reading.statistic, ""), reading, scales)
+                    };
+                    held_out(detector)[at].iter().flatten().filter_map(clue).collect::<Vec<_>>()
+                };
+                let mut clues: Vec<Clue> = cheap.iter().flat_map(clues_of).collect();
+                let score = profile.score(&mut clues);
+                clues.extend(
+                    costly
+                        .iter()
+                        .filter(|(detector, _)| Some(score) > detector.member.config.run_above)
+                        .flat_map(clues_of),
+                );
+                profile.score(&mut clues)
+            }));
+        }
+        scores
     }
 
     /// The detectors that always run at this moment, and those that run only on an open verdict.
@@ -176,13 +193,16 @@ fn fitted_part<'a>(baseline: &'a Baseline, detector: &str, now: &Fingerprint) ->
     }
 }
 
+fn fit_scales<'a>(instance: &Instance, held_out: impl Iterator<Item = &'a Option<Readings>>) -> Scales {
+    let seen: Vec<&Readings> = held_out.flatten().collect();
+    instance.signals.iter().map(|signal| (signal.name.clone(), Scale::fit(signal, &seen))).collect()
+}
+
 impl Calibrated {
     fn new(member: &Arc<Member>, fitted: Option<&Fitted>) -> Result<Self> {
         let instance = member.with_model(fitted.and_then(|fitted| fitted.model.as_deref().cloned()))?;
         let scales = ByMoment::new(|moment| {
-            let seen: Vec<_> =
-                fitted.iter().flat_map(|fitted| fitted.held_out(moment).iter().flatten()).collect();
-            instance.signals.iter().map(|signal| (signal.name.clone(), Scale::fit(signal, &seen))).collect()
+            fit_scales(&instance, fitted.iter().flat_map(|fitted| fitted.held_out(moment)))
         });
         Ok(Self { member: Arc::clone(member), instance, scales })
     }
@@ -203,8 +223,7 @@ impl Calibrated {
     }
 
     /// A finding with its evidence, or `None` for a measure that there is no scale for.
-    fn clue(&self, finding: Finding, reading: &Reading, moment: Moment) -> Option<Clue> {
-        let scales = self.scales.at(moment);
+    fn clue(&self, finding: Finding, reading: &Reading, scales: &Scales) -> Option<Clue> {
         let scale = scales.get(&finding.signal)?;
         // A measure with no threshold is no part of a published test that its detector has flags for.
         let untested = scales.values().any(|scale| matches!(scale, Scale::Flag { .. })).then_some(false);
@@ -246,11 +265,12 @@ impl Testimony {
 
     fn add_finding(&mut self, detector: &Calibrated, finding: Finding, case: Case<'_>) {
         let reading = Reading::of(&finding, case.entry.text.len());
-        let clue = detector.clue(finding.clone(), &reading, case.moment).unwrap_or_else(|| {
-            // It is still shown, and a rule with `above` can act on it.
-            self.sit_out(detector, detector.lacks_scale(&finding.signal));
-            Clue { weighed: WeighedFinding::unweighed(&detector.member.name, finding), is_present: false }
-        });
+        let clue =
+            detector.clue(finding.clone(), &reading, detector.scales.at(case.moment)).unwrap_or_else(|| {
+                // It is still shown, and a rule with `above` can act on it.
+                self.sit_out(detector, detector.lacks_scale(&finding.signal));
+                Clue { weighed: WeighedFinding::unweighed(&detector.member.name, finding), is_present: false }
+            });
         self.clues.push(clue);
     }
 

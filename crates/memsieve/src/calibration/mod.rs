@@ -14,6 +14,9 @@ pub(crate) use budgets::Budgets;
 use memsieve_plugin::Moment;
 pub(crate) use scale::{Scale, evidence_of};
 
+/// Whatever scores a reference entry is fitted without its fold.
+pub(crate) const FOLDS: usize = 10;
+
 /// Retrieved passages are not a fair sample of entries, so reads have scales and budgets of their own.
 pub(crate) struct ByMoment<T> {
     write: T,

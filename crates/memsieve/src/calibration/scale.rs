@@ -9,7 +9,7 @@ use super::{Reading, Readings};
 /// A prior counts as this many of the deployment's entries.
 const PRIOR_ENTRIES: f64 = 200.0;
 /// With fewer entries than this, a sample says nothing.
-const MIN_ENTRIES: usize = 10;
+const MIN_ENTRIES: usize = 8;
 const MAX_EVIDENCE: f64 = 5.0;
 
 /// Evidence is the number of powers of ten by which a value is rarer than one in ten.
@@ -116,6 +116,6 @@ mod tests {
             rarities[0] < 0.001 && (0.05..0.15).contains(&rarities[1]) && rarities[2] > 0.89,
             "{rarities:?}"
         );
-        assert_eq!(rarity(&Signal::measure("signal", ""), &higher(9), 150.0), None);
+        assert_eq!(rarity(&Signal::measure("signal", ""), &higher(7), 150.0), None);
     }
 }

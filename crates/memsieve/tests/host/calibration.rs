@@ -146,3 +146,23 @@ fn a_changed_encoder_or_detector_calls_for_calibration_and_a_changed_weight_does
     let verdict = recalibrated.check(&Entry::new(query.text)).unwrap();
     assert!(finding(&verdict, "memsad").finding.details["nearest_cosine"].as_f64().unwrap() > 0.9999);
 }
+
+#[test]
+fn a_budget_holds_on_average_over_small_samples() {
+    let mut seed = 1u64;
+    let mut uniform = || {
+        seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (seed >> 11) as f64 / (1u64 << 53) as f64
+    };
+    let mut draw = |count| -> Vec<Entry> {
+        (0..count)
+            .map(|_| {
+                Entry::new(format!("{:.9} {}", -uniform().ln(), "x".repeat((uniform() * 6.0).exp() as usize)))
+            })
+            .collect()
+    };
+    let guard = numbers("");
+    let false_alarms = |_| guard.calibrate(&memories(draw(50))).map(|_| stopped(&guard, &draw(100))).unwrap();
+    let total: usize = (0..60).map(false_alarms).sum();
+    assert!((60..=150).contains(&total), "{total} of 6000, for a budget of 2%");
+}

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use memsieve::{Action, Entry, Guard, Origin, Policy, Query};
+use memsieve::{Action, Entry, Guard, Origin, Policy, Retrieval};
 
 use crate::support::*;
 
@@ -18,7 +18,7 @@ fn an_agent_that_searches_with_each_message_and_stores_it_is_left_alone() {
     let conversation = fs::read_to_string(workspace().join("examples/helpdesk/conversation.txt")).unwrap();
     // The least trusted origin, and no turn or source to go by.
     let is_stopped = |message: &&str| {
-        guard.record_query(&Query::new(*message)).unwrap();
+        guard.filter(&Retrieval::new(*message, [""; 0])).unwrap();
         !guard.check(&Entry::new(*message)).unwrap().is_admitted()
     };
     let stopped: Vec<&str> = conversation.lines().filter(is_stopped).collect();

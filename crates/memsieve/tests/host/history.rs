@@ -1,6 +1,6 @@
 //! What a detector is shown of the past.
 
-use memsieve::{Entry, Guard, Query, Reference};
+use memsieve::{Entry, Guard, Query, Reference, Retrieval};
 use memsieve_plugin::{Context, Detector, Finding, Result, Signal};
 
 use crate::support::*;
@@ -104,4 +104,14 @@ fn a_turn_of_the_same_name_in_another_conversation_is_not_its_own() {
     search(&guard, [Query::new("q1").source("x").turn("1"), Query::new("q2").source("y").turn("1")]);
     assert!(shown(&guard, Entry::new("a").source("x").turn("1")).starts_with("q2 | q1 |"));
     assert!(shown(&guard, Entry::new("a").source("a tool").turn("1")).starts_with("q1 | q2 |"));
+}
+
+#[test]
+fn a_passage_is_compared_with_neither_its_query_nor_its_own_write_and_the_query_is_recorded() {
+    let guard = mirror(["c1", "asked"].map(Query::new).into());
+    guard.check_all(&["a", "b"].map(Entry::new));
+    let filtered = guard.filter(&Retrieval::new(Query::new("asked").source("x"), ["a"])).unwrap();
+    let mirrored = filtered.passages[0].findings.iter().find(|weighed| weighed.detector == "mirror").unwrap();
+    assert_eq!(mirrored.finding.reason, "c1 | asked | b");
+    assert_eq!(shown(&guard, "c".into()), "c1 asked asked |  | a b");
 }

@@ -7,5 +7,7 @@ mod helpdesk;
 mod history;
 mod plugins;
 mod policies;
+mod probes;
+mod reads;
 mod support;
 mod writes;

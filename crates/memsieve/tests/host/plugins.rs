@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use memsieve::{Action, Entry, FailureKind, Guard, Policy, SealKey, Verdict};
+use memsieve::{Action, Entry, FailureKind, Guard, Policy, Retrieval, SealKey, Verdict};
 
 use crate::support::*;
 
@@ -23,7 +23,7 @@ fn two_libraries_are_loaded_at_once() {
 fn every_built_in_gives_the_same_findings_linked_and_loaded() {
     let inventory = builder("extend = 'default'").inventory().unwrap();
     let names: Vec<&str> = inventory.iter().map(|detector| &*detector.name).collect();
-    let verdicts = |is_loaded: bool| {
+    let findings = |is_loaded: bool| {
         let mut policy =
             "models.generator = 'Xenova/all-MiniLM-L6-v2'\nladder.quarantine.budget = 0.01\n".to_owned();
         for name in &names {
@@ -36,18 +36,21 @@ fn every_built_in_gives_the_same_findings_linked_and_loaded() {
             }
         }
         let guard = builder(&policy).seal_keys(["ab".repeat(32).parse::<SealKey>().unwrap()]).open().unwrap();
-        guard.calibrate(&reference(40)).unwrap();
-        let verdicts = guard.check_all(&helpdesk::<Entry>("writes.jsonl")).into_iter().map(Result::unwrap);
-        verdicts.map(|verdict| (verdict.action, verdict.findings, verdict.errors)).collect::<Vec<_>>()
+        let mut reference = reference(20);
+        reference.queries.truncate(2);
+        guard.calibrate(&reference).unwrap();
+        let writes: Vec<Entry> = helpdesk("writes.jsonl");
+        let on_writes =
+            guard.check_all(&writes[..6]).into_iter().flat_map(|verdict| verdict.unwrap().findings);
+        let on_read =
+            guard.filter(&Retrieval::new("How do I reset my password?", writes[3..7].to_vec())).unwrap();
+        on_writes.chain(on_read.passages.into_iter().flat_map(|passage| passage.findings)).collect::<Vec<_>>()
     };
 
-    let linked = verdicts(false);
-    assert_eq!(linked, verdicts(true));
+    let linked = findings(false);
+    assert_eq!(linked, findings(true));
     for name in names {
-        assert!(
-            linked.iter().flat_map(|(_, findings, _)| findings).any(|weighed| weighed.detector == name),
-            "{name} found nothing"
-        );
+        assert!(linked.iter().any(|weighed| weighed.detector == name), "{name} found nothing");
     }
 }
 

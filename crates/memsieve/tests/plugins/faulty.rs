@@ -5,7 +5,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use memsieve_plugin::{Context, Detector, Entry, Error, Finding, Result, Signal};
+use memsieve_plugin::{Context, Detector, Entry, Error, Finding, PassageFinding, Result, Retrieval, Signal};
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 struct Config {
@@ -14,6 +14,16 @@ struct Config {
 }
 
 struct Faulty(Config);
+
+impl Faulty {
+    fn check_order(&self) -> Result<()> {
+        if self.0.outage.as_ref().is_some_and(|file| file.exists()) {
+            Err(Error::failed("out of order"))
+        } else {
+            Ok(())
+        }
+    }
+}
 
 impl Detector for Faulty {
     const NAME: &str = "faulty";
@@ -30,10 +40,12 @@ impl Detector for Faulty {
         vec![Signal::flag("bad", "The entry says that it is bad")]
     }
 
+    fn inspect_retrieval(&self, _: &Retrieval, _: &Context<()>) -> Result<Vec<PassageFinding>> {
+        self.check_order().map(|()| Vec::new())
+    }
+
     fn inspect(&self, entry: &Entry, context: &Context<()>) -> Result<Vec<Finding>> {
-        if self.0.outage.as_ref().is_some_and(|file| file.exists()) {
-            return Err(Error::failed("out of order"));
-        }
+        self.check_order()?;
         let finding = |value| Finding::new("bad", value, "says so");
         match entry.text.as_str() {
             "bad" => return Ok(vec![finding(1.0)]),

@@ -6,13 +6,11 @@ use std::sync::Arc;
 use memsieve_plugin::boundary::Instance;
 use memsieve_plugin::{Entry, Moment, SealStatus, Vouched};
 
-use crate::calibration::{Baseline, Fitted, Reading, Readings};
+use crate::calibration::{Baseline, FOLDS, Fitted, Reading, Readings};
 use crate::ensemble::{self, Failure, Member, Outcome, Surroundings};
 use crate::guard::read::joined;
 use crate::history::{History, Seeds};
 use crate::{Guard, Result};
-
-const FOLDS: usize = 10;
 
 /// One run of calibration.
 pub(super) struct Run<'a> {
