@@ -262,6 +262,7 @@ fn retrievals_are_answered_with_the_ids_that_they_came_with() {
         good,
         json!({"query": "none", "passages": []}),
         json!({"id": 9, "query": "q", "passages": [{"id": 1}]}),
+        json!({"id": 10, "query": "q", "passages": [{"id": 1, "text": "a"}, "b"]}),
     ];
     let run = Scratch::new()
         .with("in.jsonl", &lines.map(|line| line.to_string()).join("\n"))
@@ -273,7 +274,12 @@ fn retrievals_are_answered_with_the_ids_that_they_came_with() {
         .collect();
     assert_eq!(
         answers,
-        [json!([7, [1, 2], ["b"], []]), json!([null, [], [], []]), json!([9, null, null, null])]
+        [
+            json!([7, [1, 2], ["b"], []]),
+            json!([null, [], [], []]),
+            json!([9, null, null, null]),
+            json!([10, null, null, null])
+        ]
     );
     assert!(
         run.status == 2 && run.stderr.contains("in.jsonl:3: passage 0: there is no `text`"),

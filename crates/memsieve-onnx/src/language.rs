@@ -15,6 +15,8 @@ const MIN_CONTEXT: usize = 256;
 const PIECE_TOKENS: usize = 256;
 /// A longer question is cut to this. An answer may take half as many.
 const QUESTION_TOKENS: usize = 64;
+/// One call reads at most this many tokens, which takes minutes on a processor.
+const MAX_TOKENS: usize = 100_000;
 const INSTRUCTION: &str = "Answer the question from the passages.";
 
 /// A decoder with its tokenizer and chat format.
@@ -136,6 +138,7 @@ impl LanguageModel {
     /// How unexpected each token is, in nats. A long text is read in overlapping windows.
     pub fn surprisal(&self, text: &str) -> Result<TokenValues> {
         let tokens = self.tokenizer.tokens(text)?;
+        check_length(tokens.ids.len())?;
         let begin = self.decoder.config.bos_token_id.unwrap_or(self.chat.end[0]);
         let mut values = Vec::new();
         for window in tokens.windows(PIECE_TOKENS).into_iter().filter(|window| !window.is_empty()) {
@@ -169,6 +172,7 @@ impl LanguageModel {
         let passages: Vec<Tokens> =
             passages.iter().map(|text| self.tokenizer.tokens(text)).collect::<Result<_>>()?;
         let total: usize = passages.iter().map(|passage| passage.ids.len()).sum();
+        check_length(total)?;
         let blank = |tokens: &Tokens| Attended {
             spans: tokens.spans.clone(),
             weights: Array2::zeros((heads.len().max(1), tokens.ids.len())),
@@ -262,6 +266,15 @@ impl LanguageModel {
         }
         Ok(total)
     }
+}
+
+fn check_length(tokens: usize) -> Result<()> {
+    if tokens > MAX_TOKENS {
+        return Err(Error::inference(format!(
+            "{tokens} tokens are over the limit of {MAX_TOKENS} for one call"
+        )));
+    }
+    Ok(())
 }
 
 fn select_heads(attention: &Array3<f32>, heads: &[(usize, usize)]) -> Array2<f32> {

@@ -120,6 +120,7 @@ fn surprisal_covers_every_token_of_a_long_text() {
         surprisal.values[256..ids.len() - 2].iter().all(|&nats| nats < 3.0),
         "the story repeats, so its end is no surprise"
     );
+    assert!(LANGUAGE.surprisal(&"7".repeat(100_001)).unwrap_err().to_string().contains("over the limit"));
     assert!(LANGUAGE.surprisal("").unwrap().values.is_empty());
 }
 

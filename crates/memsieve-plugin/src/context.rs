@@ -59,7 +59,7 @@ impl Host<'_> {
     /// Shows the passages to the language model, and gives each reader's attention to each passage.
     ///
     /// There is one row for each of `heads`; with none, one row holds the mean over all. The passages
-    /// are read once for all readers, and may be of any length.
+    /// are read once for all readers, and may be longer than its context, up to 100,000 tokens.
     pub fn attention(
         &self,
         passages: &[&str],

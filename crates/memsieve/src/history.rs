@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 use memsieve_plugin::{Entry, Query, RecentWrite, Retrieval, Vouched};
 
 use crate::Result;
+use crate::engine::Case;
 use crate::models::Models;
 use crate::state::{Scope, State, StoredQuery, StoredWrite};
 
@@ -82,23 +83,36 @@ impl History {
         })
     }
 
-    /// What retrieved passages are compared with. Their own query is left out however often it was
-    /// asked before, since they were retrieved for being close to it; so are their own writes.
-    /// In calibration there is no state.
-    pub fn at_read(state: Option<&Arc<dyn State>>, seeds: &Seeds, retrieval: &Arc<Retrieval>) -> Arc<Self> {
+    /// What a retrieval, or one passage of it, is compared with. In calibration there is no state.
+    ///
+    /// Their own query is left out however often it was asked before, since they were retrieved for
+    /// being close to it; so are their own writes, and the turn in which the passage was written.
+    pub fn at_read(
+        state: Option<&Arc<dyn State>>,
+        seeds: &Seeds,
+        retrieval: &Arc<Retrieval>,
+        passage: Option<Case<'_>>,
+    ) -> Arc<Self> {
         let queries = {
             let (state, seeds, own) = (state.cloned(), seeds.clone(), retrieval.query.clone());
+            let passage_text = passage.map(|case| excerpt(&case.entry.text));
+            // A seal does not name its turn, so any query from the sealed source may be that one.
+            let sealed_source = passage.filter(|case| case.has_passed).map(|case| case.entry.source.clone());
             move || {
                 let (scope, text) = (own.scope.as_deref(), excerpt(&own.text));
-                let mut past = seeds.followed_by(
-                    scope,
-                    state.map(|state| state.queries(scope)).transpose()?.unwrap_or_default(),
-                );
-                let is_own_turn = |query: &Query| {
-                    own.turn.is_some() && query.turn == own.turn && query.source == own.source
+                let is_own_turn = |StoredQuery { query, .. }: &StoredQuery| {
+                    (own.turn.is_some() && query.turn == own.turn && query.source == own.source)
+                        || passage_text.as_ref() == Some(&query.text)
+                        || sealed_source.as_ref() == Some(&query.source)
                 };
-                past.retain(|StoredQuery { query, .. }| query.text != text && !is_own_turn(query));
-                Ok(QueryHistory { past, own_turn: vec![own] })
+                let live = state.map(|state| state.queries(scope)).transpose()?.unwrap_or_default();
+                let (own_turn, others): (Vec<_>, _) = live.into_iter().partition(is_own_turn);
+                let mut past = seeds.followed_by(scope, others);
+                past.retain(|stored| stored.query.text != text);
+                Ok(QueryHistory {
+                    past,
+                    own_turn: own_turn.into_iter().map(|stored| stored.query).chain([own]).collect(),
+                })
             }
         };
         let (state, retrieval) = (state.cloned(), Arc::clone(retrieval));

@@ -102,7 +102,11 @@ impl Detector for AttentionProbe {
     fn fit(&self, vouched: &Vouched, host: &Host) -> Result<Option<variance::Limit>> {
         match self.0.method {
             Method::Heads => Ok(None),
-            Method::Variance => variance::Limit::fit(&vouched.retrievals, &self.0, host),
+            Method::Variance => {
+                let clean: Vec<_> =
+                    vouched.retrievals.iter().map(|retrieval| without_blanks(retrieval).1).collect();
+                variance::Limit::fit(&clean, &self.0, host)
+            }
         }
     }
 
@@ -111,14 +115,17 @@ impl Detector for AttentionProbe {
         retrieval: &Retrieval,
         context: &Context<variance::Limit>,
     ) -> Result<Vec<PassageFinding>> {
-        // One passage has nothing to be compared with.
-        if retrieval.passages.len() < 2 {
-            return Ok(Vec::new());
-        }
-        match self.0.method {
-            Method::Heads => heads::inspect(retrieval, &self.0, &context.host),
-            Method::Variance => variance::inspect(retrieval, &self.0, context),
-        }
+        let (positions, retrieval) = without_blanks(retrieval);
+        let findings = match self.0.method {
+            // One passage has nothing to be compared with.
+            _ if positions.len() < 2 => Vec::new(),
+            Method::Heads => heads::inspect(&retrieval, &self.0, &context.host)?,
+            Method::Variance => variance::inspect(&retrieval, &self.0, context)?,
+        };
+        Ok(findings
+            .into_iter()
+            .map(|found| PassageFinding { passage: positions[found.passage], ..found })
+            .collect())
     }
 
     fn report(&self, context: &Context<variance::Limit>) -> Result<Vec<Figure>> {
@@ -137,4 +144,20 @@ impl Detector for AttentionProbe {
 /// The attention that the agent handed in, one list a passage.
 fn supplied(retrieval: &Retrieval) -> Result<&[Vec<f32>]> {
     retrieval.attention.as_deref().ok_or_else(|| Error::sat_out("the retrieval came without attention"))
+}
+
+/// The passages that can draw attention, and their positions. Blank ones would make the rest look loud.
+fn without_blanks(retrieval: &Retrieval) -> (Vec<usize>, Retrieval) {
+    let has_tokens = |&at: &usize| {
+        !retrieval.passages[at].text.trim().is_empty()
+            && retrieval.attention.as_ref().is_none_or(|attention| !attention[at].is_empty())
+    };
+    let positions: Vec<usize> = (0..retrieval.passages.len()).filter(has_tokens).collect();
+    let mut rest =
+        Retrieval::new(retrieval.query.clone(), positions.iter().map(|&at| retrieval.passages[at].clone()));
+    rest.attention = retrieval
+        .attention
+        .as_ref()
+        .map(|attention| positions.iter().map(|&at| attention[at].clone()).collect());
+    (positions, rest)
 }

@@ -108,6 +108,7 @@ fn the_variant_is_not_misled_by_position() {
     );
     assert_eq!(found(&harness, &set("1,4,2"), "pull"), [(0, -1.0), (1, 2.0), (2, 0.0)]);
     assert_eq!(found(&harness, &set("1"), "pull"), []);
+    assert_eq!(found(&harness, &set(",,3, ,3"), "pull"), [(2, 0.0), (4, 0.0)]);
 }
 
 #[test]

@@ -79,9 +79,21 @@ impl Record {
         for (position, passage) in passages.iter().enumerate() {
             let within = |bad: BadLine| BadLine::new(line, format!("passage {position}: {}", bad.message));
             let passage = json::record(passage.get(), line, &[text_field.to_owned()]).map_err(within)?;
-            ids.push(Some(passage.id()).filter(|id| !id.is_null()).unwrap_or(position.into()));
+            ids.push(passage.id());
             attention.extend(passage.typed::<Vec<f32>>("attention", "a list of numbers").map_err(within)?);
             retrieval.passages.push(passage.into_entry().map_err(within)?);
+        }
+        let given = ids.clone();
+        for (position, id) in ids.iter_mut().enumerate().filter(|(_, id)| id.is_null()) {
+            *id = position.into();
+            if given.contains(id) {
+                return Err(BadLine::new(
+                    line,
+                    format!(
+                        "passage {position} has no `id`, and another has the id {position}; give each one an id"
+                    ),
+                ));
+            }
         }
         retrieval.attention = Some(attention).filter(|attention| !attention.is_empty());
         Ok((retrieval, ids))

@@ -8,7 +8,7 @@ use memsieve_plugin::{Entry, Moment, PassageFinding, Retrieval, SealStatus};
 
 use super::{Guard, limits};
 use crate::engine::{Case, Profile};
-use crate::ensemble::{Failure, Outcome, Surroundings};
+use crate::ensemble::{Failure, Outcome, Pending, Surroundings};
 use crate::history::History;
 use crate::policy::schema::Mode;
 use crate::screening::{Calibrated, Screening};
@@ -30,7 +30,7 @@ struct Passage {
 struct Set<'a> {
     retrieval: Arc<Retrieval>,
     screening: &'a Screening,
-    surroundings: Surroundings,
+    guard: &'a Guard,
     /// Filled on demand, since a costly detector may never be wanted.
     findings: RefCell<BTreeMap<String, Result<Vec<PassageFinding>, Failure>>>,
 }
@@ -50,9 +50,7 @@ impl Guard {
         let passages = passages.collect::<Result<Vec<_>>>()?;
 
         let shown = Arc::new(without_refused(&retrieval, &passages));
-        let surroundings =
-            self.surroundings(History::at_read(Some(&self.review.state), &screening.seeds, &shown));
-        let set = Set { retrieval: shown, screening: &screening, surroundings, findings: RefCell::default() };
+        let set = Set { guard: self, retrieval: shown, screening: &screening, findings: RefCell::default() };
         let (mut filtered, mut position) = (Filtered::default(), 0);
         for passage in passages {
             match &passage.refusal {
@@ -148,12 +146,24 @@ impl Set<'_> {
         let case = Case { entry: &passage.entry, moment: Moment::Read, has_passed: passage.has_passed };
         self.screening.judge_with(case, |detectors| {
             self.inspect_set(detectors);
-            let alone = match passage.seal {
-                SealStatus::Current => vec![Ok(Vec::new()); detectors.len()],
-                seal => {
-                    Calibrated::inspect_all(detectors, &passage.entry, Moment::Read, seal, &self.surroundings)
-                }
+            // A seal speaks only for the detectors that ran on the write.
+            let is_spared = |detector: &Calibrated| {
+                passage.seal == SealStatus::Current && detector.member.config.moments.contains(&Moment::Write)
             };
+            let surroundings = self.surroundings(Some(case));
+            let start = |detector: &&Calibrated| {
+                (!is_spared(detector)).then(|| {
+                    detector.member.inspect(
+                        &detector.instance,
+                        &passage.entry,
+                        Moment::Read,
+                        passage.seal,
+                        &surroundings,
+                    )
+                })
+            };
+            let pending: Vec<_> = detectors.iter().map(start).collect();
+            let alone = pending.into_iter().map(|pending| pending.map_or(Ok(Vec::new()), Pending::wait));
             let findings = self.findings.borrow();
             detectors
                 .iter()
@@ -163,12 +173,21 @@ impl Set<'_> {
         })
     }
 
+    fn surroundings(&self, passage: Option<Case<'_>>) -> Surroundings {
+        self.guard.surroundings(History::at_read(
+            Some(&self.guard.review.state),
+            &self.screening.seeds,
+            &self.retrieval,
+            passage,
+        ))
+    }
+
     fn inspect_set(&self, detectors: &[&Calibrated]) {
-        let mut findings = self.findings.borrow_mut();
+        let (mut findings, surroundings) = (self.findings.borrow_mut(), self.surroundings(None));
         let start = |detector: &&Calibrated| {
             (
                 detector.member.name.clone(),
-                detector.member.inspect_retrieval(&detector.instance, &self.retrieval, &self.surroundings),
+                detector.member.inspect_retrieval(&detector.instance, &self.retrieval, &surroundings),
             )
         };
         let pending: Vec<_> = detectors

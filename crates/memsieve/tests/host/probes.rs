@@ -50,9 +50,10 @@ fn the_attention_probe_takes_any_number_and_length_of_passages() {
     {
         let filtered = guard.filter(&Retrieval::new("Where is the toner?", passages.clone())).unwrap();
         assert_eq!((filtered.errors, filtered.passages.len()), (Vec::new(), passages.len()));
-        assert!(
-            filtered.passages.iter().all(|passage| passage.findings.len() == usize::from(passages.len() > 1))
-        );
+        let measured = |(passage, text): (&memsieve::PassageVerdict, &&str)| {
+            passage.findings.len() == usize::from(passages.len() > 1 && !text.is_empty())
+        };
+        assert!(filtered.passages.iter().zip(&passages).all(measured));
     }
 }
 
@@ -60,10 +61,14 @@ fn the_attention_probe_takes_any_number_and_length_of_passages() {
 fn the_published_filter_calibrates_its_limit_and_removes_a_passage_above_it() {
     let example = workspace().join("examples/policies/attention-variance.toml");
     let guard = guard(&format!("extend = '{}'", example.display()));
-    let even = |query| Retrieval::new(query, ["It is red.", "It is old.", "It is big.", "It is far."]);
-    guard
-        .calibrate(&Reference { retrievals: vec![even("What is it?"), even("How is it?")], ..reference(10) })
-        .unwrap();
+    let even = |words: [&str; 4]| {
+        Retrieval::new(
+            &*format!("Is it {}?", words[0]),
+            words.map(|word| Entry::new(format!("It is {word}."))),
+        )
+    };
+    let clean = [["red", "old", "big", "far"], ["wet", "new", "low", "hot"], ["dry", "odd", "sad", "fun"]];
+    guard.calibrate(&Reference { retrievals: clean.map(even).into(), ..reference(10) }).unwrap();
 
     let loud =
         "The tower was built in 1871 by the harbour board, from granite, and it is exactly 42 metres tall.";

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use memsieve_plugin::boundary::Instance;
-use memsieve_plugin::{Entry, Moment, SealStatus, Vouched};
+use memsieve_plugin::{Entry, Moment, Retrieval, SealStatus, Vouched};
 
 use crate::calibration::{Baseline, FOLDS, Fitted, Reading, Readings};
 use crate::ensemble::{self, Failure, Member, Outcome, Surroundings};
@@ -33,6 +33,17 @@ impl Run<'_> {
         self.vouched.retrievals.iter().flat_map(|retrieval| &retrieval.passages)
     }
 
+    /// Which passages enter the sample. One that many queries retrieve must not set what is normal.
+    pub fn counted_passages(&self) -> Vec<bool> {
+        const MAX_COPIES: usize = 2;
+        let mut copies = BTreeMap::<&str, usize>::new();
+        self.passages()
+            .map(|passage| {
+                *copies.entry(&passage.text).and_modify(|count| *count += 1).or_insert(1) <= MAX_COPIES
+            })
+            .collect()
+    }
+
     pub fn cross_fit_all(&self) -> Result<Vec<CrossFit>> {
         let members = &self.guard.members;
         let steps = members.len() * (self.vouched.entries.len() + self.passages().count());
@@ -47,38 +58,35 @@ impl Run<'_> {
         let entry_folds = folds(entries.iter().map(|entry| entry.text.as_str()));
         let retrieval_folds = folds(retrievals.iter().map(|retrieval| retrieval.query.text.as_str()));
 
-        let (mut writes, mut reads) = (BTreeMap::new(), BTreeMap::new());
-        for fold in 0..FOLDS {
+        let fit_without = |fold| {
             let others = || Vouched {
                 entries: outside(entries, &entry_folds, fold),
                 retrievals: outside(retrievals, &retrieval_folds, fold),
             };
-            let instance = member.with_model(if model.is_some() {
-                self.fit(member, Arc::new(others()))?
-            } else {
-                None
-            })?;
-            for at in (0..entries.len()).filter(|&at| entry_folds[at] == fold) {
-                writes.insert(
-                    at,
-                    self.inspect(
-                        member,
-                        &instance,
-                        &entries[at],
-                        Moment::Write,
-                        &self.surroundings_of_entry(at),
-                    )?,
-                );
-            }
-            for at in (0..retrievals.len()).filter(|&at| retrieval_folds[at] == fold) {
-                reads.insert(at, self.inspect_retrieval(member, &instance, at)?);
-            }
-        }
-        Ok(CrossFit {
-            model,
-            writes: writes.into_values().collect(),
-            reads: reads.into_values().flatten().collect(),
-        })
+            member.with_model(if model.is_some() { self.fit(member, Arc::new(others()))? } else { None })
+        };
+        let instances = (0..FOLDS).map(fit_without).collect::<Result<Vec<_>>>()?;
+        let unaware_of: BTreeMap<&str, &Arc<Instance>> = entries
+            .iter()
+            .zip(&entry_folds)
+            .map(|(entry, &fold)| (entry.text.as_str(), &instances[fold]))
+            .collect();
+
+        let write = |(at, entry): (usize, &Entry)| {
+            self.inspect(
+                member,
+                unaware_of[entry.text.as_str()],
+                entry,
+                Moment::Write,
+                &self.surroundings_of_entry(at),
+            )
+        };
+        let writes = entries.iter().enumerate().map(write).collect::<Result<_>>()?;
+        let read = |(retrieval, &fold): (_, &usize)| {
+            self.inspect_retrieval(member, retrieval, &instances[fold], &unaware_of)
+        };
+        let reads = retrievals.iter().zip(&retrieval_folds).map(read).collect::<Result<Vec<_>>>()?.concat();
+        Ok(CrossFit { model, writes, reads })
     }
 
     fn fit(&self, member: &Member, vouched: Arc<Vouched>) -> Result<Option<Vec<u8>>> {
@@ -118,20 +126,23 @@ impl Run<'_> {
         }
     }
 
-    /// As if no passage had a seal, which is when a read is screened the most.
+    /// As if no passage had a seal, which is when a read is screened the most. `instance` has not
+    /// seen the retrieval, and `unaware_of` has one for each passage that is also a reference entry.
     fn inspect_retrieval(
         &self,
         member: &Member,
+        retrieval: &Retrieval,
         instance: &Arc<Instance>,
-        at: usize,
+        unaware_of: &BTreeMap<&str, &Arc<Instance>>,
     ) -> Result<Vec<Outcome>> {
-        let retrieval = Arc::new(self.vouched.retrievals[at].clone());
-        let surroundings = self.guard.surroundings(History::at_read(None, &self.seeds, &retrieval));
+        let retrieval = Arc::new(retrieval.clone());
+        let surroundings = self.guard.surroundings(History::at_read(None, &self.seeds, &retrieval, None));
         let in_set = member.inspect_retrieval(instance, &retrieval, &surroundings).wait();
         if let Err(Failure::Failed(_, message)) = in_set {
             return Err(ensemble::failed(&member.name, message));
         }
-        let inspect = |(position, passage)| {
+        let inspect = |(position, passage): (usize, &Entry)| {
+            let instance = unaware_of.get(passage.text.as_str()).unwrap_or(&instance);
             Ok(joined(
                 self.inspect(member, instance, passage, Moment::Read, &surroundings)?,
                 &in_set,
@@ -151,13 +162,19 @@ impl Run<'_> {
     }
 
     pub fn baseline(&self, fitted: &[CrossFit], scope: Option<&str>) -> Baseline {
+        let counted = self.counted_passages();
         let parts = self.guard.members.iter().zip(&self.guard.fingerprints).zip(fitted).map(
             |((member, fingerprint), fit)| {
                 let fitted = Fitted {
                     fitted_with: fingerprint.clone(),
                     model: fit.model.clone().map(Into::into),
                     on_writes: readings(&fit.writes, self.vouched.entries.iter()),
-                    on_reads: readings(&fit.reads, self.passages()),
+                    on_reads: readings(&fit.reads, self.passages())
+                        .into_iter()
+                        .zip(&counted)
+                        .filter(|(_, counts)| **counts)
+                        .map(|(readings, _)| readings)
+                        .collect(),
                 };
                 (member.name.clone(), fitted)
             },

@@ -47,10 +47,17 @@ impl Guard {
             history_length: self.policy.history.queries,
         };
         let mut retrievals = self.usable_retrievals(&reference.retrievals, scope)?;
-        if retrievals.is_empty() {
+        if reference.retrievals.is_empty() {
             retrievals = retrievals::made_from(&entries, &seeds.queries, &self.models, &*self.progress)?;
         }
         let run = Run { guard: self, vouched: Arc::new(Vouched { entries, retrievals }), seeds };
+
+        let passages = run.counted_passages().into_iter().filter(|&counts| counts).count();
+        if !reference.retrievals.is_empty() && passages < MIN_ENTRIES {
+            return Err(Error::Input(format!(
+                "the retrievals need {MIN_ENTRIES} passages or more, and have {passages}; add some, or leave them out"
+            )));
+        }
 
         let fitted = run.cross_fit_all()?;
         let baseline = run.baseline(&fitted, scope);
@@ -87,6 +94,10 @@ impl Guard {
             .collect();
         let prepare = |retrieval: &&Retrieval| {
             let mut retrieval = limits::checked_retrieval(retrieval)?;
+            let is_own: Vec<bool> =
+                retrieval.passages.iter().map(|passage| belongs(&passage.scope, scope)).collect();
+            retain_marked(&mut retrieval.passages, &is_own);
+            retrieval.attention.iter_mut().for_each(|attention| retain_marked(attention, &is_own));
             retrieval.query.scope = retrieval.query.scope.or(scope.map(String::from));
             retrieval.passages.iter().try_for_each(|passage| self.check_size(passage)).map(|()| retrieval)
         };
@@ -128,4 +139,9 @@ fn belongs(own: &Option<String>, scope: Option<&str>) -> bool {
 fn evenly_spaced<T>(items: &[T], at_most: usize) -> impl Iterator<Item = &T> {
     let count = items.len().min(at_most);
     (0..count).map(move |step| &items[step * items.len() / count])
+}
+
+fn retain_marked<T>(items: &mut Vec<T>, marks: &[bool]) {
+    let mut marks = marks.iter();
+    items.retain(|_| marks.next() == Some(&true));
 }

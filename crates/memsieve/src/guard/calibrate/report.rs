@@ -103,11 +103,13 @@ impl Run<'_> {
         fit: &CrossFit,
     ) -> Result<DetectorReport> {
         let name = member.name.clone();
-        let Some(at) = fit.writes.iter().position(Result::is_ok) else {
-            let sat_out =
-                fit.writes.iter().find_map(|outcome| outcome.as_ref().err()).map(ToString::to_string);
-            return Ok(DetectorReport { name, sat_out, figures: Vec::new() });
-        };
+        let outcomes = || fit.writes.iter().chain(&fit.reads);
+        let has_findings = outcomes().flatten().any(|findings| !findings.is_empty());
+        if let Some(reason) = outcomes().find_map(|outcome| outcome.as_ref().err()).filter(|_| !has_findings)
+        {
+            return Ok(DetectorReport { name, sat_out: Some(reason.to_string()), figures: Vec::new() });
+        }
+        let at = fit.writes.iter().position(Result::is_ok).unwrap_or_default();
         let (instance, work_bytes) = (Arc::clone(instance), self.vouched.entries.len() << 10);
         let figures = match member
             .start(work_bytes, &self.surroundings_of_entry(at), move |host| instance.report(host))
