@@ -54,10 +54,10 @@ def encoder_fixture(name: str, source: str, tokenizer: Tokenizer) -> None:
     write(name, {"text": TEXT, "target": TARGET, "embedding": rounded(embedding), **gradients})
 
 
-@torch.no_grad()
 def decoder_fixture(name: str, source: str, ids: list[int], text: str = "") -> None:
     model = transformers.AutoModelForCausalLM.from_pretrained(source, attn_implementation="eager", dtype=torch.float32)
-    output = model(torch.tensor([ids]), output_attentions=True)
+    with torch.no_grad():
+        output = model(torch.tensor([ids]), output_attentions=True)
     log_probabilities = output.logits[0, :-1].log_softmax(-1)[range(len(ids) - 1), ids[1:]]
     # These rows lie on both sides of the decoder's first chunk.
     start, end = 254, 258

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod calibration;
+mod formats;
 mod held;
 mod helpdesk;
 mod history;

@@ -1,8 +1,11 @@
 //! What the public API cannot reach: the passing of time, and other formats.
 
+use std::fs;
+
 use jiff::SignedDuration;
 use memsieve_plugin::Entry;
 
+use super::open::FILE;
 use super::*;
 
 fn day(number: i64) -> Timestamp {

@@ -1,24 +1,16 @@
 //! The state as one SQLite database, in a folder or in memory.
 
-use std::fs;
-use std::path::Path;
-use std::time::{Duration, Instant};
+mod columns;
+mod open;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use rusqlite::types::Type;
-use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row, TransactionBehavior, params};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use rusqlite::{Connection, OptionalExtension, Params, Row, TransactionBehavior, params};
 
+use self::columns::{held_entry, json, label, named, pack, time, to_json, unpack};
 use super::{Commit, HeldEntry, HeldStatus, LoggedDecision, Scope, State, StoredQuery, StoredWrite};
 use crate::policy::schema::History;
 use crate::{Error, Result, SealKey, Verdict};
-
-/// Each script takes the database from the format of its position to the next. Never edit one that was released.
-const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
-const FILE: &str = "memsieve.db";
-const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 
 type Sql<T> = rusqlite::Result<T>;
 
@@ -36,48 +28,6 @@ enum Durability {
 }
 
 impl Sqlite {
-    pub fn in_memory() -> Result<Self> {
-        Self::prepare(Connection::open_in_memory(), "memory".to_owned())
-    }
-
-    pub fn exists_in(folder: &Path) -> bool {
-        folder.join(FILE).exists()
-    }
-
-    /// Opens the folder's database, making both if need be.
-    pub fn open(folder: &Path) -> Result<Self> {
-        // Absolute, so that SQLite cannot take the name for a `file:` URI.
-        let path = std::path::absolute(folder.join(FILE)).map_err(Error::state)?;
-        create_private(folder, &path)
-            .map_err(|error| Error::state(format!("`{}`: {error}", folder.display())))?;
-        Self::prepare(Connection::open(&path), format!("`{}`", folder.join(FILE).display()))
-    }
-
-    fn prepare(connection: Sql<Connection>, name: String) -> Result<Self> {
-        let connection =
-            connection.and_then(configure).map_err(|error| Error::state(format!("{name}: {error}")))?;
-        let state = Self { connection: Mutex::new(connection), name };
-        let first_key = SealKey::generate()?;
-        let found = state.write(Durability::Synced, |db| {
-            let found: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
-            for (format, script) in (1u32..).zip(MIGRATIONS).skip(found as usize) {
-                db.execute_batch(script)?;
-                db.pragma_update(None, "user_version", format)?;
-            }
-            if found == 0 {
-                insert_key(db, &first_key)?;
-            }
-            Ok(found as usize)
-        })?;
-        if found > MIGRATIONS.len() {
-            let (name, known) = (&state.name, MIGRATIONS.len());
-            return Err(Error::state(format!(
-                "{name} has format {found}, and this memsieve knows up to {known}; upgrade memsieve"
-            )));
-        }
-        Ok(state)
-    }
-
     fn fault(&self, error: rusqlite::Error) -> Error {
         Error::state(format!("{}: {error}", self.name))
     }
@@ -102,38 +52,6 @@ impl Sqlite {
         };
         transact(&mut self.connection.lock()).map_err(|error| self.fault(error))
     }
-}
-
-/// The database holds keys and users' text. SQLite gives its side files the same permissions.
-fn create_private(folder: &Path, database: &Path) -> std::io::Result<()> {
-    let (mut folders, mut file) = (fs::DirBuilder::new(), fs::OpenOptions::new());
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-        folders.mode(0o700);
-        file.mode(0o600);
-    }
-    folders.recursive(true).create(folder)?;
-    // Never open a database that exists: closing it would drop this process's locks on it.
-    match file.write(true).create_new(true).open(database) {
-        Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => Err(error),
-        _ => Ok(()),
-    }
-}
-
-fn configure(db: Connection) -> Sql<Connection> {
-    db.busy_timeout(BUSY_TIMEOUT)?;
-    db.set_prepared_statement_cache_capacity(64);
-    // Switching to WAL does not wait for another process that is doing the same.
-    let start = Instant::now();
-    while let Err(error) = db.pragma_update(None, "journal_mode", "WAL") {
-        if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || start.elapsed() > BUSY_TIMEOUT {
-            return Err(error);
-        }
-        std::thread::sleep(Duration::from_millis(10));
-    }
-    db.pragma_update(None, "secure_delete", true)?;
-    Ok(db)
 }
 
 impl State for Sqlite {
@@ -336,50 +254,6 @@ fn update_held(db: &Connection, &Commit { at, entry, verdict, held_id, hold, .. 
 fn forget_before(db: &Connection, time: Timestamp) -> Sql<()> {
     run(db, "DELETE FROM decisions WHERE at < ?1", [time.as_second()])?;
     run(db, "DELETE FROM held WHERE status IN ('released', 'discarded') AND since < ?1", [time.as_second()])
-}
-
-fn held_entry(row: &Row) -> Sql<HeldEntry> {
-    Ok(HeldEntry {
-        id: row.get(0)?,
-        status: named(row, 1)?,
-        since: time(row, 2)?,
-        entry: json(row, 3)?,
-        verdict: json(row, 4)?,
-    })
-}
-
-fn label(label: &Option<String>) -> &str {
-    label.as_deref().unwrap_or_default()
-}
-
-fn damaged<E: Into<Box<dyn std::error::Error + Send + Sync>>>(
-    column: usize,
-) -> impl FnOnce(E) -> rusqlite::Error {
-    move |error| rusqlite::Error::FromSqlConversionFailure(column, Type::Blob, error.into())
-}
-
-fn time(row: &Row, column: usize) -> Sql<Timestamp> {
-    Timestamp::from_second(row.get(column)?).map_err(damaged(column))
-}
-
-fn named<T: DeserializeOwned>(row: &Row, column: usize) -> Sql<T> {
-    serde_json::from_value(row.get::<_, String>(column)?.into()).map_err(damaged(column))
-}
-
-fn json<T: DeserializeOwned>(row: &Row, column: usize) -> Sql<T> {
-    serde_json::from_str(row.get_ref(column)?.as_str()?).map_err(damaged(column))
-}
-
-fn unpack<T: DeserializeOwned>(row: &Row) -> Sql<T> {
-    rmp_serde::from_slice(row.get_ref(0)?.as_blob()?).map_err(damaged(0))
-}
-
-fn to_json(value: &impl Serialize) -> Sql<String> {
-    serde_json::to_string(value).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
-}
-
-fn pack(value: &impl Serialize) -> Sql<Vec<u8>> {
-    rmp_serde::to_vec_named(value).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
 }
 
 #[cfg(test)]
