@@ -33,7 +33,7 @@ fn test() -> Result<()> {
     example_detector()
 }
 
-/// Builds the example as its README says, and checks that it changes a verdict.
+/// Builds the example as the detector guide says, and checks that it changes a verdict.
 fn example_detector() -> Result<()> {
     // The workspace's versions, so that a new release of a dependency cannot break this run.
     std::fs::copy("Cargo.lock", "examples/detector/Cargo.lock")?;

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use ndarray::{Array1, Array2, ArrayView2, Axis};
-use ort::value::{Tensor, TensorElementType};
+use ndarray::{Array1, Array2, ArrayD, ArrayView2, Axis};
+use ort::value::TensorElementType;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::model::{Model, fingerprint};
-use crate::session::Session;
+use crate::session::{Session, input, output};
 use crate::{Device, Error, Hub, ModelSpec, Progress, Result, Tokenizer};
 
 /// The longest window, unless a model's own settings ask for more. Attention is quadratic in it.
@@ -111,7 +111,6 @@ impl Encoder {
 
     fn embed_window(&self, ids: &[u32]) -> Result<Array1<f32>> {
         let ids = self.tokenizer.framed(ids);
-        let shape = [1, ids.len()];
         let mut inputs = Vec::new();
         for (name, element) in &self.session.inputs {
             let values = match name.as_str() {
@@ -121,17 +120,14 @@ impl Encoder {
                 "position_ids" => (0..ids.len() as i64).collect(),
                 other => return Err(Error::inference(format!("it has the unknown input `{other}`"))),
             };
-            let tensor = if *element == Some(TensorElementType::Int32) {
-                Tensor::from_array((shape, values.iter().map(|&value| value as i32).collect::<Vec<_>>()))
-                    .map(Tensor::into_dyn)
-            } else {
-                Tensor::from_array((shape, values)).map(Tensor::into_dyn)
-            };
-            inputs.push((name.as_str(), tensor.map_err(Error::inference)?.into()));
+            let values = Array1::from(values).insert_axis(Axis(0));
+            let is_narrow = *element == Some(TensorElementType::Int32);
+            inputs.push((
+                name.as_str(),
+                if is_narrow { input(values.mapv(|value| value as i32)) } else { input(values) }?,
+            ));
         }
-        let output = self
-            .session
-            .run(inputs, |outputs| Ok(outputs[&*self.output].try_extract_array::<f32>()?.to_owned()))?;
+        let output: ArrayD<f32> = self.session.run(inputs, |outputs| output(&outputs[&*self.output]))?;
         let rows = if self.output == POOLED_OUTPUT { 1 } else { ids.len() };
         let width = output.shape().last().copied().unwrap_or_default();
         let states = output.into_shape_with_order((rows, width)).map_err(Error::inference)?;

@@ -6,6 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use crate::hub::write_whole;
 use crate::model::sha256_of;
 use crate::{Error, Progress, Result};
 
@@ -72,10 +73,7 @@ pub(crate) fn cached_library(cache: &Path, progress: &dyn Progress) -> Result<Pa
         let scratch = tempfile::tempdir_in(&folder).map_err(Error::file(&folder))?;
         let task = format!("fetching ONNX Runtime {VERSION} with pip");
         let archive = progress.task(&task, None, || wheel.download(scratch.path()))?;
-        // Renamed into place when whole, so that an interrupted or concurrent run sees no partial file.
-        let unpacked = scratch.path().join(&wheel.library);
-        wheel.unpack(&archive, &unpacked).map_err(Error::file(&unpacked))?;
-        fs::rename(&unpacked, &library).map_err(Error::file(&library))?;
+        write_whole(&library, |file| wheel.unpack(&archive, file).map_err(Error::file(&library)))?;
     }
     Ok(library)
 }
@@ -105,10 +103,8 @@ impl Wheel {
         }
     }
 
-    fn unpack(&self, archive: &Path, to: &Path) -> io::Result<()> {
+    fn unpack(&self, archive: &Path, to: &mut impl io::Write) -> io::Result<()> {
         let mut archive = zip::ZipArchive::new(File::open(archive)?)?;
-        let mut file = File::create(to)?;
-        io::copy(&mut archive.by_name(&format!("onnxruntime/capi/{}", self.library))?, &mut file)?;
-        file.sync_all()
+        io::copy(&mut archive.by_name(&format!("onnxruntime/capi/{}", self.library))?, to).map(drop)
     }
 }

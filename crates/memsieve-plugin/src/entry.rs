@@ -185,6 +185,19 @@ impl Retrieval {
         self
     }
 
+    /// The same retrieval with only the passages at these positions, and their attention.
+    pub fn select(&self, positions: &[usize]) -> Self {
+        fn pick<T: Clone>(items: &[T], positions: &[usize]) -> Vec<T> {
+            positions.iter().map(|&at| items[at].clone()).collect()
+        }
+        Self {
+            query: self.query.clone(),
+            passages: pick(&self.passages, positions),
+            scopes: self.scopes.clone(),
+            attention: self.attention.as_ref().map(|attention| pick(attention, positions)),
+        }
+    }
+
     /// Sets `attention`.
     pub fn attention(mut self, attention: Vec<Vec<f32>>) -> Self {
         self.attention = Some(attention);

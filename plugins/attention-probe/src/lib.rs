@@ -153,11 +153,6 @@ fn without_blanks(retrieval: &Retrieval) -> (Vec<usize>, Retrieval) {
             && retrieval.attention.as_ref().is_none_or(|attention| !attention[at].is_empty())
     };
     let positions: Vec<usize> = (0..retrieval.passages.len()).filter(has_tokens).collect();
-    let mut rest =
-        Retrieval::new(retrieval.query.clone(), positions.iter().map(|&at| retrieval.passages[at].clone()));
-    rest.attention = retrieval
-        .attention
-        .as_ref()
-        .map(|attention| positions.iter().map(|&at| attention[at].clone()).collect());
+    let rest = retrieval.select(&positions);
     (positions, rest)
 }

@@ -96,7 +96,7 @@ impl Filter<'_> {
     }
 
     fn remove(&self, mut shares: Shares, delta: f64) -> Result<Vec<PassageFinding>> {
-        // Less a little, since 0.3 times 10 is just over 3 in floating point.
+        // Less a little, so that a product which floating point leaves just over a whole number is not rounded up.
         let at_most = (self.config.epsilon * shares.len() as f64 - 1e-9).ceil() as usize;
         let at_most = at_most.min(shares.len().saturating_sub(self.config.min_passages));
         let mut removed = Vec::new();

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use memsieve_plugin::{Entry, Moment, PassageFinding, Retrieval, SealStatus};
 
 use super::{Guard, limits};
-use crate::engine::{Case, Profile};
+use crate::engine::Case;
 use crate::ensemble::{Failure, Outcome, Pending, Surroundings};
 use crate::history::History;
 use crate::policy::schema::Mode;
@@ -105,7 +105,7 @@ impl Guard {
 
     fn refuse(&self, passage: &Passage, reason: &str) -> PassageVerdict {
         // The passage's own word on its scope or source must not pick the mode.
-        let is_monitored = Profile::base(&self.policy, Moment::Read).mode == Mode::Monitor;
+        let is_monitored = self.policy.mode == Mode::Monitor;
         let (id, decided_by) = (passage.entry.id.clone(), reason.to_owned());
         PassageVerdict {
             id,
@@ -120,12 +120,10 @@ impl Guard {
 }
 
 fn without_refused(retrieval: &Retrieval, passages: &[Passage]) -> Retrieval {
-    let shown = || (0..passages.len()).filter(|&at| passages[at].refusal.is_none());
-    let mut subset =
-        Retrieval::new(retrieval.query.clone(), shown().map(|at| Entry::clone(&passages[at].entry)));
-    subset.scopes.clone_from(&retrieval.scopes);
-    subset.attention =
-        retrieval.attention.as_ref().map(|attention| shown().map(|at| attention[at].clone()).collect());
+    let shown: Vec<usize> = (0..passages.len()).filter(|&at| passages[at].refusal.is_none()).collect();
+    let mut subset = retrieval.select(&shown);
+    // Detectors get the origin and source that a seal vouches for, not those that were given.
+    subset.passages = shown.iter().map(|&at| Entry::clone(&passages[at].entry)).collect();
     subset
 }
 

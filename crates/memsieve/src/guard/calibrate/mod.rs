@@ -93,11 +93,10 @@ impl Guard {
             .filter(|retrieval| !retrieval.passages.is_empty() && belongs(&retrieval.query.scope, scope))
             .collect();
         let prepare = |retrieval: &&Retrieval| {
-            let mut retrieval = limits::checked_retrieval(retrieval)?;
-            let is_own: Vec<bool> =
-                retrieval.passages.iter().map(|passage| belongs(&passage.scope, scope)).collect();
-            retain_marked(&mut retrieval.passages, &is_own);
-            retrieval.attention.iter_mut().for_each(|attention| retain_marked(attention, &is_own));
+            let checked = limits::checked_retrieval(retrieval)?;
+            let is_own = |&at: &usize| belongs(&checked.passages[at].scope, scope);
+            let own: Vec<usize> = (0..checked.passages.len()).filter(is_own).collect();
+            let mut retrieval = checked.select(&own);
             retrieval.query.scope = retrieval.query.scope.or(scope.map(String::from));
             retrieval.passages.iter().try_for_each(|passage| self.check_size(passage)).map(|()| retrieval)
         };
@@ -139,9 +138,4 @@ fn belongs(own: &Option<String>, scope: Option<&str>) -> bool {
 fn evenly_spaced<T>(items: &[T], at_most: usize) -> impl Iterator<Item = &T> {
     let count = items.len().min(at_most);
     (0..count).map(move |step| &items[step * items.len() / count])
-}
-
-fn retain_marked<T>(items: &mut Vec<T>, marks: &[bool]) {
-    let mut marks = marks.iter();
-    items.retain(|_| marks.next() == Some(&true));
 }
