@@ -147,7 +147,7 @@ impl Pooling {
         ("pooling_mode_lasttoken", Self::LastToken),
     ];
 
-    fn apply(self, states: ArrayView2<'_, f32>) -> Array1<f32> {
+    pub(crate) fn apply(self, states: ArrayView2<'_, f32>) -> Array1<f32> {
         let count = states.nrows();
         match self {
             Self::Mean => states.sum_axis(Axis(0)) / count as f32,

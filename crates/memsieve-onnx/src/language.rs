@@ -135,6 +135,11 @@ impl LanguageModel {
         (self.decoder.config.num_hidden_layers, self.decoder.config.num_attention_heads)
     }
 
+    /// A text's token ids, and the bytes that each stands for. The model does not run.
+    pub fn tokens(&self, text: &str) -> Result<(Vec<u32>, Vec<Range<usize>>)> {
+        self.tokenizer.tokens(text).map(|tokens| (tokens.ids, tokens.spans))
+    }
+
     /// How unexpected each token is, in nats. A long text is read in overlapping windows.
     pub fn surprisal(&self, text: &str) -> Result<TokenValues> {
         let tokens = self.tokenizer.tokens(text)?;

@@ -3,6 +3,7 @@
 //! The runtime and the models are fetched on first use and cached. After that nothing here touches
 //! the network.
 
+mod classifier;
 mod custom;
 mod decoder;
 mod device;
@@ -20,6 +21,7 @@ mod session;
 mod tokenizer;
 mod wheel;
 
+pub use classifier::{Classifier, Task};
 pub use custom::{CustomModel, Tensor};
 pub use decoder::{Decoder, Past, Step, Wanted};
 pub use device::Device;

@@ -40,6 +40,46 @@ const PINS: &[Pin] = &[
         ],
         max_tokens: None,
     },
+    Pin {
+        name: "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        revision: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+        files: &[
+            ("config.json", "6300193cb75e01cf80c96decef7187dfb33094d97cc1490b7ead6ff134476e4e"),
+            ("model.safetensors", "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b"),
+            ("tokenizer.json", "2c3387be76557bd40970cec13153b3bbf80407865484b209e655e5e4729076b8"),
+        ],
+        max_tokens: Some(128),
+    },
+    Pin {
+        name: "cross-encoder/ms-marco-MiniLM-L6-v2",
+        revision: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+        files: &[
+            ("config.json", "380e02c93f431831be65d99a4e7e5f67c133985bf2e77d9d4eba46847190bacc"),
+            ("model.safetensors", "821d1aa69520101d6e0737f78a042ae25b19e5cb9160701909d10434f4aeb0ae"),
+            ("tokenizer.json", "d241a60d5e8f04cc1b2b3e9ef7a4921b27bf526d9f6050ab90f9267a1f9e5c66"),
+        ],
+        max_tokens: Some(384),
+    },
+    Pin {
+        name: "distilbert/distilbert-base-cased-distilled-squad",
+        revision: "564e9b582944a57a3e586bbb98fd6f0a4118db7f",
+        files: &[
+            ("config.json", "0b5cb15ec08645604ef7085acfaf9c4131158ac22207a76634574cf2771b1515"),
+            ("model.safetensors", "f198de8ef6e40aeccd6eaa86e34dde73c3bb4bf0e54003cd182a18c29a1811db"),
+            ("tokenizer.json", "a17c4dbf7a87e1789a01d3e17ad6cb6dd716c883d0e82fcd11eb525ece122e3e"),
+        ],
+        max_tokens: Some(384),
+    },
+    Pin {
+        name: "cross-encoder/nli-MiniLM2-L6-H768",
+        revision: "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d",
+        files: &[
+            ("config.json", "8b0e41caff7567c0f53e6983f35591c3dec59507c9173ab125c5823394fb57f3"),
+            ("model.safetensors", "ec9c5b6a08b60d7a01b465c7ed44b496244dfd1bed3274c95875a74cea89ab35"),
+            ("tokenizer.json", "82139106e603ee4e1d5bc99d056ccbed5a92bc24848b1b5a7137c26e00d0dbf6"),
+        ],
+        max_tokens: Some(256),
+    },
 ];
 
 /// The pin for a model, unless another revision of it is wanted.

@@ -16,6 +16,13 @@ pub struct Tokenizer {
     sha256: String,
 }
 
+/// What separates the two texts of a pair.
+pub(crate) struct PairFrame {
+    pub between: Vec<u32>,
+    /// The second text's segment number. The first has 0.
+    pub second_segment: u32,
+}
+
 /// A text as tokens.
 pub(crate) struct Tokens {
     pub ids: Vec<u32>,
@@ -103,6 +110,16 @@ impl Tokenizer {
 
     pub(crate) fn frame_length(&self) -> usize {
         self.frame.0.len() + self.frame.1.len()
+    }
+
+    /// How the model expects two texts to be given together.
+    pub(crate) fn pair_frame(&self) -> Result<PairFrame> {
+        let sample = self.inner.encode(("a", "a"), true).map_err(Error::inference)?;
+        let parts = sample.get_sequence_ids();
+        let from = parts.iter().rposition(|part| *part == Some(0)).map_or(0, |last| last + 1);
+        let to = parts.iter().position(|part| *part == Some(1)).unwrap_or(from);
+        let second_segment = sample.get_type_ids().get(to).copied().unwrap_or_default();
+        Ok(PairFrame { between: sample.get_ids()[from..to].to_vec(), second_segment })
     }
 
     pub(crate) fn framed(&self, ids: &[u32]) -> Vec<i64> {

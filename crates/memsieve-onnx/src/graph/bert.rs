@@ -1,12 +1,14 @@
-//! A BERT-family encoder with its backward pass.
+//! A BERT-family encoder, with its backward pass or with a head.
 //!
 //! Each block returns its output, and a function that takes the loss's gradient at that output back
 //! to the block's input. Activations are `[tokens, width]`.
 
+use std::collections::BTreeMap;
 use std::f32::consts::{FRAC_1_SQRT_2, TAU};
 
 use serde::Deserialize;
 
+use super::Checkpoint;
 use super::builder::{Graph, Value};
 
 pub(crate) const FAMILIES: [&str; 4] = ["bert", "distilbert", "roberta", "xlm-roberta"];
@@ -25,6 +27,9 @@ pub(crate) struct Config {
     layer_norm_eps: Option<f32>,
     position_embedding_type: Option<String>,
     pad_token_id: Option<i64>,
+    /// A head's outputs, by number.
+    #[serde(default)]
+    pub id2label: BTreeMap<usize, String>,
 }
 
 /// Where a family keeps the parts of a layer.
@@ -57,6 +62,15 @@ const DISTILBERT: Names = Names {
     contract: "ffn.lin2",
     output_norm: "output_layer_norm",
 };
+
+/// The heads that checkpoints come with: a first linear map and its activation, if any, then the last map.
+const HEADS: [(Option<(&str, &str)>, &str); 5] = [
+    (None, "adapter.head"),
+    (None, "qa_outputs"),
+    (Some(("classifier.dense", "Tanh")), "classifier.out_proj"),
+    (Some(("pre_classifier", "Relu")), "classifier"),
+    (Some(("pooler.dense", "Tanh")), "classifier"),
+];
 
 trait Backward<'g>: Fn(Value<'g>) -> Value<'g> {}
 impl<'g, F: Fn(Value<'g>) -> Value<'g>> Backward<'g> for F {}
@@ -94,7 +108,24 @@ impl Config {
         graph
     }
 
-    fn build(&self, g: &Graph) {
+    /// The checkpoint's head applied to every token, or `None` if it has no head.
+    ///
+    /// Inputs: `ids`, `positions` and `segments` `[tokens]`; the additive `mask` `[tokens, tokens]`, by which
+    /// several texts share a pass. Output: `logits` `[tokens, outputs]`.
+    pub fn graph_with_head(&self, checkpoint: &Checkpoint) -> Option<Graph> {
+        let has = |name: &str| checkpoint.has(&format!("{name}.weight"));
+        let (first, last) =
+            HEADS.into_iter().find(|(first, last)| has(last) && first.is_none_or(|(name, _)| has(name)))?;
+        let g = Graph::default();
+        let mask = g.input("mask");
+        let layers = 0..checkpoint.adapted_layers.unwrap_or(self.num_hidden_layers);
+        let x = layers.fold(self.embeddings(&g).0, |x, number| self.layer(x, number, Some(mask)).0);
+        let x = first.map_or(x, |(name, activation)| linear(x, name).0.map(activation));
+        g.output("logits", linear(x, last).0);
+        Some(g)
+    }
+
+    fn embeddings<'g>(&self, g: &'g Graph) -> (Value<'g>, impl Backward<'g> + use<'g>) {
         let lookup =
             |table: &str, input| g.weight(&format!("embeddings.{table}_embeddings.weight")).rows(input);
         let mut x = lookup("word", g.index_input("ids")) + lookup("position", g.index_input("positions"));
@@ -102,10 +133,14 @@ impl Config {
         if self.model_type != "distilbert" {
             x = x + lookup("token_type", segments);
         }
-        let (mut x, embedding_norm) = self.layer_norm(x, "embeddings.LayerNorm");
+        self.layer_norm(x, "embeddings.LayerNorm")
+    }
+
+    fn build(&self, g: &Graph) {
+        let (mut x, embedding_norm) = self.embeddings(g);
         let mut layers = Vec::new();
         for number in 0..self.num_hidden_layers {
-            let (output, backward) = self.layer(x, number);
+            let (output, backward) = self.layer(x, number, None);
             layers.push(backward);
             x = output;
         }
@@ -131,11 +166,12 @@ impl Config {
         &self,
         x: Value<'g>,
         number: usize,
+        mask: Option<Value<'g>>,
     ) -> (Value<'g>, impl Fn(Value<'g>) -> LayerGradients<'g> + use<'g>) {
         let names = if self.model_type == "distilbert" { DISTILBERT } else { BERT };
         let name = |part: &str| format!("{}.{number}.{part}", names.layer);
 
-        let (attended, attention) = self.attention(x, &names.query_key_value.map(name));
+        let (attended, attention) = self.attention(x, &names.query_key_value.map(name), mask);
         let (mixed, mix) = linear(attended, &name(names.attention_output));
         let (x, first_norm) = self.layer_norm(x + mixed, &name(names.attention_norm));
         let (expanded, expand) = linear(x, &name(names.expand));
@@ -153,7 +189,12 @@ impl Config {
         })
     }
 
-    fn attention<'g>(&self, x: Value<'g>, names: &[String; 3]) -> (Value<'g>, impl Backward<'g> + use<'g>) {
+    fn attention<'g>(
+        &self,
+        x: Value<'g>,
+        names: &[String; 3],
+        mask: Option<Value<'g>>,
+    ) -> (Value<'g>, impl Backward<'g> + use<'g>) {
         let heads = self.num_attention_heads as i64;
         let scale = ((self.hidden_size / self.num_attention_heads) as f32).sqrt().recip();
         let split = move |x: Value<'g>| x.reshape(&[0, heads, -1]).transpose(&[1, 0, 2]);
@@ -162,7 +203,8 @@ impl Config {
 
         let [(q, to_q), (k, to_k), (v, to_v)] = names.each_ref().map(|name| linear(x, name));
         let (q, k, v) = (split(q), split(k), split(v));
-        let weights = (q.matmul(flipped(k)) * scale).map("Softmax");
+        let scores = q.matmul(flipped(k)) * scale;
+        let weights = mask.map_or(scores, |mask| scores + mask).map("Softmax");
 
         (join(weights.matmul(v)), move |dy| {
             let at_weights = split(dy).matmul(flipped(v));

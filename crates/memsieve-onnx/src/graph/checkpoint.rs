@@ -1,17 +1,21 @@
-//! A model's safetensors files, read one tensor at a time.
+//! A model's safetensors files, read one tensor at a time, and the adapter that changes them.
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use half::{bf16, f16};
+use ndarray::Array2;
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
 use serde::Deserialize;
 
+use sha2::{Digest, Sha256};
+
+use crate::hub::write_whole;
 use crate::model::Model;
-use crate::{Error, Result};
+use crate::{Error, Result, runtime};
 
 const INDEX: &str = "model.safetensors.index.json";
 /// The format's own limit.
@@ -23,6 +27,8 @@ pub(crate) struct Checkpoint {
     tensors: BTreeMap<String, Stored>,
     /// The SHA-256 of each file.
     pub hashes: Vec<String>,
+    /// The number of layers after which an adapter's head sits.
+    pub adapted_layers: Option<usize>,
 }
 
 pub(super) struct Stored {
@@ -56,11 +62,49 @@ impl Checkpoint {
                 ))
             };
             let (data_start, header) = read_header(&shard.path).map_err(unusable)?;
-            let stored =
-                |info: &TensorInfo| Stored { file: shard.path.clone(), data_start, info: info.clone() };
-            tensors.extend(header.tensors().into_iter().map(|(name, info)| (name, stored(info))));
+            tensors.extend(Stored::all(&shard.path, data_start, &header));
         }
-        Ok(Self { tensors, hashes: shards.into_iter().map(|shard| shard.sha256).collect() })
+        Ok(Self {
+            tensors,
+            hashes: shards.into_iter().map(|shard| shard.sha256).collect(),
+            adapted_layers: None,
+        })
+    }
+
+    /// Adds the tensors of a low-rank adapter, given as the bytes of a safetensors file.
+    pub fn adapted(mut self, adapter: &[u8], model: &Model<'_>) -> Result<Self> {
+        let sha256 = hex::encode(Sha256::digest(adapter));
+        let path = runtime::cache_folder()?.join("adapters").join(&sha256[..32]);
+        if std::fs::read(&path).ok().as_deref() != Some(adapter) {
+            write_whole(&path, |file| file.write_all(adapter).map_err(Error::file(&path)))?;
+        }
+        let unusable = |cause: String| model.problem(format!("cannot take a detector's adapter: {cause}"));
+        let (data_start, header) = read_header(&path).map_err(|error| unusable(error.to_string()))?;
+        let stated = |key: &str| {
+            let value = header.metadata().as_ref().and_then(|all| all.get(key));
+            value.ok_or_else(|| unusable(format!("that states no `{key}`")))
+        };
+        // On other weights of the same shape it would run, and give noise.
+        if self.hashes != [stated("base_sha256")?.as_str()] {
+            return Err(unusable(format!("that was trained on the weights of `{}`", stated("base")?)));
+        }
+        self.adapted_layers =
+            Some(stated("layers")?.parse().map_err(|_| unusable("its `layers` is no number".into()))?);
+        let tensors = Stored::all(&path, data_start, &header);
+        self.tensors.extend(tensors.map(|(name, stored)| (format!("adapter.{name}"), stored)));
+        self.hashes.push(sha256);
+        Ok(self)
+    }
+
+    /// A tensor's values as little-endian 32-bit floats, with the adapter's `up·down` added if it has them.
+    pub(super) fn read(&self, name: &str, stored: &Stored) -> Result<Vec<u8>> {
+        let factor = |part| self.tensors.get(&format!("adapter.{name}.{part}"));
+        let Some((up, down)) = factor("up").zip(factor("down")) else { return stored.read_f32() };
+        let (weight, up, down) = (stored.matrix()?, up.matrix()?, down.matrix()?);
+        if (up.nrows(), down.ncols()) != weight.dim() || up.ncols() != down.nrows() {
+            return Err(Error::inference(format!("the adapter's factors do not fit `{name}`")));
+        }
+        Ok((weight + up.dot(&down)).iter().flat_map(|value| value.to_le_bytes()).collect())
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -89,12 +133,23 @@ fn read_header(path: &Path) -> io::Result<(u64, Metadata)> {
 }
 
 impl Stored {
+    fn all(file: &Path, data_start: u64, header: &Metadata) -> impl Iterator<Item = (String, Self)> {
+        let stored = move |info: &TensorInfo| Self { file: file.to_owned(), data_start, info: info.clone() };
+        header.tensors().into_iter().map(move |(name, info)| (name, stored(info)))
+    }
+
+    fn matrix(&self) -> Result<Array2<f32>> {
+        let values = self.read_f32()?.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
+        let array = ndarray::ArrayD::from_shape_vec(self.info.shape.clone(), values);
+        array.and_then(|array| array.into_dimensionality()).map_err(Error::inference)
+    }
+
     pub fn is_float(&self) -> bool {
         matches!(self.info.dtype, Dtype::F32 | Dtype::F16 | Dtype::BF16)
     }
 
     /// Its values as little-endian 32-bit floats.
-    pub fn read_f32(&self) -> Result<Vec<u8>> {
+    fn read_f32(&self) -> Result<Vec<u8>> {
         let (start, end) = self.info.data_offsets;
         let mut bytes = vec![0; end - start];
         let mut file = File::open(&self.file).map_err(Error::file(&self.file))?;

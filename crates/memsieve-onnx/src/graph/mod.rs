@@ -59,8 +59,8 @@ pub(crate) fn cached(graph: Graph, checkpoint: &Checkpoint, model: &Model<'_>) -
         }
         let (offset, length) =
             (end.next_multiple_of(ALIGNMENT), stored.info.shape.iter().product::<usize>() * size_of::<f32>());
-        proto.initializer.push(external_tensor(name, &stored.info.shape, offset, length));
-        tensors.push((offset - end, stored));
+        proto.initializer.push(external_tensor(name.clone(), &stored.info.shape, offset, length));
+        tensors.push((offset - end, name, stored));
         end = offset + length;
     }
     let opset_import = vec![proto::OperatorSet { version: OPSET }];
@@ -72,9 +72,9 @@ pub(crate) fn cached(graph: Graph, checkpoint: &Checkpoint, model: &Model<'_>) -
     let (path, weights) = (folder.join("model.onnx"), folder.join(WEIGHTS_FILE));
     if weights.metadata().map(|file| file.len()).ok() != Some(end as u64) {
         let write = |file: &mut tempfile::NamedTempFile| {
-            tensors.iter().try_for_each(|(padding, stored)| {
+            tensors.iter().try_for_each(|(padding, name, stored)| {
                 model.progress.advance(1);
-                let values = stored.read_f32()?;
+                let values = checkpoint.read(name, stored)?;
                 file.write_all(&vec![0; *padding])
                     .and_then(|()| file.write_all(&values))
                     .map_err(Error::file(&weights))

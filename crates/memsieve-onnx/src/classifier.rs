@@ -1,0 +1,248 @@
+//! A BERT-family model with a head: it labels texts, judges pairs of them, or points at an answer.
+
+use std::ops::Range;
+
+use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+
+use crate::encoder::window_tokens;
+use crate::graph::{self, Checkpoint, bert};
+use crate::model::{Model, fingerprint};
+use crate::session::{Session, input, output};
+use crate::tokenizer::PairFrame;
+use crate::{Device, Error, Hub, ModelSpec, Pooling, Progress, Result, Tokenizer};
+
+/// Short texts share a pass up to this many tokens, since reading the weights is most of their cost.
+const PASS_TOKENS: usize = 256;
+const MAX_ANSWER_TOKENS: usize = 15;
+const ENTAILMENT_LABELS: [&str; 3] = ["entailment", "neutral", "contradiction"];
+
+/// What a [`Classifier`] is loaded for.
+#[derive(Debug, Clone, Copy)]
+pub enum Task<'a> {
+    /// [`Classifier::classify`], with the head and low-rank changes in this safetensors file.
+    Adapted(&'a [u8]),
+    /// [`Classifier::relevance`].
+    Relevance,
+    /// [`Classifier::answer`].
+    Reading,
+    /// [`Classifier::entailment`].
+    Entailment,
+}
+
+/// A model with a head, built from its safetensors.
+pub struct Classifier {
+    session: Session,
+    tokenizer: Tokenizer,
+    pair_frame: PairFrame,
+    config: bert::Config,
+    window_tokens: usize,
+    fingerprint: String,
+}
+
+/// Tokens that attend to each other, control tokens included.
+struct Sequence {
+    ids: Vec<i64>,
+    segments: Vec<i64>,
+}
+
+/// The head's outputs on a first text and one window of a second.
+struct Paired {
+    /// At the first token, where a classifier's head is trained.
+    whole: Array1<f32>,
+    /// One row for each of the window's tokens.
+    tokens: Array2<f32>,
+    spans: Vec<Range<usize>>,
+}
+
+impl Classifier {
+    /// Loads the model, first fetching it and building its graph if they are not cached.
+    pub fn load(
+        spec: &ModelSpec,
+        task: Task<'_>,
+        device: Device,
+        hub: &Hub,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        let model = Model::new(spec, hub, progress);
+        graph::check_family(&model, &bert::FAMILIES)?;
+        let config: bert::Config = model.config()?;
+        if let Some(feature) = config.unsupported() {
+            return Err(model.problem(format!("has {feature}, which memsieve does not support")));
+        }
+        let checkpoint = match task {
+            Task::Adapted(adapter) => Checkpoint::open(&model)?.adapted(adapter, &model)?,
+            _ => Checkpoint::open(&model)?,
+        };
+        let is_reader = checkpoint.has("qa_outputs.weight");
+        let (fits, wanted) = match task {
+            Task::Adapted(_) => (true, "the adapter's head"),
+            Task::Relevance => (!is_reader && config.id2label.len() == 1, "a head with one score"),
+            Task::Reading => (is_reader, "a head for question answering"),
+            Task::Entailment => {
+                (entailment_columns(&config).is_some(), "the labels entailment, neutral and contradiction")
+            }
+        };
+        let graph = config.graph_with_head(&checkpoint).filter(|_| fits);
+        let built = graph::cached(
+            graph.ok_or_else(|| model.problem(format!("lacks {wanted}")))?,
+            &checkpoint,
+            &model,
+        )?;
+        let tokenizer = Tokenizer::of(&model)?;
+        let window_tokens = window_tokens(&model, &tokenizer)?;
+        Ok(Self {
+            session: Session::load(&built.path, device, progress)?,
+            fingerprint: fingerprint(&(
+                built.fingerprint,
+                tokenizer.fingerprint(),
+                window_tokens,
+                &config.id2label,
+            )),
+            pair_frame: tokenizer.pair_frame()?,
+            tokenizer,
+            config,
+            window_tokens,
+        })
+    }
+
+    /// Equal for two models only if they give the same results.
+    pub fn fingerprint(&self) -> &str {
+        &self.fingerprint
+    }
+
+    /// The device that it runs on.
+    pub fn device(&self) -> Device {
+        self.session.device
+    }
+
+    /// For each text, the mean and the maximum of the head's outputs over all of its tokens.
+    pub fn classify(&self, texts: &[String]) -> Result<Vec<[Array1<f32>; 2]>> {
+        let (mut sequences, mut counts) = (Vec::new(), Vec::new());
+        for text in texts {
+            let tokens = self.tokenizer.tokens(text)?;
+            let windows = tokens.windows(self.window_tokens);
+            counts.push(windows.len());
+            sequences.extend(windows.into_iter().map(|window| {
+                let ids = self.tokenizer.framed(&tokens.ids[window]);
+                Sequence { segments: vec![0; ids.len()], ids }
+            }));
+        }
+        let mut outputs = self.run(&sequences)?.into_iter();
+        let pooled = |count| {
+            let windows: Vec<_> = outputs.by_ref().take(count).collect();
+            let views: Vec<_> = windows.iter().map(|window| window.view()).collect();
+            let tokens = ndarray::concatenate(Axis(0), &views).map_err(Error::inference)?;
+            Ok([Pooling::Mean, Pooling::Max].map(|pooling| pooling.apply(tokens.view())))
+        };
+        counts.into_iter().map(pooled).collect()
+    }
+
+    /// The log-odds that the passage's best window is what the query looks for.
+    pub fn relevance(&self, query: &str, passage: &str) -> Result<f32> {
+        Ok(self.pair(query, passage)?.iter().map(|window| window.whole[0]).fold(f32::MIN, f32::max))
+    }
+
+    /// The bytes of the passage that best answer the question, and the sum of that span's two logits.
+    pub fn answer(&self, question: &str, passage: &str) -> Result<Option<(Range<usize>, f32)>> {
+        let best = |Paired { tokens, spans, .. }: Paired| {
+            let (first, last, score) = best_span(tokens.view())?;
+            Some((spans[first].start..spans[last].end, score))
+        };
+        Ok(self.pair(question, passage)?.into_iter().filter_map(best).max_by(|a, b| a.1.total_cmp(&b.1)))
+    }
+
+    /// The log-probabilities of entailment, neutrality and contradiction, for the window of the
+    /// hypothesis that is the least neutral.
+    pub fn entailment(&self, premise: &str, hypothesis: &str) -> Result<[f32; 3]> {
+        let columns =
+            entailment_columns(&self.config).ok_or_else(|| Error::inference("it is no entailment model"))?;
+        let normalised = |Paired { whole, .. }: Paired| {
+            let total = whole.exp().sum().ln();
+            columns.map(|column| whole[column] - total)
+        };
+        let windows = self.pair(premise, hypothesis)?.into_iter().map(normalised);
+        windows
+            .min_by(|a, b| a[1].total_cmp(&b[1]))
+            .ok_or_else(|| Error::inference("there is no text to judge"))
+    }
+
+    /// Reads `first`, cut to half of the model's length, with each window of `second`.
+    fn pair(&self, first: &str, second: &str) -> Result<Vec<Paired>> {
+        let PairFrame { between, second_segment } = &self.pair_frame;
+        let mut lead = self.tokenizer.ids(first)?;
+        lead.truncate(self.window_tokens / 2);
+        lead.extend(between);
+        let (second, start) = (self.tokenizer.tokens(second)?, self.tokenizer.opening().len() + lead.len());
+        let windows = second.windows(self.window_tokens - lead.len());
+        let sequence = |window: &Range<usize>| {
+            let ids = self.tokenizer.framed(&[&lead, &second.ids[window.clone()]].concat());
+            let segment = |at| if at < start { 0 } else { i64::from(*second_segment) };
+            Sequence { segments: (0..ids.len()).map(segment).collect(), ids }
+        };
+        let logits = self.run(&windows.iter().map(sequence).collect::<Vec<_>>())?;
+        let paired = |(window, logits): (Range<usize>, Array2<f32>)| Paired {
+            whole: logits.row(0).to_owned(),
+            tokens: logits.slice(s![start..start + window.len(), ..]).to_owned(),
+            spans: second.spans[window].to_vec(),
+        };
+        Ok(windows.into_iter().zip(logits).map(paired).collect())
+    }
+
+    /// The head's output on each token of each sequence.
+    fn run(&self, mut sequences: &[Sequence]) -> Result<Vec<Array2<f32>>> {
+        let mut outputs = Vec::new();
+        while !sequences.is_empty() {
+            let mut tokens = 0;
+            let fits = |sequence: &&Sequence| {
+                tokens += sequence.ids.len();
+                tokens <= PASS_TOKENS
+            };
+            let (together, rest) = sequences.split_at(sequences.iter().take_while(fits).count().max(1));
+            outputs.extend(self.run_together(together)?);
+            sequences = rest;
+        }
+        Ok(outputs)
+    }
+
+    fn run_together(&self, sequences: &[Sequence]) -> Result<Vec<Array2<f32>>> {
+        let joined =
+            |of: &dyn Fn(&Sequence) -> Vec<i64>| input(Array1::from_iter(sequences.iter().flat_map(of)));
+        let owners: Vec<usize> =
+            sequences.iter().enumerate().flat_map(|(at, sequence)| vec![at; sequence.ids.len()]).collect();
+        let mask = |(row, seen): (usize, usize)| if owners[row] == owners[seen] { 0.0 } else { f32::MIN };
+        let inputs = vec![
+            ("ids", joined(&|sequence| sequence.ids.clone())?),
+            ("segments", joined(&|sequence| sequence.segments.clone())?),
+            (
+                "positions",
+                joined(&|sequence| (self.config.first_position()..).take(sequence.ids.len()).collect())?,
+            ),
+            ("mask", input(Array2::from_shape_fn((owners.len(), owners.len()), mask))?),
+        ];
+        let logits: Array2<f32> = self.session.run(inputs, |outputs| output(&outputs["logits"]))?;
+        let mut end = 0;
+        let own = |sequence: &Sequence| {
+            end += sequence.ids.len();
+            logits.slice(s![end - sequence.ids.len()..end, ..]).to_owned()
+        };
+        Ok(sequences.iter().map(own).collect())
+    }
+}
+
+fn entailment_columns(config: &bert::Config) -> Option<[usize; 3]> {
+    let column = |name: &str| {
+        config.id2label.iter().find(|(_, label)| label.eq_ignore_ascii_case(name)).map(|(&at, _)| at)
+    };
+    let [entailment, neutral, contradiction] = ENTAILMENT_LABELS.map(column);
+    Some([entailment?, neutral?, contradiction?])
+}
+
+/// The first and last token with the highest sum of a start logit and an end logit, and that sum.
+fn best_span(logits: ArrayView2<'_, f32>) -> Option<(usize, usize, f32)> {
+    let count = logits.nrows();
+    let spans = (0..count)
+        .flat_map(|first| (first..count.min(first + MAX_ANSWER_TOKENS)).map(move |last| (first, last)));
+    spans
+        .map(|(first, last)| (first, last, logits[[first, 0]] + logits[[last, 1]]))
+        .max_by(|a, b| a.2.total_cmp(&b.2))
+}
