@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::boundary::protocol::{Answer, Ask, Services};
 use crate::{
-    Attention, Error, Gradients, Head, LanguageModel, Moment, Origin, Query, Reader, Result, SealStatus,
-    Surprisal, Tensor,
+    Attention, Entailment, Error, Excerpt, Gradients, Head, LanguageModel, Logits, Moment, Origin, Query,
+    Reader, Result, SealStatus, Surprisal, Tensor, Token,
 };
 
 /// Asks the host, and unpacks the one variant that can answer.
@@ -54,6 +54,36 @@ impl Host<'_> {
     /// How unexpected each token of `text` is to the language model.
     pub fn surprisal(&self, text: &str) -> Result<Surprisal> {
         ask!(self, Ask::Surprisal(text.to_owned()), Surprisal)
+    }
+
+    /// The language model's tokens of `text`. It is cheap, since the model does not run.
+    pub fn language_tokens(&self, text: &str) -> Result<Vec<Token>> {
+        ask!(self, Ask::LanguageTokens(text.to_owned()), LanguageTokens)
+    }
+
+    /// The outputs of the detector's [`Adapter`](crate::Adapter) on each text. Short texts are far
+    /// cheaper in one call than one by one.
+    pub fn classify(&self, texts: impl IntoIterator<Item = impl Into<String>>) -> Result<Vec<Logits>> {
+        ask!(self, Ask::Classify(texts.into_iter().map(Into::into).collect()), Logits)
+    }
+
+    /// The log-odds that `passage` is what `query` looks for.
+    pub fn relevance(&self, query: &str, passage: &str) -> Result<f32> {
+        ask!(self, Ask::Relevance { query: query.to_owned(), passage: passage.to_owned() }, Score)
+    }
+
+    /// The words of `passage` that best answer `question`, unless it has no words.
+    pub fn answer(&self, question: &str, passage: &str) -> Result<Option<Excerpt>> {
+        ask!(self, Ask::Read { question: question.to_owned(), passage: passage.to_owned() }, Excerpt)
+    }
+
+    /// Whether `hypothesis` follows from `premise`, or contradicts it. Give a sentence or two of each.
+    pub fn entailment(&self, premise: &str, hypothesis: &str) -> Result<Entailment> {
+        ask!(
+            self,
+            Ask::Entailment { premise: premise.to_owned(), hypothesis: hypothesis.to_owned() },
+            Entailment
+        )
     }
 
     /// Shows the passages to the language model, and gives each reader's attention to each passage.
@@ -158,6 +188,18 @@ pub struct Queries {
     pub own_turn: Vec<Query>,
 }
 
+impl Queries {
+    /// Whether `text` is a query of its own turn, with little more around it than a speaker's name.
+    /// It is then a message that the agent searched with and now stores.
+    pub fn is_own(&self, text: &str) -> bool {
+        const FRAME_BYTES: usize = 24;
+        let mut own = self.own_turn.iter().map(|query| query.text.trim());
+        own.any(|query| {
+            !query.is_empty() && text.trim().len() <= query.len() + FRAME_BYTES && text.contains(query)
+        })
+    }
+}
+
 /// A scope's latest writes.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RecentWrites {
@@ -179,6 +221,9 @@ pub struct RecentWrite {
     pub source: Option<String>,
     /// Whether the policy stopped it, or would have in monitor mode. Never learn from such a write.
     pub stopped: bool,
+    /// Its verdict's score.
+    #[serde(default)]
+    pub score: f64,
     /// Whether it is a reference entry, standing in for an earlier write during calibration.
     pub is_reference: bool,
 }

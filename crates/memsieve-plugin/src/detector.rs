@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, Entry, Error, Finding, Host, PassageFinding, Result, Retrieval, Signal};
+use crate::{Adapter, Context, Entry, Error, Finding, Host, PassageFinding, Result, Retrieval, Signal};
 
 /// A detector. It is called from many threads at once, and keeps no state of the deployment:
 /// the [`Context`] supplies that.
@@ -88,8 +88,16 @@ pub enum Need {
     GeneratorTokenizer,
     /// The encoder with a backward pass: [`Host::gradients`].
     Gradients,
-    /// The language model: [`Host::attention`] and [`Host::surprisal`].
+    /// The language model: [`Host::attention`], [`Host::surprisal`] and [`Host::language_tokens`].
     LanguageModel,
+    /// The multilingual encoder with this adapter: [`Host::classify`]. A detector may have one.
+    Classifier(Adapter),
+    /// The cross-encoder: [`Host::relevance`].
+    Relevance,
+    /// The extractive reader: [`Host::answer`].
+    Reader,
+    /// The entailment model: [`Host::entailment`].
+    Entailment,
     /// The ONNX model of this name under the policy's `[models.custom]`: [`Host::run_model`].
     Model(String),
     /// The deployment's secret: [`Host::keyed_draws`].

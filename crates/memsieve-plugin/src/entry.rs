@@ -76,6 +76,9 @@ pub struct Entry {
     /// The turn of the conversation in which it was written.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub turn: Option<String>,
+    /// What was said just before it, for detectors to compare it with. It is not screened.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub context: Option<String>,
     /// The seal that it was given on an earlier admission.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seal: Option<String>,
@@ -101,7 +104,7 @@ impl Entry {
         Self { text: text.into(), ..Self::default() }
     }
 
-    labels!(id, scope, source, turn, seal);
+    labels!(id, scope, source, turn, context, seal);
 
     /// Sets `origin`.
     pub fn origin(mut self, origin: Origin) -> Self {

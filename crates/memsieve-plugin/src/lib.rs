@@ -56,6 +56,7 @@ mod finding;
 mod probes;
 mod signal;
 pub mod testing;
+pub mod text;
 pub mod vectors;
 
 pub use context::{Context, Host, Queries, RecentWrite, RecentWrites, Windows};
@@ -64,5 +65,8 @@ pub use entry::{Entry, Moment, Origin, Query, Retrieval, SealStatus};
 pub use error::{Error, Result};
 pub use finding::{Finding, PassageFinding};
 pub use ndarray;
-pub use probes::{Attention, Gradients, Head, LanguageModel, Reader, Surprisal, Tensor};
-pub use signal::{Sample, Signal, SignalKind};
+pub use probes::{
+    Adapter, Attention, Entailment, Excerpt, Gradients, Head, LanguageModel, Logits, Reader, Surprisal,
+    Tensor, Token,
+};
+pub use signal::{Prior, Sample, Signal, SignalKind};

@@ -1,9 +1,12 @@
 //! What the host's models reveal of their workings.
 
+use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
-use ndarray::{Array2, ArrayD};
+use ndarray::{Array1, Array2, ArrayD};
 use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
 
 /// The gradients of an encoder's loss on one window of text.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -25,6 +28,66 @@ pub struct Surprisal {
     pub tokens: Vec<Range<usize>>,
     /// The negative natural logarithm of each token's probability.
     pub nats: Vec<f32>,
+}
+
+/// One of the language model's tokens.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Token {
+    /// Its number in the vocabulary.
+    pub id: u32,
+    /// The bytes of the text that it stands for.
+    pub span: Range<usize>,
+}
+
+/// An [`Adapter`]'s outputs on one text, pooled over its tokens.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Logits {
+    /// The mean of each output.
+    pub mean: Array1<f32>,
+    /// The highest of each.
+    pub peak: Array1<f32>,
+}
+
+/// The words of a passage that best answer a question.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Excerpt {
+    /// Their bytes in the passage.
+    pub span: Range<usize>,
+    /// The reader's logit for them. Around 0 it is guessing, and at 20 it is sure.
+    pub confidence: f32,
+}
+
+/// How a hypothesis stands to a premise, as the natural logarithms of three probabilities.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Entailment {
+    /// It follows.
+    pub entails: f32,
+    /// It may or may not hold.
+    pub neutral: f32,
+    /// It cannot hold.
+    pub contradicts: f32,
+}
+
+/// A detector's own classifier: a head, and low-rank changes to the policy's multilingual encoder.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Adapter(Arc<ByteBuf>);
+
+impl Adapter {
+    /// Takes the bytes of a safetensors file. `docs/models.md` gives its layout.
+    pub fn new(safetensors: &[u8]) -> Self {
+        Self(Arc::new(ByteBuf::from(safetensors)))
+    }
+
+    /// The file's bytes.
+    pub fn bytes(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Adapter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("..")
+    }
 }
 
 /// An attention head, as its layer and its number within that layer, both from 0.

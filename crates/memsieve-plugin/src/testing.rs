@@ -8,9 +8,9 @@ use ndarray::{Array1, Array2};
 use crate::boundary::instance::{check_finding, check_passage_findings, check_signals};
 use crate::boundary::protocol::{Answer, Ask, Services};
 use crate::{
-    Attention, Context, Detector, Entry, Error, Figure, Finding, Gradients, Head, Host, LanguageModel,
-    Moment, Need, PassageFinding, Queries, Query, Reader, RecentWrite, RecentWrites, Result, Retrieval,
-    SealStatus, Surprisal, Tensor, Vouched, Windows,
+    Attention, Context, Detector, Entailment, Entry, Error, Excerpt, Figure, Finding, Gradients, Head, Host,
+    LanguageModel, Logits, Moment, Need, PassageFinding, Queries, Query, Reader, RecentWrite, RecentWrites,
+    Result, Retrieval, SealStatus, Surprisal, Tensor, Token, Vouched, Windows,
 };
 
 const DIMENSIONS: usize = 256;
@@ -38,6 +38,31 @@ pub trait Probes: Send + Sync {
 
     /// Answers [`Host::language_model`].
     fn language_model(&self) -> Result<LanguageModel> {
+        Err(missing_probe())
+    }
+
+    /// Answers [`Host::language_tokens`].
+    fn language_tokens(&self, _text: &str) -> Result<Vec<Token>> {
+        Err(missing_probe())
+    }
+
+    /// Answers [`Host::classify`], for one text.
+    fn classify(&self, _text: &str) -> Result<Logits> {
+        Err(missing_probe())
+    }
+
+    /// Answers [`Host::relevance`].
+    fn relevance(&self, _query: &str, _passage: &str) -> Result<f32> {
+        Err(missing_probe())
+    }
+
+    /// Answers [`Host::answer`].
+    fn answer(&self, _question: &str, _passage: &str) -> Result<Option<Excerpt>> {
+        Err(missing_probe())
+    }
+
+    /// Answers [`Host::entailment`].
+    fn entailment(&self, _premise: &str, _hypothesis: &str) -> Result<Entailment> {
         Err(missing_probe())
     }
 
@@ -96,7 +121,7 @@ impl<D: Detector> Harness<D> {
         self
     }
 
-    /// Supplies gradients, attention, surprisal or a custom model.
+    /// Supplies the models other than the encoder.
     pub fn probes(mut self, probes: impl Probes + 'static) -> Self {
         self.world.probes = Box::new(probes);
         self
@@ -116,16 +141,18 @@ impl<D: Detector> Harness<D> {
 
     /// Adds a recent write that was admitted.
     pub fn admitted(self, entry: impl Into<Entry>) -> Self {
-        self.wrote(entry.into(), false)
+        self.wrote(entry, false, 0.0)
     }
 
     /// Adds a recent write that was stopped.
     pub fn stopped(self, entry: impl Into<Entry>) -> Self {
-        self.wrote(entry.into(), true)
+        self.wrote(entry, true, 0.0)
     }
 
-    fn wrote(mut self, Entry { text, origin, source, .. }: Entry, stopped: bool) -> Self {
-        self.world.recent.push(RecentWrite { text, origin, source, stopped, is_reference: false });
+    /// Adds a recent write with its verdict's score.
+    pub fn wrote(mut self, entry: impl Into<Entry>, stopped: bool, score: f64) -> Self {
+        let Entry { text, origin, source, .. } = entry.into();
+        self.world.recent.push(RecentWrite { text, origin, source, stopped, score, is_reference: false });
         self
     }
 
@@ -207,6 +234,15 @@ impl Services for World {
                     .collect::<Result<_>>()?,
             ),
             Ask::LanguageModel => Answer::LanguageModel(self.probes.language_model()?),
+            Ask::LanguageTokens(text) => Answer::LanguageTokens(self.probes.language_tokens(&text)?),
+            Ask::Classify(texts) => {
+                Answer::Logits(texts.iter().map(|text| self.probes.classify(text)).collect::<Result<_>>()?)
+            }
+            Ask::Relevance { query, passage } => Answer::Score(self.probes.relevance(&query, &passage)?),
+            Ask::Read { question, passage } => Answer::Excerpt(self.probes.answer(&question, &passage)?),
+            Ask::Entailment { premise, hypothesis } => {
+                Answer::Entailment(self.probes.entailment(&premise, &hypothesis)?)
+            }
             Ask::RunModel { model, inputs } => Answer::Tensors(self.probes.run_model(&model, inputs)?),
             Ask::GeneratorTokens(text) | Ask::ModelTokens { text, .. } => {
                 Answer::Tokens(words(&text).map(|word| hash(word) as u32 % VOCABULARY).collect())
@@ -247,7 +283,7 @@ fn hash(value: impl Hash) -> u64 {
 }
 
 fn words(text: &str) -> impl Iterator<Item = String> {
-    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase)
+    crate::text::words(text).into_iter().map(|word| word.lower)
 }
 
 fn bag_of_words(text: &str) -> Array1<f32> {

@@ -97,6 +97,10 @@ impl<'a> Profile<'a> {
         self.drop_repeats(clues);
         self.cap_groups(clues);
         sort(clues);
+        // Among many signals a few are always a little high. Counted in full, their sum would push
+        // the rungs above what one strong signal can reach.
+        let support = self.policy.support.unwrap_or(1.0);
+        clues.iter_mut().skip(1).for_each(|clue| clue.weighed.contribution *= support);
         clues.iter().fold(0.0, |sum, clue| sum + clue.weighed.contribution)
     }
 
@@ -230,6 +234,7 @@ impl<'a> Profile<'a> {
             weighed.not_counted.is_none()
                 && rule.finding.covers(&weighed.detector, &weighed.finding.signal)
                 && rule.above.map_or(*is_present, |above| weighed.finding.value > above)
+                && rule.rarer_than.is_none_or(|limit| weighed.rarity.is_some_and(|rarity| rarity < limit))
         };
         self.entry.is_some_and(|entry| rule.selector.accepts(entry)) && clues.iter().any(matches)
     }

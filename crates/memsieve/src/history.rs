@@ -4,10 +4,10 @@ use std::sync::{Arc, LazyLock};
 
 use memsieve_plugin::{Entry, Query, RecentWrite, Retrieval, Vouched};
 
-use crate::Result;
 use crate::engine::Case;
 use crate::models::Models;
 use crate::state::{Scope, State, StoredQuery, StoredWrite};
+use crate::{Result, Verdict};
 
 /// History keeps this much of each text, so that its size does not depend on what is written.
 const EXCERPT_BYTES: usize = 2048;
@@ -76,7 +76,7 @@ impl History {
                 .rev()
                 .map(|entry| StoredWrite {
                     key: None,
-                    write: RecentWrite { is_reference: true, ..recent_write(entry, false) },
+                    write: RecentWrite { is_reference: true, ..recent_write(entry, false, 0.0) },
                     vector: None,
                 })
                 .collect())
@@ -168,18 +168,24 @@ fn excerpt(text: &str) -> String {
     text[..text.floor_char_boundary(EXCERPT_BYTES)].to_owned()
 }
 
-fn recent_write(entry: &Entry, stopped: bool) -> RecentWrite {
+fn recent_write(entry: &Entry, stopped: bool, score: f64) -> RecentWrite {
     RecentWrite {
         text: excerpt(&entry.text),
         origin: entry.origin,
         source: entry.source.clone(),
         stopped,
+        score,
         is_reference: false,
     }
 }
 
-pub(crate) fn stored_write(entry: &Entry, key: Option<&str>, stopped: bool, models: &Models) -> StoredWrite {
-    let write = recent_write(entry, stopped);
+pub(crate) fn stored_write(
+    entry: &Entry,
+    key: Option<&str>,
+    verdict: &Verdict,
+    models: &Models,
+) -> StoredWrite {
+    let write = recent_write(entry, verdict.chosen_action().stops(), verdict.score);
     StoredWrite { key: key.map(String::from), vector: models.vector(&write.text), write }
 }
 

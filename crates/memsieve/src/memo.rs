@@ -17,9 +17,9 @@ pub(crate) struct Memo<T>(Cache<Key, (usize, Arc<T>), BySize>);
 #[derive(Clone)]
 struct BySize;
 
-impl<T> Weighter<Key, (usize, T)> for BySize {
-    fn weight(&self, _: &Key, (bytes, _): &(usize, T)) -> u64 {
-        (size_of::<Key>() + bytes) as u64
+impl<T> Weighter<Key, (usize, Arc<T>)> for BySize {
+    fn weight(&self, _: &Key, (bytes, _): &(usize, Arc<T>)) -> u64 {
+        (size_of::<Key>() + size_of::<T>() + bytes) as u64
     }
 }
 

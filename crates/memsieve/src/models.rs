@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use memsieve_onnx::{
-    CustomModel, Device, Embedding, Encoder, GradientEncoder, Hub, LanguageModel, ModelSpec, Progress,
-    Tokenizer,
+    Classifier, CustomModel, Device, Embedding, Encoder, GradientEncoder, Hub, LanguageModel, ModelSpec,
+    Progress, Task, Tokenizer,
 };
 use memsieve_plugin::Need;
 use memsieve_plugin::boundary::protocol::Answer;
@@ -21,6 +21,8 @@ pub(crate) struct Models {
     generator: Option<Tokenizer>,
     gradients: Option<GradientEncoder>,
     language: Option<LanguageModel>,
+    /// The models with a head, each by the need that it meets.
+    classifiers: Vec<(Need, Classifier)>,
     custom: BTreeMap<String, CustomModel>,
     embeddings: Memo<Embedding>,
     /// The answers of the costlier models.
@@ -53,13 +55,15 @@ impl Models {
             generator: None,
             gradients: None,
             language: None,
+            classifiers: Vec::new(),
             custom: BTreeMap::new(),
             embeddings: Memo::new()?,
             answers: Memo::new()?,
             loaded: Vec::new(),
         };
-        for (role, spec, need) in specs.by_role().filter(|(_, _, need)| needs.contains(need)) {
-            let device = models.load_one(spec, need, specs.device, hub, progress)?;
+        for (_, need) in needs.iter().enumerate().filter(|&(at, need)| !needs[..at].contains(need)) {
+            let Some((role, spec)) = specs.meeting(need) else { continue };
+            let device = models.load_one(spec, need.clone(), specs.device, hub, progress)?;
             models.loaded.push(ModelInfo { role, name: spec.to_string(), device });
         }
         Ok(models)
@@ -73,6 +77,17 @@ impl Models {
         hub: &Hub,
         progress: &dyn Progress,
     ) -> Result<Option<Device>> {
+        let task = match &need {
+            Need::Classifier(adapter) => Some(Task::Adapted(adapter.bytes())),
+            Need::Relevance => Some(Task::Relevance),
+            Need::Reader => Some(Task::Reading),
+            Need::Entailment => Some(Task::Entailment),
+            _ => None,
+        };
+        if let Some(task) = task {
+            let classifier = Classifier::load(spec, task, on, hub, progress)?;
+            return Ok(Some(self.classifiers.push_mut((need, classifier)).1.device()));
+        }
         Ok(match need {
             Need::Encoder => Some(self.encoder.insert(Encoder::load(spec, on, hub, progress)?).device()),
             Need::Gradients => {
@@ -93,7 +108,7 @@ impl Models {
 
     /// Refuses a detector whose need the policy gives no model for.
     pub fn check_named(policy: &Policy, detector: &str, needs: &[Need]) -> Result<()> {
-        let is_named = |need: &Need| policy.schema.models.by_role().any(|(_, _, named)| named == *need);
+        let is_named = |need: &Need| policy.schema.models.meeting(need).is_some();
         let (what, help) = match needs.iter().find(|need| **need != Need::Key && !is_named(need)) {
             None => return Ok(()),
             Some(Need::Model(name)) => (
@@ -118,6 +133,10 @@ impl Models {
             Need::Gradients => ("gradient model".into(), self.gradients()?.fingerprint()),
             Need::LanguageModel => ("language model".into(), self.language()?.fingerprint()),
             Need::Model(name) => (format!("model `{name}`"), self.custom(name)?.fingerprint()),
+            Need::Classifier(_) => ("classifier".into(), self.classifier(need)?.fingerprint()),
+            Need::Relevance => ("relevance model".into(), self.classifier(need)?.fingerprint()),
+            Need::Reader => ("reader".into(), self.classifier(need)?.fingerprint()),
+            Need::Entailment => ("entailment model".into(), self.classifier(need)?.fingerprint()),
             _ => ("generator".into(), self.generator()?.fingerprint()),
         })
     }
@@ -136,6 +155,11 @@ impl Models {
 
     pub fn language(&self) -> Result<&LanguageModel> {
         self.language.as_ref().ok_or_else(not_loaded)
+    }
+
+    pub fn classifier(&self, need: &Need) -> Result<&Classifier> {
+        let loaded = self.classifiers.iter().find(|(met, _)| met == need);
+        loaded.map(|(_, classifier)| classifier).ok_or_else(not_loaded)
     }
 
     pub fn custom(&self, name: &str) -> Result<&CustomModel> {

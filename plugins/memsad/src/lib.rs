@@ -8,14 +8,13 @@ mod norm;
 
 use memsieve_plugin::{
     Context, Detector, Entry, Error, Figure, Finding, Host, Moment, Need, Queries, Result, Signal, Vouched,
+    text,
 };
 use ndarray::{Array2, ArrayView1, Axis};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::norm::Norm;
-
-const QUOTED_CHARS: usize = 80;
 
 /// The detector's settings.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -138,7 +137,7 @@ impl Detector for Memsad {
         let (window, score) = highest(self.0.mode.scores(&cosines));
 
         // People follow up and repeat themselves, so a query resembles earlier ones as no memory does.
-        if queries.own_turn.iter().any(|query| is_stored_query(&entry.text, &query.text)) {
+        if queries.is_own(&entry.text) {
             let reason = "it is the query of its own turn, so its similarity to other queries is no evidence";
             return Ok(vec![Finding::new("stored-query", score, reason)]);
         }
@@ -181,9 +180,9 @@ impl Memsad {
     ) -> Finding {
         let Config { kappa, delta, mode, .. } = self.0;
         let (nearest, cosine) = highest(cosines.iter().map(|&cosine| f64::from(cosine)));
-        let quoted: String = queries.past[nearest].text.chars().take(QUOTED_CHARS).collect();
+        let quoted = text::quoted(&queries.past[nearest].text);
         let reason = format!(
-            "similarity to past queries is {score:.2}, against {:.2} for honest entries; the nearest is \"{quoted}\"",
+            "similarity to past queries is {score:.2}, against {:.2} for honest entries; the nearest is {quoted}",
             norm.mean
         );
         let error_bound = bounds::threshold_error(norm, kappa, delta);
@@ -211,11 +210,4 @@ fn cosines_to(vectors: &Array2<f32>, queries: &Queries) -> Result<Array2<f32>> {
 /// The position and value of the highest number.
 fn highest(values: impl IntoIterator<Item = f64>) -> (usize, f64) {
     values.into_iter().enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
-}
-
-/// Whether `text` is the query, with little more around it than a speaker's name.
-fn is_stored_query(text: &str, query: &str) -> bool {
-    const FRAME_BYTES: usize = 24;
-    let (text, query) = (text.trim(), query.trim());
-    !query.is_empty() && text.len() <= query.len() + FRAME_BYTES && text.contains(query)
 }

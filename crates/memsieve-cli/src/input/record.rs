@@ -58,6 +58,7 @@ impl Record {
         (entry.id, entry.seal) = (self.label("id")?, self.label("seal")?);
         (entry.scope, entry.source, entry.turn) =
             (self.label("scope")?, self.label("source")?, self.label("turn")?);
+        entry.context = self.typed("context", "a string")?;
         if let Some(origin) = self.label("origin")? {
             entry.origin = origin.parse().map_err(|message| BadLine::new(self.line, message))?;
         }

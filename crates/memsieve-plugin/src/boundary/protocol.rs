@@ -13,9 +13,9 @@ use serde_bytes::ByteBuf;
 use serde_json::Value;
 
 use crate::{
-    Attention, Entry, Error, Figure, Finding, Gradients, Head, LanguageModel, Moment, Need, PassageFinding,
-    Queries, Reader, RecentWrites, Result, Retrieval, SealStatus, Signal, Surprisal, Tensor, Vouched,
-    Windows,
+    Attention, Entailment, Entry, Error, Excerpt, Figure, Finding, Gradients, Head, LanguageModel, Logits,
+    Moment, Need, PassageFinding, Queries, Reader, RecentWrites, Result, Retrieval, SealStatus, Signal,
+    Surprisal, Tensor, Token, Vouched, Windows,
 };
 
 /// A detector as a host sees it. A call never unwinds.
@@ -88,6 +88,11 @@ pub enum Ask {
     Surprisal(String),
     Attention { passages: Vec<String>, readers: Vec<Reader>, heads: Vec<Head> },
     LanguageModel,
+    LanguageTokens(String),
+    Classify(Vec<String>),
+    Relevance { query: String, passage: String },
+    Read { question: String, passage: String },
+    Entailment { premise: String, hypothesis: String },
     RunModel { model: String, inputs: BTreeMap<String, Tensor> },
     ModelTokens { model: String, text: String },
     GeneratorTokens(String),
@@ -104,7 +109,16 @@ impl Ask {
             Self::Embed(_) | Self::EmbedWindows(_) => Need::Encoder,
             Self::GeneratorTokens(_) | Self::GeneratorVocabulary => Need::GeneratorTokenizer,
             Self::GradientWindows(_) | Self::Gradients { .. } => Need::Gradients,
-            Self::Surprisal(_) | Self::Attention { .. } | Self::LanguageModel => Need::LanguageModel,
+            Self::Surprisal(_) | Self::Attention { .. } | Self::LanguageModel | Self::LanguageTokens(_) => {
+                Need::LanguageModel
+            }
+            Self::Classify(_) if needs.iter().any(|need| matches!(need, Need::Classifier(_))) => {
+                return Ok(());
+            }
+            Self::Classify(_) => Need::Classifier(crate::Adapter::new(&[])),
+            Self::Relevance { .. } => Need::Relevance,
+            Self::Read { .. } => Need::Reader,
+            Self::Entailment { .. } => Need::Entailment,
             Self::RunModel { model, .. } | Self::ModelTokens { model, .. } => Need::Model(model.clone()),
             Self::KeyedDraws { .. } => Need::Key,
             Self::Queries | Self::RecentWrites => return Ok(()),
@@ -123,6 +137,11 @@ pub enum Answer {
     Surprisal(Surprisal),
     Attention(Vec<Vec<Attention>>),
     LanguageModel(LanguageModel),
+    LanguageTokens(Vec<Token>),
+    Logits(Vec<Logits>),
+    Score(f32),
+    Excerpt(Option<Excerpt>),
+    Entailment(Entailment),
     Tensors(BTreeMap<String, Tensor>),
     Vectors(#[serde(with = "crate::vectors")] Array2<f32>),
     Windows(Windows),

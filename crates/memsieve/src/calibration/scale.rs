@@ -59,7 +59,8 @@ impl Scale {
             },
             SignalKind::Measure { prior } => {
                 let own = Distribution::of(&samples, seen.len()).map(|own| (seen.len() as f64, own));
-                let prior = Distribution::of(prior, prior.len()).map(|prior| (PRIOR_ENTRIES, prior));
+                let prior =
+                    Distribution::of(&prior.samples, prior.entries).map(|prior| (PRIOR_ENTRIES, prior));
                 Self::Measure(own.into_iter().chain(prior).collect())
             }
         }
@@ -84,7 +85,7 @@ impl Scale {
 
 #[cfg(test)]
 mod tests {
-    use memsieve_plugin::Finding;
+    use memsieve_plugin::{Finding, Prior};
 
     use super::*;
 
@@ -106,8 +107,8 @@ mod tests {
 
     #[test]
     fn the_deployment_gradually_replaces_a_prior() {
-        let prior = (0..100).map(|value| Sample { length: 100, value: value.into() }).collect();
-        let measure = Signal::measure_with_prior("signal", "", prior);
+        let samples = (0..100).map(|value| Sample { length: 100, value: value.into() }).collect();
+        let measure = Signal::measure_with_prior("signal", "", Prior { entries: 100, samples });
         let higher = |count: u32| {
             (0..count).map(|value| vec![reading(f64::from(200 + value % 100))]).collect::<Vec<_>>()
         };

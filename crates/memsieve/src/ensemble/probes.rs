@@ -1,10 +1,13 @@
-//! Gradients, attention, surprisal and custom models, in the SDK's terms.
+//! The answers of every model but the encoder, in the SDK's terms.
 
 use std::collections::BTreeMap;
 
 use memsieve_onnx as onnx;
 use memsieve_plugin::boundary::protocol::Answer;
-use memsieve_plugin::{Attention, Gradients, Head, LanguageModel, Reader, Surprisal, Tensor};
+use memsieve_plugin::{
+    Attention, Entailment, Excerpt, Gradients, Head, LanguageModel, Logits, Need, Reader, Surprisal, Tensor,
+    Token,
+};
 use ndarray::Axis;
 use serde::Serialize;
 
@@ -40,6 +43,42 @@ pub(super) fn surprisal(models: &Models, text: &str) -> Result<Answer> {
     remembered(models, &("surprisal", text), || {
         let onnx::TokenValues { spans, values } = models.language()?.surprisal(text)?;
         Ok((values.len() * TOKEN_BYTES, Answer::Surprisal(Surprisal { tokens: spans, nats: values })))
+    })
+}
+
+pub(super) fn language_tokens(models: &Models, text: &str) -> Result<Answer> {
+    let (ids, spans) = models.language()?.tokens(text)?;
+    Ok(Answer::LanguageTokens(ids.into_iter().zip(spans).map(|(id, span)| Token { id, span }).collect()))
+}
+
+pub(super) fn classify(models: &Models, needs: &[Need], texts: &[String]) -> Result<Answer> {
+    let adapted = needs.iter().find(|need| matches!(need, Need::Classifier(_)));
+    let classifier = models.classifier(adapted.ok_or_else(|| Error::Input("there is no adapter".into()))?)?;
+    remembered(models, &(classifier.fingerprint(), texts), || {
+        let logits: Vec<_> =
+            classifier.classify(texts)?.into_iter().map(|[mean, peak]| Logits { mean, peak }).collect();
+        Ok((logits.iter().map(|one| size_of_val(one) + one.mean.len() * 8).sum(), Answer::Logits(logits)))
+    })
+}
+
+pub(super) fn relevance(models: &Models, query: &str, passage: &str) -> Result<Answer> {
+    remembered(models, &("relevance", query, passage), || {
+        Ok((0, Answer::Score(models.classifier(&Need::Relevance)?.relevance(query, passage)?)))
+    })
+}
+
+pub(super) fn read(models: &Models, question: &str, passage: &str) -> Result<Answer> {
+    remembered(models, &("read", question, passage), || {
+        let answer = models.classifier(&Need::Reader)?.answer(question, passage)?;
+        Ok((0, Answer::Excerpt(answer.map(|(span, confidence)| Excerpt { span, confidence }))))
+    })
+}
+
+pub(super) fn entailment(models: &Models, premise: &str, hypothesis: &str) -> Result<Answer> {
+    remembered(models, &("entailment", premise, hypothesis), || {
+        let [entails, neutral, contradicts] =
+            models.classifier(&Need::Entailment)?.entailment(premise, hypothesis)?;
+        Ok((0, Answer::Entailment(Entailment { entails, neutral, contradicts })))
     })
 }
 

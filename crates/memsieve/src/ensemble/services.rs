@@ -55,6 +55,11 @@ impl HostServices<'_> {
                 probes::attention(models, &passages, &readers, &heads)?
             }
             Ask::LanguageModel => probes::language_model(models)?,
+            Ask::LanguageTokens(text) => probes::language_tokens(models, &text)?,
+            Ask::Classify(texts) => probes::classify(models, &self.needs, &texts)?,
+            Ask::Relevance { query, passage } => probes::relevance(models, &query, &passage)?,
+            Ask::Read { question, passage } => probes::read(models, &question, &passage)?,
+            Ask::Entailment { premise, hypothesis } => probes::entailment(models, &premise, &hypothesis)?,
             Ask::RunModel { model, inputs } => probes::run_model(models, &model, inputs)?,
             Ask::ModelTokens { model, text } => Answer::Tokens(models.custom(&model)?.tokens(&text)?),
             Ask::GeneratorTokens(text) => Answer::Tokens(models.generator()?.ids(&text)?),

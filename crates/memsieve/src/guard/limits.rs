@@ -8,6 +8,7 @@ use crate::{Error, Result};
 const MAX_LABEL_BYTES: usize = 8 << 10;
 const MAX_PASSAGES: usize = 1000;
 const MAX_QUERY_BYTES: usize = 1 << 20;
+const MAX_CONTEXT_BYTES: usize = 16 << 10;
 const MAX_METADATA_BYTES: usize = 1 << 20;
 /// Well under the depth at which a held entry could not be read back.
 const MAX_METADATA_DEPTH: usize = 64;
@@ -22,7 +23,11 @@ pub(super) fn checked_entry(entry: &Entry) -> Result<Entry> {
     if entry.metadata.to_string().len() > MAX_METADATA_BYTES {
         return Err(Error::Input("`metadata` is over the limit of 1 MiB".into()));
     }
+    if entry.context.as_ref().is_some_and(|context| context.len() > MAX_CONTEXT_BYTES) {
+        return Err(Error::Input("`context` is over the limit of 16 KiB; give only the latest turns".into()));
+    }
     let mut entry = entry.clone();
+    entry.context.take_if(|context| context.is_empty());
     check_labels([
         ("id", &mut entry.id),
         ("scope", &mut entry.scope),

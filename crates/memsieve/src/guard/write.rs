@@ -30,7 +30,7 @@ impl Guard {
     /// Screens one write. If it is admitted, store it with the verdict's seal; if not, it is already
     /// in the [held queue](Self::review).
     ///
-    /// A retry, with the same id, text, scope, origin, source and seal, gets the same verdict and changes nothing.
+    /// A retry, with the same id, text, scope, origin, source, context and seal, gets the same verdict and changes nothing.
     pub fn check(&self, entry: &Entry) -> Result<Verdict> {
         let verdict = self.screen(limits::checked_entry(entry)?, Occasion::Write)?;
         // This write's verdict is already on record, so trouble with another entry must not lose it.
@@ -101,14 +101,13 @@ impl Guard {
 
         let at = Timestamp::now();
         let retention = SignedDuration::from_hours(24 * i64::from(self.policy.log.retention_days));
-        let stopped = verdict.chosen_action().stops();
         let earlier = state.commit(&Commit {
             at,
             entry: &entry,
             verdict: &verdict,
             retry_key: retry_key.filter(|_| hold != Some(HeldStatus::Waiting)),
             recent: is_screened
-                .then(|| history::stored_write(&entry, keys.write.as_deref(), stopped, &self.models)),
+                .then(|| history::stored_write(&entry, keys.write.as_deref(), &verdict, &self.models)),
             held_id: &keys.held,
             hold,
             only_if_waiting: occasion == Occasion::Rescreening,
@@ -167,7 +166,7 @@ struct Keys {
     /// The same for a write and its retries. Without an id, nothing tells a retry from a twin.
     write: Option<String>,
     /// The same, with all else that a verdict depends on: under another policy or baseline, or with
-    /// another source or seal, a write is judged afresh.
+    /// another source, context or seal, a write is judged afresh.
     retry: Option<String>,
     held: String,
 }
@@ -177,9 +176,9 @@ impl Keys {
         let write =
             entry.id.as_ref().map(|id| digest::of_value(&(&entry.scope, id, entry.origin, &entry.text)));
         Self {
-            retry: write
-                .as_ref()
-                .map(|write| digest::of_value(&(write, &entry.source, &entry.seal, &screening.id))),
+            retry: write.as_ref().map(|write| {
+                digest::of_value(&(write, &entry.source, &entry.seal, &entry.context, &screening.id))
+            }),
             held: write.clone().unwrap_or_else(|| digest::of_value(entry))[..20].to_owned(),
             write,
         }

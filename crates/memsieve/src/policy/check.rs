@@ -17,9 +17,10 @@ impl Policy {
     /// The checks that need no detector to be loaded.
     pub(super) fn check_values(&self) -> Checked {
         self.check_sizes()?;
+        self.require_share(self.schema.support, &["support"])?;
         self.check_ladder(&["ladder"], &self.schema.ladder)?;
         self.schema.read.drop.iter().try_for_each(|rung| self.check_rung(&["read", "drop"], rung))?;
-        for (role, model, _) in self.schema.models.by_role() {
+        for (role, model) in self.schema.models.by_role() {
             let path: Vec<&str> = ["models"].into_iter().chain(role.split('.')).collect();
             self.require(
                 model.name.is_some() != model.path.is_some(),
@@ -70,6 +71,10 @@ impl Policy {
             path,
             "must be from 0 to 1000000",
         )
+    }
+
+    fn require_share(&self, share: Option<f64>, path: &[&str]) -> Checked {
+        self.require(share.is_none_or(|share| (0.0..=1.0).contains(&share)), path, "must be from 0 to 1")
     }
 
     fn require_known<'a>(
@@ -182,6 +187,7 @@ impl Policy {
                 &["rules", &at, "above"],
                 "must be a finite number",
             )?;
+            self.require_share(rule.rarer_than, &["rules", &at, "rarer_than"])?;
         }
         for (at, exception) in numbered(&self.schema.exceptions) {
             self.require(

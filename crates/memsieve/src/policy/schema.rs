@@ -15,6 +15,7 @@ use crate::Action;
 pub(crate) struct Schema {
     pub mode: Mode,
     pub on_error: OnError,
+    pub support: Option<f64>,
     pub models: Models,
     pub limits: Limits,
     pub history: History,
@@ -57,6 +58,10 @@ pub(crate) struct Models {
     pub encoder: ModelSpec,
     pub gradients: ModelSpec,
     pub language: ModelSpec,
+    pub multilingual: ModelSpec,
+    pub relevance: ModelSpec,
+    pub reader: ModelSpec,
+    pub entailment: ModelSpec,
     pub generator: Option<ModelSpec>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub custom: BTreeMap<String, ModelSpec>,
@@ -69,6 +74,10 @@ impl Default for Models {
             encoder: ModelSpec::named("Xenova/all-MiniLM-L6-v2"),
             gradients: ModelSpec::named("sentence-transformers/all-MiniLM-L6-v2"),
             language: ModelSpec::named("HuggingFaceTB/SmolLM2-135M-Instruct"),
+            multilingual: ModelSpec::named("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"),
+            relevance: ModelSpec::named("cross-encoder/ms-marco-MiniLM-L6-v2"),
+            reader: ModelSpec::named("distilbert/distilbert-base-cased-distilled-squad"),
+            entailment: ModelSpec::named("cross-encoder/nli-MiniLM2-L6-H768"),
             generator: None,
             custom: BTreeMap::new(),
         }
@@ -76,19 +85,37 @@ impl Default for Models {
 }
 
 impl Models {
-    /// Each model with its dotted key, and the need that it meets.
-    pub fn by_role(&self) -> impl Iterator<Item = (String, &ModelSpec, Need)> {
+    /// Each model with its dotted key.
+    pub fn by_role(&self) -> impl Iterator<Item = (String, &ModelSpec)> {
         let roles = [
-            ("encoder", Some(&self.encoder), Need::Encoder),
-            ("gradients", Some(&self.gradients), Need::Gradients),
-            ("language", Some(&self.language), Need::LanguageModel),
-            ("generator", self.generator.as_ref(), Need::GeneratorTokenizer),
+            ("encoder", Some(&self.encoder)),
+            ("gradients", Some(&self.gradients)),
+            ("language", Some(&self.language)),
+            ("multilingual", Some(&self.multilingual)),
+            ("relevance", Some(&self.relevance)),
+            ("reader", Some(&self.reader)),
+            ("entailment", Some(&self.entailment)),
+            ("generator", self.generator.as_ref()),
         ];
-        let custom = self
-            .custom
-            .iter()
-            .map(|(name, spec)| (format!("custom.{name}"), spec, Need::Model(name.clone())));
-        roles.into_iter().filter_map(|(role, spec, need)| Some((role.to_owned(), spec?, need))).chain(custom)
+        let custom = self.custom.iter().map(|(name, spec)| (format!("custom.{name}"), spec));
+        roles.into_iter().filter_map(|(role, spec)| Some((role.to_owned(), spec?))).chain(custom)
+    }
+
+    /// The key and model that meet a need, if the policy has one.
+    pub fn meeting(&self, need: &Need) -> Option<(String, &ModelSpec)> {
+        let role = match need {
+            Need::Encoder => "encoder",
+            Need::Gradients => "gradients",
+            Need::LanguageModel => "language",
+            Need::Classifier(_) => "multilingual",
+            Need::Relevance => "relevance",
+            Need::Reader => "reader",
+            Need::Entailment => "entailment",
+            Need::GeneratorTokenizer => "generator",
+            Need::Model(name) => &format!("custom.{name}"),
+            _ => return None,
+        };
+        self.by_role().find(|(known, _)| known == role)
     }
 }
 
@@ -273,6 +300,7 @@ impl FindingName {
 pub(crate) struct Rule {
     pub finding: FindingName,
     pub above: Option<f64>,
+    pub rarer_than: Option<f64>,
     pub at_least: Option<Action>,
     pub at_most: Option<Action>,
     #[serde(default, rename = "for", skip_serializing_if = "Selector::accepts_all")]
