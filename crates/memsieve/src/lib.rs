@@ -34,6 +34,7 @@ mod policy;
 mod review;
 mod screening;
 mod seal;
+mod shown;
 mod state;
 mod verdict;
 
@@ -41,14 +42,18 @@ pub use ensemble::DetectorInfo;
 pub use error::{Error, Result};
 pub use filtered::{Filtered, PassageVerdict};
 pub use guard::{
-    Calibration, DetectorReport, Diagnosis, Guard, GuardBuilder, Reference, RungReport, RuntimeInfo, SelfTest,
+    Calibration, DetectorReport, Diagnosis, Guard, GuardBuilder, Recording, Reference, Rejudge, Reweighing,
+    RungReport, RuntimeInfo, Sandbox, SelfTest,
 };
 pub use memsieve_onnx::{Device, Progress};
-pub use memsieve_plugin::{Entry, Figure, Finding, Origin, Query, Retrieval, SealStatus, Signal, SignalKind};
+pub use memsieve_plugin::{
+    Entry, Figure, Finding, Moment, Origin, Query, Retrieval, SealStatus, Signal, SignalKind,
+};
 pub use models::ModelInfo;
 pub use policy::{Policy, PolicyError};
 pub use review::Review;
 pub use seal::SealKey;
+pub use shown::Shown;
 pub use state::{HeldEntry, HeldStatus, LoggedDecision};
 pub use verdict::{Action, DetectorError, FailureKind, SatOut, Verdict, WeighedFinding};
 

@@ -4,6 +4,7 @@ mod probes;
 mod registry;
 mod runner;
 mod services;
+mod ungated;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

@@ -7,10 +7,11 @@ use memsieve_onnx::{Progress, Silent};
 use memsieve_plugin::Detector;
 use quick_cache::sync::Cache;
 
+use super::Purpose;
 use crate::ensemble::{self, Registry};
 use crate::models::Models;
 use crate::state::Sqlite;
-use crate::{DetectorInfo, Guard, Policy, Result, Review, SealKey};
+use crate::{DetectorInfo, Guard, Policy, Result, Review, Sandbox, SealKey};
 
 /// How many scopes' own baselines are kept ready.
 const CACHED_SCREENINGS: usize = 256;
@@ -87,6 +88,13 @@ impl GuardBuilder {
             review,
             screenings: Cache::new(CACHED_SCREENINGS),
             progress: self.progress,
+            purpose: Purpose::Live,
         })
+    }
+
+    /// Loads the same for experiments. No state folder is opened, even if one was given.
+    pub fn sandbox(self) -> Result<Sandbox> {
+        let policy = self.policy.clone();
+        Sandbox::new(&Self { state: None, ..self }.open()?, policy)
     }
 }

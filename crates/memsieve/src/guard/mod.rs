@@ -5,6 +5,8 @@ mod calibrate;
 mod doctor;
 mod limits;
 mod read;
+mod recording;
+mod sandbox;
 mod write;
 
 use std::sync::Arc;
@@ -15,6 +17,9 @@ use quick_cache::sync::Cache;
 pub use self::builder::GuardBuilder;
 pub use self::calibrate::{Calibration, DetectorReport, Reference, RungReport};
 pub use self::doctor::{Diagnosis, RuntimeInfo, SelfTest};
+use self::recording::Purpose;
+pub use self::recording::{Recording, Rejudge, Reweighing};
+pub use self::sandbox::Sandbox;
 use crate::calibration::Baseline;
 use crate::ensemble::{self, Fingerprint, Member, Surroundings};
 use crate::history::{self, History};
@@ -42,6 +47,7 @@ pub struct Guard {
     /// By the id of their baseline, so that one calibrated by another process is noticed.
     screenings: Cache<Option<String>, Arc<Screening>>,
     progress: Arc<dyn Progress>,
+    purpose: Purpose,
 }
 
 impl Guard {
@@ -58,7 +64,7 @@ impl Guard {
     /// Adds a search to its scope's query history. [`filter`](Self::filter) does this for you.
     pub fn record_query(&self, query: &Query) -> Result<()> {
         let query = limits::checked_query(query)?;
-        if query.text.trim().is_empty() {
+        if query.text.trim().is_empty() || self.is_preview() {
             return Ok(());
         }
         self.review.state.add_query(&history::stored_query(query, &self.models), self.policy.history)

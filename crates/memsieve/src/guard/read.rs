@@ -142,7 +142,7 @@ fn add(filtered: &mut Filtered, verdict: Verdict, seal: SealStatus) {
 impl Set<'_> {
     fn judge(&self, passage: &Passage, position: usize) -> Verdict {
         let case = Case { entry: &passage.entry, moment: Moment::Read, has_passed: passage.has_passed };
-        self.screening.judge_with(case, |detectors| {
+        self.guard.judge_with(self.screening, case, |detectors| {
             self.inspect_set(detectors);
             // A seal speaks only for the detectors that ran on the write.
             let is_spared = |detector: &Calibrated| {

@@ -76,7 +76,7 @@ impl Guard {
         }
         let seal = claims.map_or_else(|status| status, |claims| claims.status(&screening.id, &entry.scope));
         let (keys, entry) = (Keys::of(&entry, &screening), Arc::new(entry));
-        let retry_key = keys.retry.as_deref().filter(|_| occasion == Occasion::Write);
+        let retry_key = keys.retry.as_deref().filter(|_| occasion == Occasion::Write && !self.is_preview());
         if let Some(earlier) = retry_key.map(|key| state.earlier_verdict(key)).transpose()?.flatten() {
             tracing::debug!("a retry");
             return Ok(earlier);
@@ -87,10 +87,13 @@ impl Guard {
         let mut verdict = refusal.unwrap_or_else(|| {
             let history = History::live(state, &screening.seeds, &entry, keys.write.as_deref());
             let surroundings = self.surroundings(history);
-            screening.judge_with(Case::write(&entry), |detectors| {
+            self.judge_with(&screening, Case::write(&entry), |detectors| {
                 Calibrated::inspect_all(detectors, &entry, Moment::Write, seal, &surroundings)
             })
         });
+        if self.is_preview() {
+            return Ok(verdict);
+        }
         let has_passed = verdict.errors.is_empty() && !verdict.chosen_action().stops();
         let hold = self.hold_for(&verdict, &entry, occasion);
         if matches!(hold, None | Some(HeldStatus::Cleared)) {
