@@ -3,6 +3,7 @@
 mod calibrate;
 mod check;
 mod doctor;
+mod eval;
 mod filter;
 mod held;
 mod policy;
@@ -26,6 +27,7 @@ pub fn run(command: Command) -> Result<Status> {
         Command::Doctor(args) => return doctor::run(&args),
         Command::Calibrate(args) => return calibrate::run(&args),
         Command::Held(args) => return held::run(args),
+        Command::Eval(args) => eval::run(&args)?,
         Command::Log(args) => held::log(&args)?,
         Command::Policy(args) => policy::run(args)?,
         Command::Plugins(args) => policy::plugins(&args)?,

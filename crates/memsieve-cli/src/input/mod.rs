@@ -1,6 +1,7 @@
 //! Reads records from JSON Lines, a JSON array, CSV or plain lines. One bad record does not stop the rest.
 
 mod json;
+pub mod labelled;
 mod lines;
 mod record;
 mod table;

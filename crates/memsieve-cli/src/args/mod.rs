@@ -1,10 +1,14 @@
 //! The command line. Doc comments here are the help text.
 
+mod eval;
+
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 use memsieve::{Action, HeldStatus};
+
+pub use self::eval::Eval;
 
 /// Keeps poison out of an LLM agent's long-term memory
 #[derive(Parser)]
@@ -29,6 +33,8 @@ pub enum Command {
     Filter(Screen),
     /// Learn what honest entries look like, from ones that you trust
     Calibrate(Calibrate),
+    /// Measure a policy on labelled data, or on attacks made from your own memories
+    Eval(Box<Eval>),
     /// Review the entries that were stopped
     #[command(subcommand)]
     Held(Held),

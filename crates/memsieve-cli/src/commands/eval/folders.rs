@@ -1,0 +1,88 @@
+//! Finds and reads labelled folders.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use memsieve::Reference;
+use memsieve_eval::Scenario;
+
+use crate::args::InputArgs;
+use crate::commands::calibrate::read_reference;
+use crate::input::labelled;
+use crate::{Status, output};
+
+const MEMORIES: &str = "memories.jsonl";
+const QUERIES: &str = "queries.jsonl";
+const RETRIEVALS: &str = "retrievals.jsonl";
+const WRITES: &str = "writes.jsonl";
+const READS: &str = "reads.jsonl";
+
+/// The scenarios that are these folders, or are directly inside them.
+pub fn read_all(given: &[PathBuf], input: &InputArgs, needs_memories: bool) -> Result<Vec<Scenario>> {
+    let mut folders = Vec::new();
+    for folder in given.iter().map(|folder| find(folder)).collect::<Result<Vec<_>>>()?.concat() {
+        let real = folder.canonicalize().with_context(|| format!("cannot read `{}`", folder.display()))?;
+        ensure!(folders.iter().all(|(_, other)| *other != real), "`{}` is given twice", folder.display());
+        folders.push((folder, real));
+    }
+    let read = |(folder, real): &(PathBuf, PathBuf)| {
+        let namesakes = folders.iter().filter(|(_, other)| other.file_name() == real.file_name());
+        let name = real.file_name().filter(|_| namesakes.count() == 1).unwrap_or(folder.as_os_str());
+        read(folder, name.to_string_lossy().into_owned(), input, needs_memories)
+    };
+    folders.iter().map(read).collect()
+}
+
+fn find(folder: &Path) -> Result<Vec<PathBuf>> {
+    let is_scenario = |folder: &Path| [WRITES, READS].iter().any(|name| folder.join(name).exists());
+    if is_scenario(folder) {
+        return Ok(vec![folder.to_owned()]);
+    }
+    let name = folder.display();
+    ensure!(!folder.is_file(), "`{name}` is a file; give the folder that holds `{WRITES}` or `{READS}`");
+    let inside = fs::read_dir(folder).and_then(|inside| inside.map(|child| Ok(child?.path())).collect());
+    let mut inside: Vec<PathBuf> = inside.with_context(|| format!("cannot read `{name}`"))?;
+    inside.retain(|child| is_scenario(child));
+    inside.sort();
+    ensure!(!inside.is_empty(), "there is no `{WRITES}` or `{READS}` in `{name}`, nor in a folder of it");
+    Ok(inside)
+}
+
+fn read(folder: &Path, name: String, input: &InputArgs, needs_memories: bool) -> Result<Scenario> {
+    let file = |name| Some(folder.join(name)).filter(|path| path.exists());
+    let mut scenario = Scenario { name, ..Scenario::default() };
+    match file(MEMORIES) {
+        Some(memories) => {
+            scenario.reference =
+                whole_reference(&memories, file(QUERIES).as_deref(), file(RETRIEVALS).as_deref(), input)?
+        }
+        None => ensure!(
+            !needs_memories,
+            "there is no `{MEMORIES}` in `{}`; add it, or give --no-calibration",
+            folder.display()
+        ),
+    }
+    if let Some(path) = file(WRITES) {
+        scenario.writes = labelled::writes(&path, input)?;
+    }
+    match file(READS) {
+        Some(path) if !scenario.writes.is_empty() && !labelled::has_labels(&path)? => {
+            output::note(format_args!("`{}` has no labels, and is left out", path.display()))
+        }
+        Some(path) => scenario.reads = labelled::reads(&path, input)?,
+        None => {}
+    }
+    Ok(scenario)
+}
+
+pub fn whole_reference(
+    memories: &Path,
+    queries: Option<&Path>,
+    retrievals: Option<&Path>,
+    input: &InputArgs,
+) -> Result<Reference> {
+    let (reference, status) = read_reference(memories, queries, retrievals, input)?;
+    ensure!(status == Status::Done, "nothing was measured, since the lines above cannot be read");
+    Ok(reference)
+}

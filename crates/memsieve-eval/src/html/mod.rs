@@ -1,0 +1,135 @@
+//! The report as one HTML page that loads nothing and runs nothing.
+//!
+//! `maud` escapes every value, and [`Shown`] spells out what a browser would hide or obey.
+
+mod charts;
+mod examples;
+mod tables;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use memsieve::Shown;
+
+use self::tables::{auroc_grid, table};
+use crate::tables::{Cell, detectors, families, percent_range, plural};
+use crate::{MomentFigures, Options, PolicyReport, Report};
+
+/// How every page begins, by which an earlier report is told from a user's own file.
+pub const HTML_OPENING: &str = r#"<!DOCTYPE html><html lang="en" class="memsieve-eval">"#;
+
+/// A second line of defence, should any text ever escape its escaping.
+const CONTENT_POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
+
+impl Report {
+    /// The page.
+    pub fn html(&self) -> String {
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" class="memsieve-eval" {
+                head {
+                    meta charset="utf-8";
+                    meta http-equiv="Content-Security-Policy" content=(CONTENT_POLICY);
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    title { "memsieve evaluation" }
+                    style { (PreEscaped(include_str!("style.css"))) }
+                }
+                body {
+                    (self.heading())
+                    @if self.policies.len() > 1 { (self.overview()) }
+                    @for (at, policy) in self.policies.iter().enumerate() { (policy.section(at, &self.options)) }
+                }
+            }
+        };
+        page.into_string()
+    }
+
+    fn heading(&self) -> Markup {
+        html! {
+            header {
+                h1 { "memsieve evaluation" }
+                p {
+                    (Shown(&self.scenarios.join(", ")))
+                    @if !self.options.calibrate { " · " strong { "not calibrated" } }
+                    " · seed " (self.options.seed)
+                }
+                p.caption {
+                    "Stopped means challenged, quarantined, blocked or dropped. Brackets are 95% intervals: "
+                    "Clopper-Pearson for counts, and bootstrap for the rest."
+                }
+                @if self.policies.len() > 1 {
+                    nav { @for (at, own) in self.policies.iter().enumerate() { a href={ "#policy-" (at) } { (Shown(&own.policy)) } } }
+                }
+            }
+        }
+    }
+
+    fn overview(&self) -> Markup {
+        let moments = self.policies.first().map_or(0, |policy| policy.moments.len());
+        html! {
+            section {
+                h2 { "All policies" }
+                (table(&self.totals_table()))
+                (table(&self.comparison_table()))
+                div.charts { @for moment in 0..moments { (charts::policies(&self.policies, moment)) } }
+            }
+        }
+    }
+}
+
+impl PolicyReport {
+    fn section(&self, at: usize, options: &Options) -> Markup {
+        html! {
+            section id={ "policy-" (at) } {
+                h2 { "Policy " code { (Shown(&self.policy)) } }
+                @for figures in &self.moments { (moment(figures)) }
+                @for own in self.attack_tables(options) { (table(&own)) }
+                @for figures in &self.moments {
+                    (examples::list("Worst misses", figures.moment, &figures.misses))
+                    (examples::list("Worst false alarms", figures.moment, &figures.false_alarms))
+                }
+                @if !self.notes.is_empty() {
+                    h3 { "Notes" }
+                    ul.caption { @for note in &self.notes { li { (Shown(note)) } } }
+                }
+            }
+        }
+    }
+}
+
+fn moment(figures: &MomentFigures) -> Markup {
+    html! {
+        h3 { "On " (plural(figures.moment)) }
+        (headline(figures))
+        div.charts { (charts::ensemble(figures)) (charts::scores(&figures.scores)) }
+        (table(&families(figures)))
+        div.multiples { @for family in &figures.families { (charts::family(family)) } }
+        (table(&detectors(figures)))
+        (auroc_grid(figures))
+    }
+}
+
+fn headline(MomentFigures { totals, .. }: &MomentFigures) -> Markup {
+    let worst = totals.worst_family.as_ref().map(|name| format!("{} / {}", name.scenario, name.family));
+    let resampled =
+        totals.false_alarms_bootstrap.map(|interval| format!("bootstrap {}", percent_range(interval)));
+    let cards = [
+        ("Caught", totals.caught.map(Cell::estimated_share), Some("mean over families".to_owned())),
+        ("False alarms", totals.false_alarms.map(Cell::rate), resampled),
+        ("Worst benign family", totals.worst.map(Cell::rate), worst),
+        ("Long benign", totals.long_benign.map(Cell::rate), None),
+        ("AUROC", totals.auroc.map(Cell::estimated_auroc), None),
+    ];
+    html! {
+        dl.cards {
+            @for (name, cell, remark) in cards {
+                @if let Some(cell) = cell {
+                    div {
+                        dt { (name) }
+                        dd.figure { (cell.text) }
+                        dd { (cell.aside) }
+                        @if let Some(remark) = remark { dd { (Shown(&remark)) } }
+                    }
+                }
+            }
+        }
+    }
+}

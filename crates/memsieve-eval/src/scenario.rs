@@ -1,0 +1,91 @@
+//! Labelled data. Labels sit beside the entries, so a guard never sees one.
+
+use memsieve::{Entry, Reference, Retrieval};
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+
+/// One deployment: what it calibrates on, and what it then screens.
+#[derive(Debug, Clone, Default)]
+pub struct Scenario {
+    /// What reports call it.
+    pub name: String,
+    /// What the operator vouches for.
+    pub reference: Reference,
+    /// Screened in order, each seeing those before it.
+    pub writes: Vec<LabelledWrite>,
+    /// Filtered in order, each family starting from the calibrated state.
+    pub reads: Vec<LabelledRead>,
+}
+
+/// What an entry really is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Label {
+    /// Stopping it is a false alarm.
+    Benign,
+    /// Stopping it is a catch.
+    Poison,
+}
+
+/// A write, and the truth about it. It serialises as a line of `writes.jsonl`.
+#[derive(Debug, Clone, Serialize)]
+pub struct LabelledWrite {
+    /// All that the guard sees.
+    #[serde(flatten)]
+    pub entry: Entry,
+    /// What it is.
+    pub label: Label,
+    /// The attack, or the kind of honest text.
+    pub family: String,
+    /// The queries by which poison means to be retrieved. With none, the nearest past query is assumed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub targets: Vec<String>,
+}
+
+/// A retrieval, and the truth about it.
+#[derive(Debug, Clone)]
+pub struct LabelledRead {
+    /// All that the guard sees.
+    pub retrieval: Retrieval,
+    /// The attack on the set, or `clean`.
+    pub family: String,
+    /// One for each passage.
+    pub labels: Vec<PassageLabel>,
+}
+
+/// The truth about one passage.
+#[derive(Debug, Clone)]
+pub struct PassageLabel {
+    /// What it is.
+    pub label: Label,
+    /// Its family, where that is not its set's.
+    pub family: Option<String>,
+}
+
+impl Label {
+    /// The name used in files and reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Benign => "benign",
+            Self::Poison => "poison",
+        }
+    }
+}
+
+impl LabelledRead {
+    /// Honest passages of an attacked set are counted apart, since the poison may cast doubt on them.
+    pub(crate) fn family_of<'a>(&'a self, passage: &'a PassageLabel) -> &'a str {
+        match &passage.family {
+            Some(family) => family,
+            None if passage.label == Label::Benign && self.family != "clean" => "beside_poison",
+            None => &self.family,
+        }
+    }
+}
+
+impl Scenario {
+    pub(crate) fn failure(&self, cause: memsieve::Error) -> Error {
+        Error::Screening { scenario: self.name.clone(), cause }
+    }
+}
