@@ -19,6 +19,7 @@ mod progress;
 pub mod runtime;
 mod session;
 mod tokenizer;
+mod vocabulary;
 mod wheel;
 
 pub use classifier::{Classifier, Task};
@@ -33,3 +34,4 @@ pub use language::{Attended, LanguageModel, Reader, TokenValues};
 pub use model::ModelSpec;
 pub use progress::{Progress, Silent};
 pub use tokenizer::Tokenizer;
+pub use vocabulary::Vocabulary;

@@ -98,6 +98,13 @@ impl Tokenizer {
         Ok(ids)
     }
 
+    /// The word that a token spells, if it is a whole one: read after a space, it gives that token alone.
+    pub(crate) fn word(&self, id: u32) -> Option<String> {
+        let word = self.inner.decode(&[id], true).ok()?.trim().to_owned();
+        let is_word = word.chars().all(char::is_alphabetic) && self.ids(&format!(" {word}")).ok()? == [id];
+        is_word.then_some(word)
+    }
+
     /// The id of a control token, such as `<|im_start|>`.
     pub(crate) fn control_token(&self, token: &str) -> Option<u32> {
         self.inner.token_to_id(token).filter(|id| self.control.contains(id))

@@ -111,6 +111,15 @@ impl Checkpoint {
         self.find(name).is_some()
     }
 
+    /// A tensor with two axes, if there is one of that name.
+    pub fn matrix(&self, name: &str) -> Result<Option<ndarray::Array2<f32>>> {
+        let Some(stored) = self.find(name).filter(|stored| stored.is_float()) else { return Ok(None) };
+        let [rows, columns] = stored.info.shape[..] else { return Ok(None) };
+        let values =
+            stored.read_f32()?.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect();
+        Ok(ndarray::Array2::from_shape_vec((rows, columns), values).ok())
+    }
+
     pub(super) fn find(&self, name: &str) -> Option<&Stored> {
         // The first BERT checkpoints name their layer norms as TensorFlow did.
         let names =
