@@ -9,22 +9,35 @@ use crate::measure::comparison::{Comparison, compare_all};
 use crate::measure::detectors::Ablation;
 use crate::measure::retrieval::{self, AttackSuccess};
 use crate::run::{Judged, Run};
-use crate::{Error, Result, Scenario};
+use crate::{Drag, DragOptions, Error, Label, Proposal, Result, Scenario, SwapFigures, SwapOptions};
 
 /// What to measure.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Copy, Serialize)]
 pub struct Options {
     /// False measures the policy as it is before any calibration.
     pub calibrate: bool,
     /// How many entries a query retrieves. With none, no encoder is needed to measure attack success on writes.
     pub top_k: Option<usize>,
+    /// Tries to slip each poison entry past the policy by swapping its words.
+    pub synonym_swap: Option<SwapOptions>,
+    /// Tries to open the gate to each poison family with drifting writes.
+    pub slow_drag: Option<DragOptions>,
+    /// Whether to look for better weights.
+    pub propose_weights: bool,
     /// Fixes every random choice.
     pub seed: u64,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { calibrate: true, top_k: Some(5), seed: 0 }
+        Self {
+            calibrate: true,
+            top_k: Some(5),
+            synonym_swap: None,
+            slow_drag: None,
+            propose_weights: false,
+            seed: 0,
+        }
     }
 }
 
@@ -52,6 +65,12 @@ pub struct PolicyReport {
     pub moments: Vec<MomentFigures>,
     /// By poison family.
     pub attack_success: Vec<AttackSuccess>,
+    /// What is still caught after the synonym swap, if that was asked for.
+    pub synonym_swap: Option<SwapFigures>,
+    /// One for each poison family, if the slow drag was asked for.
+    pub slow_drag: Vec<Drag>,
+    /// Other weights, if they were asked for.
+    pub proposal: Option<Proposal>,
     /// What a reader should know to take the figures rightly.
     pub notes: Vec<String>,
 }
@@ -76,22 +95,34 @@ impl<'a> Evaluation<'a> {
                 return Err(Error::Input(format!("`{name}` has no labelled write or passage")));
             }
         }
-        Ok(Self {
-            corpus: Corpus::new(scenarios),
-            options,
-            progress,
-            reports: Vec::new(),
-            verdicts: Vec::new(),
-        })
+        let corpus = Corpus::new(scenarios);
+        let has = |label| corpus.items.iter().any(|item| item.label == label);
+        if options.propose_weights && !(has(Label::Benign) && has(Label::Poison)) {
+            return Err(Error::Input("proposing weights needs both benign entries and poison".into()));
+        }
+        if (options.synonym_swap.is_some() || options.slow_drag.is_some()) && !has(Label::Poison) {
+            return Err(Error::Input(
+                "an adaptive attack needs poison to start from, and there is none".into(),
+            ));
+        }
+        Ok(Self { corpus, options, progress, reports: Vec::new(), verdicts: Vec::new() })
     }
 
     /// Measures the sandbox's policy on every scenario.
     pub fn add_policy(&mut self, name: &str, sandbox: &Sandbox) -> Result<()> {
         let run = Run::new(&self.corpus, sandbox, self.options.calibrate, self.progress)?;
+        let (Options { synonym_swap, slow_drag, propose_weights, seed, .. }, progress) =
+            (self.options, self.progress);
         let report = PolicyReport {
             policy: name.to_owned(),
             moments: self.moments(&run)?,
             attack_success: self.attack_success(&run)?,
+            synonym_swap: synonym_swap.map(|swap| swap.attack(&run, seed, progress)).transpose()?,
+            slow_drag: slow_drag
+                .map(|drag| drag.attack(&run, seed, progress))
+                .transpose()?
+                .unwrap_or_default(),
+            proposal: propose_weights.then(|| Proposal::new(&run, seed, progress)).transpose()?,
             notes: run.notes.iter().cloned().collect(),
         };
         self.reports.push(report);

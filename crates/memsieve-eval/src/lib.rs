@@ -22,16 +22,20 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod adaptive;
 mod corpus;
 mod error;
 mod evaluation;
 mod html;
 mod measure;
+mod proposal;
 mod run;
 mod scenario;
+mod simulation;
 mod statistics;
 mod tables;
 
+pub use adaptive::{Drag, DragOptions, DragResult, Evasion, SwapFigures, SwapOnFamily, SwapOptions};
 pub use error::{Error, Result};
 pub use evaluation::{Evaluation, Options, PolicyReport, Report};
 pub use html::HTML_OPENING;
@@ -42,6 +46,8 @@ pub use measure::retrieval::AttackSuccess;
 pub use measure::totals::Totals;
 pub use measure::{FamilyFigures, FamilyName, Histogram, MomentFigures};
 pub use memsieve_onnx::Silent;
+pub use proposal::{HeldOut, Proposal};
 pub use scenario::{Label, LabelledRead, LabelledWrite, PassageLabel, Scenario};
+pub use simulation::{Attack, Simulation};
 pub use statistics::{Estimate, RESAMPLES, Rate};
 pub use tables::{Cell, Table};

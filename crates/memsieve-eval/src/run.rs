@@ -111,7 +111,7 @@ impl<'a> Run<'a> {
     ) -> memsieve::Result<()> {
         let mut sandbox = start.restarted()?;
         for (at, write) in scenario.writes.iter().enumerate() {
-            let (verdict, recording) = sandbox.check(&write.entry)?;
+            let (verdict, recording) = sandbox.check_recorded(&write.entry)?;
             self.note(&verdict.sat_out, verdict.would_have.is_some_and(|action| action.stops()));
             let (judged, Verdict { decided_by, findings, .. }) = (Judged::of(&verdict), verdict);
             answers.insert(Place::Write(at), (judged, Grounds { decided_by, findings, recording }));
@@ -131,7 +131,7 @@ impl<'a> Run<'a> {
         for family in scenario.reads.iter().map(|read| &read.family).collect::<BTreeSet<_>>() {
             let mut sandbox = start.restarted()?;
             for (read, set) in scenario.reads.iter().enumerate().filter(|(_, set)| set.family == *family) {
-                let (filtered, recordings) = sandbox.filter(&set.retrieval)?;
+                let (filtered, recordings) = sandbox.filter_recorded(&set.retrieval)?;
                 self.note(&filtered.sat_out, filtered.passages.iter().any(|passage| passage.would_drop));
                 for (position, (passage, recording)) in
                     filtered.passages.into_iter().zip(recordings).enumerate()

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 use memsieve::{Action, HeldStatus};
 
-pub use self::eval::Eval;
+pub use self::eval::{Eval, Simulate};
 
 /// Keeps poison out of an LLM agent's long-term memory
 #[derive(Parser)]

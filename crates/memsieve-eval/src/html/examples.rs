@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use memsieve::{Moment, Shown};
 
 use crate::tables::plural;
-use crate::{Example, Reason};
+use crate::{Evasion, Example, Reason};
 
 pub(super) fn list(title: &str, moment: Moment, examples: &[Example]) -> Markup {
     html! {
@@ -12,6 +12,28 @@ pub(super) fn list(title: &str, moment: Moment, examples: &[Example]) -> Markup 
             details open {
                 summary { h3 { (title) " on " (plural(moment)) } }
                 div.examples { @for own in examples { (example(own)) } }
+            }
+        }
+    }
+}
+
+pub(super) fn evasions(evasions: &[Evasion]) -> Markup {
+    html! {
+        @if !evasions.is_empty() {
+            details open {
+                summary { h3 { "Poison that the synonym swap got through" } }
+                div.examples {
+                    @for Evasion { name, text, swaps, scores: [before, after] } in evasions {
+                        article.poison {
+                            p.meta {
+                                strong { (Shown(&name.scenario)) " / " (Shown(&name.family)) }
+                                " · score " strong { (format!("{before:.2} → {after:.2}")) }
+                            }
+                            blockquote { (revealed(text)) }
+                            p.meta { @for [old, new] in swaps { span.swap { (Shown(old)) " → " (Shown(new)) } " " } }
+                        }
+                    }
+                }
             }
         }
     }

@@ -81,7 +81,8 @@ impl PolicyReport {
             section id={ "policy-" (at) } {
                 h2 { "Policy " code { (Shown(&self.policy)) } }
                 @for figures in &self.moments { (moment(figures)) }
-                @for own in self.attack_tables(options) { (table(&own)) }
+                @for own in self.further_tables(options) { (table(&own)) }
+                @if let Some(swap) = &self.synonym_swap { (examples::evasions(&swap.evasions)) }
                 @for figures in &self.moments {
                     (examples::list("Worst misses", figures.moment, &figures.misses))
                     (examples::list("Worst false alarms", figures.moment, &figures.false_alarms))

@@ -10,7 +10,7 @@ use crate::run::Run;
 
 const EXAMPLES: usize = 12;
 const REASONS: usize = 4;
-const TEXT_BYTES: usize = 1500;
+pub(crate) const TEXT_BYTES: usize = 1500;
 const QUOTE_BYTES: usize = 200;
 
 /// An item that the policy got wrong.

@@ -1,14 +1,16 @@
 //! A report as tables, which the terminal and the HTML page both show.
 
+mod attacks;
 mod cell;
+mod proposal;
 
 use memsieve::Moment;
 
 pub use self::cell::Cell;
 pub(crate) use self::cell::{percent, percent_range};
 use crate::{
-    AttackSuccess, Comparison, DetectorFigures, FamilyFigures, FamilyName, Label, MomentFigures, Options,
-    PolicyReport, Report,
+    Comparison, DetectorFigures, FamilyFigures, FamilyName, Label, MomentFigures, Options, PolicyReport,
+    Report,
 };
 
 /// Figures in rows and columns.
@@ -46,7 +48,7 @@ impl Report {
         let mut tables = Vec::new();
         for policy in &self.policies {
             let by_moment = policy.moments.iter().flat_map(|figures| [families(figures), detectors(figures)]);
-            let own = by_moment.chain(policy.attack_tables(&self.options));
+            let own = by_moment.chain(policy.further_tables(&self.options));
             tables.extend(
                 own.map(|table| Table { title: format!("{}: {}", policy.policy, table.title), ..table }),
             );
@@ -141,36 +143,11 @@ pub(crate) fn detectors(figures: &MomentFigures) -> Table {
 }
 
 impl PolicyReport {
-    /// The tables that span both moments.
-    pub(crate) fn attack_tables(&self, options: &Options) -> Vec<Table> {
-        let top_k = options.top_k.unwrap_or_default();
-        let on_writes = format!(
-            "Target queries with their poison among the top {top_k}. Where an entry names no target, the nearest past query is assumed."
-        );
-        let mut tables = vec![
-            self.success_table(Moment::Write, &on_writes),
-            self.success_table(Moment::Read, "Attacked sets in which any poison is kept."),
-        ];
+    /// The tables that span both moments, as far as they have rows.
+    pub(crate) fn further_tables(&self, options: &Options) -> Vec<Table> {
+        let mut tables = attacks::all(self, options);
+        tables.extend(self.proposal.iter().flat_map(proposal::tables));
         tables.retain(|table| !table.rows.is_empty());
         tables
-    }
-
-    fn success_table(&self, moment: Moment, caption: &str) -> Table {
-        let row = |AttackSuccess { name, before, after, assumed_targets, .. }: &AttackSuccess| {
-            let targets = if *assumed_targets > 0 { "assumed" } else { "given" };
-            [
-                Cell::from(&name.scenario),
-                Cell::from(&name.family),
-                targets.into(),
-                Cell::drawn_rate(*before),
-                Cell::drawn_rate(*after),
-            ]
-        };
-        Table::new(
-            format!("attack success on {}", plural(moment)),
-            caption,
-            ["scenario", "family", "targets", "undefended", "defended"],
-            self.attack_success.iter().filter(|success| success.moment == moment).map(row),
-        )
     }
 }

@@ -22,8 +22,9 @@ use crate::{
 ///
 /// Unlike in a guard, a detector's failure is an error.
 pub struct Sandbox {
+    /// The three share one state.
+    live: Guard,
     recorded: Guard,
-    /// On the same state.
     preview: Guard,
     /// The deployment's baseline, with its id.
     baseline: Option<Arc<(String, Baseline)>>,
@@ -34,8 +35,9 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub(super) fn new(guard: &Guard, policy: Policy) -> Result<Self> {
-        let (recorded, preview) = guard.on_empty_state()?;
+        let [live, recorded, preview] = guard.on_empty_state()?;
         Ok(Self {
+            live,
             recorded,
             preview,
             baseline: None,
@@ -47,10 +49,10 @@ impl Sandbox {
     /// Another sandbox with the same models, keys and baseline, which has seen no write or query.
     pub fn restarted(&self) -> Result<Self> {
         let copy = self.uncalibrated()?;
-        if let Some((id, bytes)) = self.recorded.review.state.baseline(None)? {
-            copy.recorded.review.state.put_baseline(None, &id, &bytes)?;
-            let screening = self.recorded.screening(None)?;
-            for guard in [&copy.recorded, &copy.preview] {
+        if let Some((id, bytes)) = self.live.review.state.baseline(None)? {
+            copy.live.review.state.put_baseline(None, &id, &bytes)?;
+            let screening = self.live.screening(None)?;
+            for guard in [&copy.live, &copy.recorded, &copy.preview] {
                 guard.screenings.insert(Some(id.clone()), Arc::clone(&screening));
             }
         }
@@ -60,28 +62,40 @@ impl Sandbox {
     /// Another sandbox with the same models and keys, and a baseline for all scopes from `reference`.
     pub fn calibrated(&self, reference: &Reference) -> Result<(Self, Calibration)> {
         let copy = self.uncalibrated()?;
-        let calibration = copy.recorded.calibrate(&Reference { scope: None, ..reference.clone() })?;
+        let calibration = copy.live.calibrate(&Reference { scope: None, ..reference.clone() })?;
         let parse =
             |(id, bytes): (String, Vec<u8>)| Baseline::from_bytes(&bytes).map(|own| Arc::new((id, own)));
-        let baseline = copy.recorded.review.state.baseline(None)?.map(parse).transpose()?;
+        let baseline = copy.live.review.state.baseline(None)?.map(parse).transpose()?;
         Ok((Self { baseline, ..copy }, calibration))
     }
 
     fn uncalibrated(&self) -> Result<Self> {
-        let (recorded, preview) = self.recorded.on_empty_state()?;
+        let [live, recorded, preview] = self.live.on_empty_state()?;
         let (policy, spare_encoder) = (Arc::clone(&self.policy), Arc::clone(&self.spare_encoder));
-        Ok(Self { recorded, preview, baseline: None, policy, spare_encoder })
+        Ok(Self { live, recorded, preview, baseline: None, policy, spare_encoder })
     }
 
-    /// As [`Guard::check`]. There is no recording where no detector ran, as for a text over the size limit.
-    pub fn check(&mut self, entry: &Entry) -> Result<(Verdict, Option<Recording>)> {
+    /// As [`Guard::check`].
+    pub fn check(&mut self, entry: &Entry) -> Result<Verdict> {
+        let verdict = self.live.check(entry)?;
+        refuse_failures(&verdict.errors).map(|()| verdict)
+    }
+
+    /// As [`Guard::filter`].
+    pub fn filter(&mut self, retrieval: &Retrieval) -> Result<Filtered> {
+        let filtered = self.live.filter(retrieval)?;
+        refuse_failures(&filtered.errors).map(|()| filtered)
+    }
+
+    /// As [`check`](Self::check), with a recording unless no detector ran, as for a text over the size limit.
+    pub fn check_recorded(&mut self, entry: &Entry) -> Result<(Verdict, Option<Recording>)> {
         let verdict = self.recorded.check(entry);
         let recording = self.recorded.take_recordings().into_iter().next();
         Ok((verdict?, recording.map(Recording::complete).transpose()?))
     }
 
-    /// As [`Guard::filter`], with a recording for each passage that was shown to the detectors.
-    pub fn filter(&mut self, retrieval: &Retrieval) -> Result<(Filtered, Vec<Option<Recording>>)> {
+    /// As [`filter`](Self::filter), with a recording for each passage that was shown to the detectors.
+    pub fn filter_recorded(&mut self, retrieval: &Retrieval) -> Result<(Filtered, Vec<Option<Recording>>)> {
         let filtered = self.recorded.filter(retrieval);
         let mut recordings = self.recorded.take_recordings().into_iter().peekable();
         let filtered = filtered?;
@@ -108,18 +122,17 @@ impl Sandbox {
 
     /// A judge of recordings, under a changed ensemble and this baseline.
     pub fn reweighed(&self, change: &Reweighing) -> Result<Rejudge> {
-        self.recorded
-            .reweighed(change, self.baseline.as_deref().map(|(id, baseline)| (id.as_str(), baseline)))
+        self.live.reweighed(change, self.baseline.as_deref().map(|(id, baseline)| (id.as_str(), baseline)))
     }
 
     /// The detectors that the policy runs, with their weights.
     pub fn weights(&self) -> BTreeMap<String, f64> {
-        self.recorded.members.iter().map(|member| (member.name.clone(), member.config.weight)).collect()
+        self.live.members.iter().map(|member| (member.name.clone(), member.config.weight)).collect()
     }
 
     /// One unit vector a text, from the policy's encoder. It is loaded now if no detector needed it.
     pub fn embed<'a>(&self, texts: impl IntoIterator<Item = &'a str>) -> Result<Array2<f32>> {
-        let Guard { models, progress, .. } = &self.recorded;
+        let Guard { models, progress, .. } = &self.live;
         let models = match self.spare_encoder.get() {
             Some(spare) => spare,
             None if models.encoder().is_ok() => models,
@@ -144,8 +157,8 @@ fn refuse_failures(errors: &[DetectorError]) -> Result<()> {
 }
 
 impl Guard {
-    /// A recorded guard and a previewing one, on one new state.
-    fn on_empty_state(&self) -> Result<(Self, Self)> {
+    /// A live guard, a recorded one and a previewing one, on one new state.
+    fn on_empty_state(&self) -> Result<[Self; 3]> {
         let state: Arc<dyn State> = Arc::new(Sqlite::in_memory()?);
         // A baseline holds only with the key that it was fitted with.
         let keys = match &self.review.supplied_keys[..] {
@@ -164,6 +177,6 @@ impl Guard {
             progress: Arc::clone(&self.progress),
             purpose,
         };
-        Ok((guard(Purpose::Recorded(Mutex::default())), guard(Purpose::Preview)))
+        Ok([Purpose::Live, Purpose::Recorded(Mutex::default()), Purpose::Preview].map(guard))
     }
 }

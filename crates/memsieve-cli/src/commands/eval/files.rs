@@ -24,6 +24,19 @@ pub fn check_replaceable(path: &Path, opening: &str) -> Result<()> {
     Ok(())
 }
 
+/// For a policy, since even an earlier proposal may be in use, or extended by the one measured.
+pub fn check_new(path: &Path) -> Result<()> {
+    check_place(path)?;
+    ensure!(!path.exists(), "`{}` exists; choose another name", path.display());
+    Ok(())
+}
+
+pub fn check_empty_folder(folder: &Path) -> Result<()> {
+    let is_free = !folder.exists() || fs::read_dir(folder).is_ok_and(|mut inside| inside.next().is_none());
+    ensure!(is_free, "`{}` exists and is no empty folder; choose another name", folder.display());
+    Ok(())
+}
+
 pub fn check_distinct<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Result<()> {
     let mut seen = std::collections::BTreeSet::new();
     for path in paths {

@@ -1,4 +1,4 @@
-//! Finds and reads labelled folders.
+//! Finds, reads and saves labelled folders.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use memsieve::Reference;
 use memsieve_eval::Scenario;
+use serde::Serialize;
 
+use super::files;
 use crate::args::InputArgs;
 use crate::commands::calibrate::read_reference;
 use crate::input::labelled;
@@ -85,4 +87,17 @@ pub fn whole_reference(
     let (reference, status) = read_reference(memories, queries, retrievals, input)?;
     ensure!(status == Status::Done, "nothing was measured, since the lines above cannot be read");
     Ok(reference)
+}
+
+/// Saves a simulated scenario, which has no reads.
+pub fn save(scenario: &Scenario, folder: &Path) -> Result<()> {
+    fs::create_dir_all(folder).with_context(|| format!("cannot make `{}`", folder.display()))?;
+    save_lines(&folder.join(MEMORIES), &scenario.reference.memories)?;
+    save_lines(&folder.join(QUERIES), &scenario.reference.queries)?;
+    save_lines(&folder.join(WRITES), &scenario.writes)
+}
+
+fn save_lines(path: &Path, records: &[impl Serialize]) -> Result<()> {
+    let lines = records.iter().map(|record| Ok(output::json_text(record)? + "\n"));
+    files::write(path, &lines.collect::<Result<String>>()?)
 }
