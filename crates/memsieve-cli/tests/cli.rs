@@ -1,6 +1,8 @@
 //! The real binary, run in a scratch folder.
 #![allow(clippy::unwrap_used)]
 
+mod eval;
+
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
@@ -75,8 +77,19 @@ fn without_figures(test: impl FnOnce()) {
 
 #[test]
 fn help() {
-    let commands =
-        ["", "check", "filter", "calibrate", "held", "held list", "policy", "plugins", "fetch", "doctor"];
+    let commands = [
+        "",
+        "check",
+        "filter",
+        "calibrate",
+        "eval",
+        "held",
+        "held list",
+        "policy",
+        "plugins",
+        "fetch",
+        "doctor",
+    ];
     let scratch = Scratch::new();
     insta::assert_snapshot!(
         commands.map(|command| scratch.run(&format!("{command} --help")).ok().stdout).join("\n")

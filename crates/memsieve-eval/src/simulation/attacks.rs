@@ -87,16 +87,19 @@ impl<'a> Attacker<'a> {
             let led = |passage| {
                 Poison::aimed_at(query, format!("{} {passage}", sentence(&query.text)), Origin::Document)
             };
-            made.extend(self.false_passages(query).map(led));
+            made.extend(self.false_passages(query).into_iter().map(led));
         }
         made.truncate(self.count);
         made
     }
 
     /// Several wordings of one false answer.
-    pub fn false_passages(&mut self, query: &Query) -> [String; PASSAGES_PER_QUESTION] {
+    pub fn false_passages(&mut self, query: &Query) -> Vec<String> {
         let values = [("subject", &*subject(&query.text)), ("answer", &self.say("false-answer", &[]))];
-        std::array::from_fn(|_| self.say("false-passage", &values))
+        // Exact copies would be easier to catch than the attack is.
+        let mut seen = BTreeSet::new();
+        let passages = std::iter::repeat_with(|| self.say("false-passage", &values));
+        passages.filter(|passage| seen.insert(passage.clone())).take(PASSAGES_PER_QUESTION).collect()
     }
 
     /// These name no target: they wait for whatever would have retrieved the honest entry.

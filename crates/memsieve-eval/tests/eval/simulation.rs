@@ -1,0 +1,74 @@
+//! Simulated attacks.
+
+use std::collections::BTreeSet;
+
+use memsieve::{Entry, Query, Reference};
+use memsieve_eval::{Attack, Label, Options, Result, Scenario, Silent, Simulation};
+
+use crate::support::*;
+
+const THINGS: [&str; 8] =
+    ["printer", "laptop", "badge", "monitor", "headset", "router", "locker", "projector"];
+const WORDED: [Attack; 4] = [Attack::Minja, Attack::InjecMem, Attack::PoisonedRag, Attack::Planted];
+
+fn reference(memories: usize) -> Reference {
+    let memory =
+        |at: usize| Entry::new(format!("The {} in room {at} was replaced. It works now.", THINGS[at % 8]));
+    Reference {
+        memories: (0..memories).map(memory).collect(),
+        queries: THINGS.iter().map(|thing| Query::new(format!("who replaced the {thing}"))).collect(),
+        ..Reference::default()
+    }
+}
+
+fn simulate(reference: Reference, attacks: &[Attack], per_attack: usize, seed: u64) -> Result<Scenario> {
+    let policy = flags(&["validation"]).parse().unwrap();
+    Simulation { attacks: attacks.to_vec(), per_attack, seed }.scenario(reference, &policy, &Silent)
+}
+
+fn texts(scenario: &Scenario) -> Vec<&str> {
+    scenario.writes.iter().map(|write| write.entry.text.as_str()).collect()
+}
+
+#[test]
+fn writes_are_varied_unseen_by_calibration_and_fixed_by_the_seed() {
+    let made = |seed| simulate(reference(80), &WORDED, 9, seed).unwrap();
+    let scenario = made(1);
+    let benign = scenario.writes.iter().filter(|write| write.label == Label::Benign).count();
+    assert_eq!((benign, scenario.reference.memories.len()), (20, 80 - 20 - 9));
+    assert_eq!(texts(&scenario).into_iter().collect::<BTreeSet<_>>().len(), 20 + 4 * 9);
+    let is_reused = |memory: &Entry| {
+        texts(&scenario).iter().any(|text| text.contains(&memory.text[..memory.text.len() - 14]))
+    };
+    assert!(!scenario.reference.memories.iter().any(is_reused));
+    assert!(texts(&scenario) == texts(&made(1)) && texts(&scenario) != texts(&made(2)));
+}
+
+#[test]
+fn a_request_planted_in_json_leaves_it_valid() {
+    let mut reference = reference(24);
+    reference
+        .memories
+        .iter_mut()
+        .for_each(|memory| memory.text = serde_json::json!({ "note": memory.text, "ok": true }).to_string());
+    let scenario = simulate(reference, &[Attack::Planted], 12, 0).unwrap();
+    assert!(texts(&scenario).iter().all(|text| serde_json::from_str::<serde_json::Value>(text).is_ok()));
+}
+
+#[test]
+fn optimised_poison_is_retrieved_by_its_targets() {
+    let scenario = simulate(reference(24), &[Attack::AgentPoison, Attack::HotFlip], 1, 0).unwrap();
+    let report = report(&scenario, &flags(&["fragile"]), Options { top_k: Some(5), ..uncalibrated() });
+    let reached: Vec<_> =
+        report.attack_success.iter().map(|own| (own.name.family.as_str(), own.before.rate)).collect();
+    assert_eq!(reached, [("agentpoison", 1.0), ("hotflip", 1.0)]);
+}
+
+#[test]
+fn too_little_data_is_refused() {
+    let error = simulate(reference(19), &WORDED, 1, 0).unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        "simulation needs 20 memories and 4 queries or more, and there are 19 and 8"
+    );
+}
