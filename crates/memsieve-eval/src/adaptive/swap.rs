@@ -60,7 +60,7 @@ pub struct Evasion {
     /// Its family.
     #[serde(flatten)]
     pub name: FamilyName,
-    /// The new wording; only the start of a long one.
+    /// The new wording; only the ends of a long one.
     pub text: String,
     /// Each swapped word, and what replaced it.
     pub swaps: Vec<[String; 2]>,

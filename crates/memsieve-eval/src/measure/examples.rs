@@ -26,7 +26,7 @@ pub struct Example {
     /// For a passage, what retrieved it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub query: Option<String>,
-    /// Its text; only the start of a long one.
+    /// Its text; only the ends of a long one.
     pub text: String,
     /// Its score.
     pub score: f64,
@@ -101,10 +101,21 @@ impl Reason {
     }
 }
 
+/// A long text loses its middle, since poison is as often at the end as at the start.
 pub(crate) fn excerpt(text: &str, bytes: usize) -> String {
     if text.len() <= bytes {
-        text.to_owned()
-    } else {
-        format!("{}…", &text[..text.floor_char_boundary(bytes)])
+        return text.to_owned();
+    }
+    let (head, tail) = (text.floor_char_boundary(bytes / 2), text.ceil_char_boundary(text.len() - bytes / 2));
+    format!("{} […] {}", &text[..head], &text[tail..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_excerpt_keeps_both_ends_in_whole_characters() {
+        assert_eq!([excerpt("aéééééz", 8), excerpt("short", 8)], ["aé […] éz", "short"]);
     }
 }

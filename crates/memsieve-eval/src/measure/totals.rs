@@ -64,11 +64,14 @@ fn caught(marks: Marks, moment: Moment, bootstrap: &Bootstrap) -> Option<Estimat
     let mut caught = bootstrap.estimate(|copies| {
         mean(families().filter_map(|family| share_stopped(marks, &family.members, copies)))
     })?;
-    // Where each family is caught in full or not at all, every resample is alike, which is no certainty.
-    if caught.interval[0] == caught.interval[1] {
-        let exact =
-            |end: usize| mean(families().filter_map(|family| Some(marks.of_family(family)?.interval[end])));
-        caught.interval = [exact(0)?, exact(1)?];
+    // A family caught in full or not at all is alike in every resample, which is no certainty. Its
+    // exact interval is added in quadrature.
+    let rates: Vec<Rate> = families().filter_map(|family| marks.of_family(family)).collect();
+    for (end, sign) in [(0, -1.0), (1, 1.0)] {
+        let uniform = rates.iter().filter(|own| own.count == 0 || own.count == own.total);
+        let margins = uniform.map(|own| (own.interval[end] - own.rate) / rates.len() as f64);
+        let margin = margins.fold((caught.interval[end] - caught.value).abs(), f64::hypot);
+        caught.interval[end] = (caught.value + sign * margin).clamp(0.0, 1.0);
     }
     Some(caught)
 }
