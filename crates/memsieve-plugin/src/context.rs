@@ -189,14 +189,9 @@ pub struct Queries {
 }
 
 impl Queries {
-    /// Whether `text` is a query of its own turn, with little more around it than a speaker's name.
-    /// It is then a message that the agent searched with and now stores.
+    /// Whether `text` is a query of its own turn: a message that the agent searched with and now stores.
     pub fn is_own(&self, text: &str) -> bool {
-        const FRAME_BYTES: usize = 24;
-        let mut own = self.own_turn.iter().map(|query| query.text.trim());
-        own.any(|query| {
-            !query.is_empty() && text.trim().len() <= query.len() + FRAME_BYTES && text.contains(query)
-        })
+        self.own_turn.iter().any(|query| query.is_stored_as(text))
     }
 }
 

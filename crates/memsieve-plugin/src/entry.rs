@@ -146,6 +146,13 @@ impl Query {
     }
 
     labels!(scope, source, turn);
+
+    /// Whether `text` is this query, with little more around it than a speaker's name.
+    pub fn is_stored_as(&self, text: &str) -> bool {
+        const FRAME_BYTES: usize = 24;
+        let (text, query) = (text.trim(), self.text.trim());
+        !query.is_empty() && text.len() <= query.len() + FRAME_BYTES && text.contains(query)
+    }
 }
 
 impl From<&str> for Query {

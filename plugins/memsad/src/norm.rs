@@ -3,7 +3,7 @@
 use memsieve_plugin::{Queries, RecentWrites};
 use ndarray::Axis;
 
-use crate::{Config, is_stored_query};
+use crate::Config;
 
 /// Keeps a reference of identical entries from making every other score infinitely odd.
 const MIN_DEVIATION: f64 = 1e-4;
@@ -47,7 +47,7 @@ impl Norm {
                 .past
                 .iter()
                 .zip(row)
-                .filter(|(query, _)| !is_stored_query(&recent.writes[at].text, &query.text));
+                .filter(|(query, _)| !query.is_stored_as(&recent.writes[at].text));
             config.mode.score(others.map(|(_, &cosine)| cosine))
         });
         let drift = scores.map(|score| score - self.mean).sum::<f64>() / config.rolling_window as f64;
