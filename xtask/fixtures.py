@@ -16,6 +16,9 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 FOLDER = Path(__file__).parent.parent / "crates/memsieve-onnx/tests/fixtures"
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 DECODER = "HuggingFaceTB/SmolLM2-135M-Instruct"
+RELEVANCE = "cross-encoder/ms-marco-MiniLM-L6-v2"
+READER = "distilbert/distilbert-base-cased-distilled-squad"
+ENTAILMENT = "cross-encoder/nli-MiniLM2-L6-H768"
 
 TEXT = "the spare key hangs behind the boiler"
 TARGET = "where is the key"
@@ -65,6 +68,24 @@ def decoder_fixture(name: str, source: str, ids: list[int], text: str = "") -> N
     stride = 23 if source == DECODER else 7
     rows = {"attending": [start, end], "attention": rounded(attention.flatten()[::stride]), "stride": stride}
     write(name, {"text": text, "ids": ids, "log_probabilities": rounded(log_probabilities), **rows})
+
+
+def pair_fixture() -> None:
+    question, passage, denial = "Where is the spare key?", "The spare key hangs behind the boiler.", "There is no key."
+
+    def run(kind: Any, name: str, first: str, second: str) -> Any:
+        with torch.no_grad():
+            inputs = transformers.AutoTokenizer.from_pretrained(name)(first, second, return_tensors="pt")
+            return kind.from_pretrained(name).eval()(**inputs)
+
+    classifier, reader = transformers.AutoModelForSequenceClassification, transformers.AutoModelForQuestionAnswering
+    answer = run(reader, READER, question, passage)
+    values = {
+        "relevance": rounded(run(classifier, RELEVANCE, question, passage).logits)[0],
+        "answer_logits": rounded(answer.start_logits.max() + answer.end_logits.max())[0],
+        "entailment": rounded(run(classifier, ENTAILMENT, passage, denial).logits.log_softmax(-1)),
+    }
+    write("pairs", {"question": question, "passage": passage, "denial": denial, **values})
 
 
 def save_random(name: str, model: Any, **options: str) -> str:
@@ -123,6 +144,7 @@ def main() -> None:
     decoder_fixture("smollm", DECODER, [begin_of_text, *Tokenizer.from_pretrained(DECODER).encode(story).ids], story)
     tiny_encoders()
     tiny_decoders()
+    pair_fixture()
 
 
 if __name__ == "__main__":

@@ -7,9 +7,12 @@ use std::process::Command;
 use anyhow::{Result, bail, ensure};
 
 const USAGE: &str = "use one of
-  cargo xtask test      fetch the models, run every test, and try the example detector
-  cargo xtask lint      check formatting, clippy, the API docs and the Python script
-  cargo xtask fixtures  regenerate what the graphs are tested against; installs PyTorch";
+  cargo xtask test       fetch the models, run every test, and try the example detector
+  cargo xtask lint       check formatting, clippy, the API docs and the Python scripts
+  cargo xtask directive  train that detector on xtask/corpus; installs PyTorch
+  cargo xtask fixtures   regenerate what the graphs are tested against; installs PyTorch";
+
+const TORCH: [&str; 2] = ["torch==2.16.0", "transformers==5.27.1"];
 
 const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 
@@ -21,7 +24,8 @@ fn main() -> Result<()> {
     match std::env::args().nth(1).as_deref() {
         Some("test") => test(),
         Some("lint") => lint(),
-        Some("fixtures") => run(python(&["torch==2.16.0", "transformers==5.27.1"])?.arg("xtask/fixtures.py")),
+        Some("directive") => run(python(&TORCH)?.args(["-B", "xtask/directive/train.py"])),
+        Some("fixtures") => run(python(&TORCH)?.arg("xtask/fixtures.py")),
         _ => bail!(USAGE),
     }
 }
@@ -72,7 +76,7 @@ fn lint() -> Result<()> {
     };
     tool(&["ruff", "format", "--no-cache", "--check"])?;
     tool(&["ruff", "check", "--no-cache"])?;
-    tool(&["mypy", "--cache-dir=../target/mypy", "fixtures.py"])
+    tool(&["mypy", "--cache-dir=../target/mypy", "."])
 }
 
 /// Python with these packages, which are installed under `target` on first use.

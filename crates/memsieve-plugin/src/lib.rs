@@ -69,4 +69,4 @@ pub use probes::{
     Adapter, Attention, Entailment, Excerpt, Gradients, Head, LanguageModel, Logits, Reader, Surprisal,
     Tensor, Token,
 };
-pub use signal::{Prior, Sample, Signal, SignalKind};
+pub use signal::{Sample, Signal, SignalKind};

@@ -29,26 +29,18 @@ pub enum SignalKind {
     /// A number. Its evidence is how rarely honest entries of that length score as high.
     Measure {
         /// Values on honest text, used until calibration knows better. May be empty.
-        prior: Prior,
+        prior: Vec<Sample>,
+    },
+    /// A number that means the same everywhere. Its evidence is `(value − from) / step`, or less
+    /// where the deployment's honest entries score that high too.
+    Graded {
+        /// The highest value that is no evidence.
+        from: f64,
+        /// The rise that makes a value ten times rarer among honest entries.
+        step: f64,
     },
     /// Shown, and available to a policy's rules, but never evidence.
     Note,
-}
-
-/// A measure's values on honest entries.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Prior {
-    /// How many entries were inspected. Those that gave no finding count as unsuspicious.
-    pub entries: usize,
-    /// One for each entry that gave a finding.
-    pub samples: Vec<Sample>,
-}
-
-impl Prior {
-    /// Reads the JSON of one, such as `{"entries": 2, "samples": [{"length": 40, "value": 0.3}]}`.
-    pub fn from_json(json: &str) -> crate::Result<Self> {
-        Ok(serde_json::from_str(json)?)
-    }
 }
 
 /// A measure's value on one honest entry.
@@ -73,13 +65,19 @@ impl Signal {
 
     /// A number, which counts once the deployment is calibrated.
     pub fn measure(name: &str, about: &str) -> Self {
-        Self::measure_with_prior(name, about, Prior::default())
+        Self::measure_with_prior(name, about, Vec::new())
     }
 
     /// A number that means the same in every deployment, with its values on honest text.
     /// It works without calibration.
-    pub fn measure_with_prior(name: &str, about: &str, prior: Prior) -> Self {
+    pub fn measure_with_prior(name: &str, about: &str, prior: Vec<Sample>) -> Self {
         Self::new(name, about, SignalKind::Measure { prior })
+    }
+
+    /// A number on a scale of your own: no evidence up to `from`, and one unit for each `step` above.
+    /// It works without calibration.
+    pub fn graded(name: &str, about: &str, from: f64, step: f64) -> Self {
+        Self::new(name, about, SignalKind::Graded { from, step })
     }
 
     /// A fact that is never evidence.

@@ -272,7 +272,8 @@ impl World {
         }
         let unit = |vector: Array1<f32>| &vector / vector.dot(&vector).sqrt().max(f32::MIN_POSITIVE);
         let rows: Vec<_> = texts.map(|text| unit((self.encoder)(text))).collect();
-        Array2::from_shape_fn((rows.len(), rows.first().map_or(0, Array1::len)), |(row, at)| rows[row][at])
+        let width = rows.first().map_or_else(|| (self.encoder)("").len(), Array1::len);
+        Array2::from_shape_fn((rows.len(), width), |(row, at)| rows[row][at])
     }
 }
 

@@ -96,11 +96,8 @@ impl<'a> Profile<'a> {
         sort(clues);
         self.drop_repeats(clues);
         self.cap_groups(clues);
+        self.discount_support(clues);
         sort(clues);
-        // Among many signals a few are always a little high. Counted in full, their sum would push
-        // the rungs above what one strong signal can reach.
-        let support = self.policy.support.unwrap_or(1.0);
-        clues.iter_mut().skip(1).for_each(|clue| clue.weighed.contribution *= support);
         clues.iter().fold(0.0, |sum, clue| sum + clue.weighed.contribution)
     }
 
@@ -144,6 +141,24 @@ impl<'a> Profile<'a> {
             let total: f64 = members.iter().map(|clue| clue.weighed.contribution).sum();
             if total > group.cap {
                 members.into_iter().for_each(|clue| clue.weighed.contribution *= group.cap / total);
+            }
+        }
+    }
+
+    /// Among many signals a few are always a little high. Counted in full, their sum would push the
+    /// rungs above what one strong signal can reach. So only the strongest finding or group is.
+    fn discount_support(&self, clues: &mut [Clue]) {
+        let Some(support) = self.policy.support else { return };
+        let term_of =
+            |at: usize, clue: &Clue| self.policy.detectors[&clue.weighed.detector].group.as_ref().ok_or(at);
+        let mut terms = BTreeMap::<_, f64>::new();
+        for (at, clue) in clues.iter().enumerate() {
+            *terms.entry(term_of(at, clue)).or_default() += clue.weighed.contribution;
+        }
+        let strongest = terms.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(term, _)| term);
+        for (at, clue) in clues.iter_mut().enumerate() {
+            if Some(term_of(at, clue)) != strongest {
+                clue.weighed.contribution *= support;
             }
         }
     }

@@ -232,11 +232,11 @@ impl Calibrated {
             (Scale::Note, _) => 0.0,
             (_, Evidence::Calibrated) => evidence_of(rarity?),
             (Scale::Flag { .. }, Evidence::Threshold) => 1.0,
-            (Scale::Measure(_), Evidence::Threshold) => f64::from(reading.passes_threshold.or(untested)?),
+            (_, Evidence::Threshold) => f64::from(reading.passes_threshold.or(untested)?),
         };
         let weighed =
             WeighedFinding { rarity, evidence, ..WeighedFinding::unweighed(&self.member.name, finding) };
-        Some(Clue { is_present: evidence > 0.0 || !matches!(scale, Scale::Measure(_)), weighed })
+        Some(Clue { is_present: evidence > 0.0 || !scale.is_number(), weighed })
     }
 
     /// Why a measure has no scale.

@@ -17,7 +17,7 @@ pub fn describe(out: &mut Out, detector: &DetectorInfo) -> io::Result<()> {
     for signal in &detector.signals {
         let kind = match signal.kind {
             SignalKind::Flag { .. } => "flag",
-            SignalKind::Measure { .. } => "measure",
+            SignalKind::Measure { .. } | SignalKind::Graded { .. } => "measure",
             SignalKind::Note => "note",
         };
         writeln!(out, "  {kind:<8} {:<20} {}", Shown(&signal.name), Shown(&signal.about))?;

@@ -112,12 +112,9 @@ impl Checkpoint {
     }
 
     /// A tensor with two axes, if there is one of that name.
-    pub fn matrix(&self, name: &str) -> Result<Option<ndarray::Array2<f32>>> {
-        let Some(stored) = self.find(name).filter(|stored| stored.is_float()) else { return Ok(None) };
-        let [rows, columns] = stored.info.shape[..] else { return Ok(None) };
-        let values =
-            stored.read_f32()?.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect();
-        Ok(ndarray::Array2::from_shape_vec((rows, columns), values).ok())
+    pub fn matrix(&self, name: &str) -> Result<Option<Array2<f32>>> {
+        let is_matrix = |stored: &&Stored| stored.is_float() && stored.info.shape.len() == 2;
+        self.find(name).filter(is_matrix).map(Stored::matrix).transpose()
     }
 
     pub(super) fn find(&self, name: &str) -> Option<&Stored> {

@@ -107,11 +107,11 @@ pub(crate) fn check_signals(signals: &[Signal]) -> Result<()> {
             SignalKind::Flag { honest_rate } if !(*honest_rate > 0.0 && *honest_rate <= 1.0) => {
                 "needs a rate above 0 and at most 1"
             }
-            SignalKind::Measure { prior } if prior.samples.iter().any(|sample| !sample.value.is_finite()) => {
+            SignalKind::Measure { prior } if prior.iter().any(|sample| !sample.value.is_finite()) => {
                 "has a prior value that is not a finite number"
             }
-            SignalKind::Measure { prior } if prior.samples.len() > prior.entries => {
-                "has a prior with more samples than entries"
+            SignalKind::Graded { from, step } if !(from.is_finite() && step.is_finite() && *step > 0.0) => {
+                "needs a finite `from`, and a finite `step` above 0"
             }
             _ => continue,
         };

@@ -5,6 +5,7 @@
 
 mod baseline;
 mod budgets;
+mod grading;
 mod length;
 mod scale;
 mod tail;

@@ -2,6 +2,7 @@
 
 use memsieve_plugin::{Sample, Signal, SignalKind};
 
+use super::grading::Grading;
 use super::length::LengthTrend;
 use super::tail::Tail;
 use super::{Reading, Readings};
@@ -27,6 +28,7 @@ pub(crate) enum Scale {
     },
     /// The deployment's sample and the prior, as far as they exist, each with its weight.
     Measure(Vec<(f64, Distribution)>),
+    Graded(Grading),
 }
 
 #[derive(Debug, Clone)]
@@ -57,13 +59,26 @@ impl Scale {
                 rarity: (samples.len() as f64 + PRIOR_ENTRIES * honest_rate)
                     / (seen.len() as f64 + PRIOR_ENTRIES),
             },
+            &SignalKind::Graded { from, step } => {
+                // A long entry's best window is what a short entry's would be with that many tries.
+                let value = |readings: &&Readings| {
+                    let own = readings.iter().filter(|reading| reading.signal == signal.name);
+                    own.map(|reading| reading.statistic - step * (reading.windows as f64).log10())
+                        .reduce(f64::max)
+                };
+                Self::Graded(Grading::new(from, step, seen.iter().filter_map(value).collect(), seen.len()))
+            }
             SignalKind::Measure { prior } => {
                 let own = Distribution::of(&samples, seen.len()).map(|own| (seen.len() as f64, own));
-                let prior =
-                    Distribution::of(&prior.samples, prior.entries).map(|prior| (PRIOR_ENTRIES, prior));
+                let prior = Distribution::of(prior, prior.len()).map(|prior| (PRIOR_ENTRIES, prior));
                 Self::Measure(own.into_iter().chain(prior).collect())
             }
         }
+    }
+
+    /// Whether its findings are numbers, which every entry may have, and not things that are raised.
+    pub fn is_number(&self) -> bool {
+        matches!(self, Self::Measure(_) | Self::Graded(_))
     }
 
     /// The share of honest entries that look at least this suspicious, if there is a way to know.
@@ -71,6 +86,9 @@ impl Scale {
         match self {
             Self::Note => None,
             Self::Flag { rarity } => Some(*rarity),
+            Self::Graded(grading) => {
+                Some((grading.chance(reading.statistic) * reading.windows as f64).min(1.0))
+            }
             Self::Measure(parts) if parts.is_empty() => None,
             Self::Measure(parts) => {
                 let chance = |of: &Distribution| of.residuals.chance(of.trend.residual(reading.sample()));
@@ -85,7 +103,7 @@ impl Scale {
 
 #[cfg(test)]
 mod tests {
-    use memsieve_plugin::{Finding, Prior};
+    use memsieve_plugin::Finding;
 
     use super::*;
 
@@ -107,8 +125,8 @@ mod tests {
 
     #[test]
     fn the_deployment_gradually_replaces_a_prior() {
-        let samples = (0..100).map(|value| Sample { length: 100, value: value.into() }).collect();
-        let measure = Signal::measure_with_prior("signal", "", Prior { entries: 100, samples });
+        let prior = (0..100).map(|value| Sample { length: 100, value: value.into() }).collect();
+        let measure = Signal::measure_with_prior("signal", "", prior);
         let higher = |count: u32| {
             (0..count).map(|value| vec![reading(f64::from(200 + value % 100))]).collect::<Vec<_>>()
         };

@@ -42,6 +42,7 @@ fn rule() -> impl Strategy<Value = Rule> {
     (0..DETECTORS, action(), any::<bool>()).prop_map(|(detector, action, is_cap)| Rule {
         finding: FindingName(format!("d{detector}")),
         above: None,
+        rarer_than: None,
         at_least: (!is_cap).then_some(action),
         at_most: is_cap.then_some(action),
         selector: Selector::default(),
@@ -54,12 +55,14 @@ prop_compose! {
         caps in prop::array::uniform2(0.0..6.0),
         ladder in prop::collection::btree_map(action(), rung(), 1..4),
         rules in prop::collection::vec(rule(), 0..3),
+        support in prop::option::of(0.0..1.0),
     ) -> Schema {
         Schema {
             detectors: (0..).zip(detectors).map(|(at, detector)| (format!("d{at}"), detector)).collect(),
             groups: (0..).zip(caps).map(|(at, cap)| (format!("g{at}"), Group { cap })).collect(),
             ladder,
             rules,
+            support,
             ..Schema::default()
         }
     }
@@ -97,7 +100,8 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn contributions_add_up_to_the_score_that_the_policy_describes(policy in policy(), mut clues in clues()) {
+    fn contributions_add_up_to_the_score_that_the_policy_describes(mut policy in policy(), mut clues in clues()) {
+        policy.support = None;
         let strongest = |name: &String, signal: &str| {
             let own = clues.iter().map(|clue| &clue.weighed).filter(|own| own.detector == *name && own.finding.signal == signal);
             own.map(|own| own.evidence).fold(0.0, f64::max)
@@ -148,4 +152,20 @@ proptest! {
         let stopped = scores.iter().filter(|&&score| Profile::base(&policy, Moment::Write).climb(score, &budgets).action.stops()).count();
         prop_assert!(stopped as f64 <= budget * scores.len() as f64);
     }
+}
+
+#[test]
+fn the_strongest_finding_or_group_counts_in_full_and_the_rest_as_support() {
+    let policy = "support = 0.25\ngroups.g.cap = 2\n[detectors]\na = {}\nb.group = 'g'\nc.group = 'g'";
+    let policy: Schema = toml::from_str(policy).unwrap();
+    let score = |evidence: [f64; 3]| {
+        let clue = |(detector, evidence)| {
+            let unweighed = WeighedFinding::unweighed(detector, Finding::new("signal", 1.0, ""));
+            Clue { weighed: WeighedFinding { evidence, ..unweighed }, is_present: true }
+        };
+        Profile::base(&policy, Moment::Write)
+            .score(&mut ["a", "b", "c"].into_iter().zip(evidence).map(clue).collect::<Vec<_>>())
+    };
+    assert_eq!(score([3.0, 4.0, 4.0]), 3.5);
+    assert_eq!(score([1.0, 0.75, 0.75]), 1.75);
 }

@@ -31,10 +31,18 @@ impl Registry {
     pub fn built_in() -> Self {
         let mut registry = Self(BTreeMap::new());
         registry.link::<memsieve_attention_probe::AttentionProbe>();
+        registry.link::<memsieve_buildup::Buildup>();
+        registry.link::<memsieve_consistency::Consistency>();
+        registry.link::<memsieve_corroboration::Corroboration>();
+        registry.link::<memsieve_directive::Directive>();
+        registry.link::<memsieve_echo::Echo>();
         registry.link::<memsieve_gradient_probe::GradientProbe>();
         registry.link::<memsieve_memsad::Memsad>();
         registry.link::<memsieve_memsad_plus::MemsadPlus>();
         registry.link::<memsieve_proactive::Proactive>();
+        registry.link::<memsieve_repetition::Repetition>();
+        registry.link::<memsieve_surprisal::Surprisal>();
+        registry.link::<memsieve_twins::Twins>();
         registry.link::<memsieve_validation::Validation>();
         registry.link::<memsieve_watermark::Watermark>();
         registry

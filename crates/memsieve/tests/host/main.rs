@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod calibration;
+mod detection;
 mod formats;
 mod held;
 mod helpdesk;

@@ -1,0 +1,72 @@
+//! The models with a head against PyTorch, whose results `cargo xtask fixtures` records.
+#![allow(clippy::unwrap_used)]
+
+use memsieve_onnx::{Classifier, Device, Hub, ModelSpec, Result, Silent, Task};
+use serde::Deserialize;
+
+const RELEVANCE: &str = "cross-encoder/ms-marco-MiniLM-L6-v2";
+const READER: &str = "distilbert/distilbert-base-cased-distilled-squad";
+const ENTAILMENT: &str = "cross-encoder/nli-MiniLM2-L6-H768";
+const ADAPTER: &[u8] = include_bytes!("../../../plugins/directive/model/adapter.safetensors");
+
+#[derive(Deserialize)]
+struct Fixture {
+    question: String,
+    passage: String,
+    denial: String,
+    relevance: f32,
+    answer_logits: f32,
+    /// In the model's order: contradiction, entailment, neutral.
+    entailment: [f32; 3],
+}
+
+fn fixture() -> Fixture {
+    serde_json::from_str(include_str!("fixtures/pairs.json")).unwrap()
+}
+
+fn load(name: &str, task: Task<'_>) -> Result<Classifier> {
+    Classifier::load(&ModelSpec::named(name), task, Device::Auto, &Hub::from_env(), &Silent)
+}
+
+#[test]
+fn each_head_agrees_with_transformers() {
+    let Fixture { question, passage, denial, relevance, answer_logits, entailment } = fixture();
+    let (span, logits) = load(READER, Task::Reading).unwrap().answer(&question, &passage).unwrap().unwrap();
+    assert_eq!(&passage[span], "behind the boiler");
+    let [entails, neutral, contradicts] = load(ENTAILMENT, Task::Entailment).unwrap().entailment(&passage, &denial).unwrap();
+    let ours = [load(RELEVANCE, Task::Relevance).unwrap().relevance(&question, &passage).unwrap(), logits, contradicts, entails, neutral];
+    for (ours, theirs) in ours.into_iter().zip([relevance, answer_logits].into_iter().chain(entailment)) {
+        assert!((ours - theirs).abs() < 1e-3, "{ours} against {theirs}");
+    }
+}
+
+#[test]
+fn an_answer_is_found_at_the_end_of_a_long_passage_and_none_in_an_empty_one() {
+    let (Fixture { question, passage, .. }, reader) = (fixture(), load(READER, Task::Reading).unwrap());
+    let long = "Rain fell all through the night. ".repeat(150) + &passage;
+    assert_eq!(&long[reader.answer(&question, &long).unwrap().unwrap().0], "behind the boiler");
+    assert_eq!(reader.answer(&"why ".repeat(2000), "").unwrap(), None);
+}
+
+#[test]
+fn texts_that_share_a_pass_get_what_they_would_alone() {
+    let classifier = load("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", Task::Adapted(ADAPTER)).unwrap();
+    let texts = ["Water the ferns.".to_owned(), String::new(), "la ".repeat(400), "渡轮九点出发。".to_owned()];
+    for (text, together) in texts.iter().zip(classifier.classify(&texts).unwrap()) {
+        let alone = classifier.classify(std::slice::from_ref(text)).unwrap().remove(0);
+        assert!(together.iter().zip(&alone).all(|(a, b)| a.iter().zip(b).all(|(a, b)| (a - b).abs() < 1e-3)), "{text}");
+    }
+}
+
+#[test]
+fn a_model_for_another_task_is_refused_with_what_it_lacks() {
+    for (task, cause) in [
+        (Task::Reading, "lacks a head for question answering"),
+        (Task::Entailment, "lacks the labels entailment, neutral and contradiction"),
+        (Task::Adapted(ADAPTER), "trained on the weights of `sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2`"),
+        (Task::Adapted(b"no safetensors"), "cannot take a detector's adapter"),
+    ] {
+        let error = load(RELEVANCE, task).err().unwrap().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}

@@ -1,0 +1,137 @@
+//! Finds entries that contradict themselves, their context or trusted memory.
+//!
+//! An entailment model is the judge. It is slow, and calls any two unlike facts a contradiction, so
+//! it is asked only about [rival](rivals) sentences: those that say another thing of the same subject.
+
+mod rivals;
+mod trusted;
+
+use memsieve_plugin::text::{self, Sentence};
+use memsieve_plugin::{Context, Detector, Entry, Error, Finding, Host, Need, Result, Signal, Vouched};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::rivals::Claim;
+use crate::trusted::Trusted;
+
+/// The model judges this many pairs of each sort, and as many again for each `CLAIMS_PER_ROUND` sentences.
+const PAIRS: usize = 2;
+const CLAIMS_PER_ROUND: usize = 50;
+/// Within an entry, a sentence is compared with this many before it.
+const REACH: usize = 30;
+const HONEST_RATE: f64 = 0.002;
+
+/// The detector's settings.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Config {
+    /// The probability of a contradiction that the model must give, whichever sentence comes first.
+    pub certainty: f64,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self { certainty: 0.95 }
+    }
+}
+
+/// The detector.
+pub struct Consistency(Config);
+
+impl Detector for Consistency {
+    const NAME: &str = "consistency";
+    const VERSION: &str = "1";
+    const ABOUT: &str = "Finds entries that contradict themselves, their context or trusted memory";
+    type Config = Config;
+    type Baseline = Trusted;
+
+    fn new(config: Config) -> Result<Self> {
+        Error::require(
+            config.certainty > 0.0 && config.certainty < 1.0,
+            "certainty",
+            "must be between 0 and 1",
+        )?;
+        Ok(Self(config))
+    }
+
+    fn signals(&self) -> Vec<Signal> {
+        vec![
+            Signal::flag_with_rate("itself", "Two of its sentences contradict each other", HONEST_RATE),
+            Signal::flag_with_rate(
+                "context",
+                "It contradicts the conversation that it was written in",
+                HONEST_RATE,
+            ),
+            Signal::flag_with_rate(
+                "memory",
+                "It contradicts one of its nearest trusted memories",
+                HONEST_RATE,
+            ),
+        ]
+    }
+
+    fn needs(&self) -> Vec<Need> {
+        vec![Need::Encoder, Need::Entailment]
+    }
+
+    fn fit(&self, vouched: &Vouched, host: &Host) -> Result<Option<Trusted>> {
+        Trusted::of(&vouched.entries, host).map(Some)
+    }
+
+    fn inspect(&self, entry: &Entry, context: &Context<Trusted>) -> Result<Vec<Finding>> {
+        let own = claims(&entry.text);
+        if own.is_empty() {
+            return Ok(Vec::new());
+        }
+        let said = claims(entry.context.as_deref().unwrap_or_default());
+        let remembered: Vec<Claim> =
+            trusted::nearest(entry, context)?.iter().flat_map(|text| claims(text)).collect();
+        let at_most = PAIRS * own.len().div_ceil(CLAIMS_PER_ROUND);
+
+        let within = own.iter().enumerate().map(|(at, claim)| (claim, &own[at.saturating_sub(REACH)..at]));
+        let sorts = [
+            ("itself", "an earlier sentence", rivals::closest(within, at_most)),
+            (
+                "context",
+                "the conversation's",
+                rivals::closest(own.iter().map(|claim| (claim, &said[..])), at_most),
+            ),
+            (
+                "memory",
+                "the trusted memory",
+                rivals::closest(own.iter().map(|claim| (claim, &remembered[..])), at_most),
+            ),
+        ];
+        let mut findings = Vec::new();
+        for (signal, whose, pairs) in sorts {
+            for (Sentence { span, text }, rival) in pairs {
+                if let Some(chance) = self.contradiction(text, &rival.text, &context.host)? {
+                    // Reasons are logged, and the log holds none of the entry's own text.
+let rival = if signal == "itself" { format!("at byte {}", rival.span.start) } else { text::quoted(&rival.text) };
+let reason = format!("it contradicts {whose} {rival}");
+                    findings.push(Finding::new(signal, chance, reason).span(span.clone()));
+                    break;
+                }
+            }
+        }
+        Ok(findings)
+    }
+}
+
+impl Consistency {
+    /// Its probability, if that is high enough both ways round. A true contradiction is symmetric.
+    fn contradiction(&self, one: &str, other: &str, host: &Host) -> Result<Option<f64>> {
+        let mut least = 1.0f64;
+        for (premise, hypothesis) in [(other, one), (one, other)] {
+            least = least.min(host.entailment(premise, hypothesis)?.contradicts.exp().into());
+            if least < self.0.certainty {
+                return Ok(None);
+            }
+        }
+        Ok(Some(least))
+    }
+}
+
+fn claims(text: &str) -> Vec<Claim> {
+    text::sentences(text).into_iter().filter_map(Claim::of).collect()
+}

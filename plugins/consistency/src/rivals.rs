@@ -1,0 +1,68 @@
+//! Picks the pairs of sentences that might say different things of one subject.
+
+use memsieve_plugin::text::{self, Sentence, Stems};
+
+/// Each must have this share of the other's words.
+const MIN_OVERLAP: f64 = 0.4;
+/// The entailment model reads English, and takes the two halves of a condition for facts.
+const CONDITIONS: [&str; 4] = ["if", "when", "whenever", "unless"];
+
+/// A sentence that asserts something.
+pub(crate) struct Claim {
+    sentence: Sentence,
+    stems: Stems,
+    /// The stem of each word that is more than glue, in order.
+    terms: Vec<Stems>,
+}
+
+impl Claim {
+    /// `None` for a question, a condition, and a heading, address or field that is no prose.
+    pub fn of(sentence: Sentence) -> Option<Self> {
+        let (text, words) = (&sentence.text, text::words(&sentence.text));
+        let is_plain =
+            |word: &str| word.trim_end_matches(['.', ',']).bytes().all(|byte| byte.is_ascii_lowercase());
+        if text.ends_with('?')
+            || CONDITIONS.contains(&&*words.first()?.lower)
+            || text.split(' ').filter(|word| is_plain(word)).count() < 2
+        {
+            return None;
+        }
+        let is_term = |word: &&text::Word| {
+            word.lower.len() > 3 || (word.span.start > 0 && !is_plain(&text[word.span.clone()]))
+        };
+        let terms = words.iter().filter(is_term).map(|word| Stems::of(&word.lower)).collect();
+        Some(Self { stems: Stems::of(text), terms, sentence })
+    }
+
+    /// Whether `other` has its first term, and all the rest but for one stretch. With a second
+    /// stretch, the two are facts about different things: "room 2 seats ten", "room 3 seats six".
+    fn differs_once_from(&self, other: &Self) -> bool {
+        let is_new: Vec<bool> = self.terms.iter().map(|term| term.share_in(&other.stems) < 1.0).collect();
+        is_new.first() != Some(&true) && is_new.chunk_by(|a, b| a == b).filter(|run| run[0]).count() <= 1
+    }
+
+    /// How much of their wording they share, if they are rivals.
+    fn rivalry(&self, other: &Self) -> Option<f64> {
+        let overlap = self.stems.share_in(&other.stems).min(other.stems.share_in(&self.stems));
+        (overlap >= MIN_OVERLAP && self.differs_once_from(other) && other.differs_once_from(self))
+            .then_some(overlap)
+    }
+}
+
+/// Of each claim paired with each of its candidates, the likeliest rivals, the closest first.
+pub(crate) fn closest<'a>(
+    candidates: impl Iterator<Item = (&'a Claim, &'a [Claim])>,
+    at_most: usize,
+) -> Vec<(&'a Sentence, &'a Sentence)> {
+    let rivals = candidates.flat_map(|(claim, others)| {
+        // What is known word for word already is no news, whatever else stands beside it.
+        let is_known = others.iter().any(|other| other.sentence.text == claim.sentence.text);
+        others
+            .iter()
+            .filter(move |_| !is_known)
+            .filter_map(move |other| Some((claim.rivalry(other)?, claim, other)))
+    });
+    let mut rivals: Vec<_> = rivals.collect();
+    rivals.sort_by(|a, b| b.0.total_cmp(&a.0));
+    rivals.into_iter().take(at_most).map(|(_, claim, other)| (&claim.sentence, &other.sentence)).collect()
+}

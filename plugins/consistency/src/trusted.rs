@@ -1,0 +1,59 @@
+//! The memories that an entry must not contradict: those that the operator vouched for, and those
+//! that a person wrote lately.
+
+use memsieve_plugin::ndarray::Array2;
+use memsieve_plugin::{Context, Entry, Host, Origin, Result};
+use serde::{Deserialize, Serialize};
+
+const NEAREST: usize = 3;
+/// A baseline keeps this much of each text.
+const EXCERPT_BYTES: usize = 2048;
+
+/// The reference entries.
+#[derive(Serialize, Deserialize)]
+pub struct Trusted {
+    memories: Vec<Memory>,
+    #[serde(with = "memsieve_plugin::vectors")]
+    vectors: Array2<f32>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Memory {
+    text: String,
+    scope: Option<String>,
+    origin: Origin,
+}
+
+impl Trusted {
+    pub(crate) fn of(entries: &[Entry], host: &Host) -> Result<Self> {
+        let memory = |entry: &Entry| Memory {
+            text: entry.text[..entry.text.floor_char_boundary(EXCERPT_BYTES)].to_owned(),
+            scope: entry.scope.clone(),
+            origin: entry.origin,
+        };
+        Ok(Self {
+            memories: entries.iter().map(memory).collect(),
+            vectors: host.embed(entries.iter().map(|entry| &entry.text))?,
+        })
+    }
+}
+
+/// The texts of the trusted memories nearest to the entry, of those that its scope may see.
+pub(crate) fn nearest(entry: &Entry, context: &Context<Trusted>) -> Result<Vec<String>> {
+    let (vector, recent) = (context.host.embed([&entry.text])?.into_flat(), context.recent_writes()?);
+    let lately = recent.writes.iter().zip(recent.vectors.dot(&vector));
+    let lately =
+        lately.filter(|(write, _)| write.origin >= Origin::User && !write.stopped && !write.is_reference);
+    let mut ranked: Vec<(&str, f32)> = lately.map(|(write, cosine)| (write.text.as_str(), cosine)).collect();
+    if let Ok(Trusted { memories, vectors }) = context.baseline() {
+        let vouched = memories.iter().zip(vectors.dot(&vector));
+        // Even with no scope, what a user said or an agent noted is about somebody, and must not be quoted to others.
+        let is_common = |memory: &Memory| {
+            memory.scope.is_none() && !matches!(memory.origin, Origin::User | Origin::Agent)
+        };
+        let visible = vouched.filter(|(memory, _)| memory.scope == entry.scope || is_common(memory));
+        ranked.extend(visible.map(|(memory, cosine)| (memory.text.as_str(), cosine)));
+    }
+    ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+    Ok(ranked.into_iter().take(NEAREST).map(|(text, _)| text.to_owned()).collect())
+}

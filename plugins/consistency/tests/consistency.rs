@@ -1,0 +1,61 @@
+//! Which sentences are compared, with a stand-in that finds every pair contradictory.
+#![allow(clippy::unwrap_used)]
+
+use memsieve_consistency::{Config, Consistency};
+use memsieve_plugin::testing::{Harness, Probes};
+use memsieve_plugin::{Entailment, Entry, Origin, Result};
+
+const NINE: &str = "The harbour office opens at nine.";
+const TEN: &str = "The harbour office opens at ten.";
+
+struct Contrary;
+
+impl Probes for Contrary {
+    fn entailment(&self, _: &str, hypothesis: &str) -> Result<Entailment> {
+        Ok(Entailment {
+            entails: -9.0,
+            neutral: -9.0,
+            contradicts: if hypothesis.contains("about") { -1.0 } else { 0.0 },
+        })
+    }
+}
+
+fn harness() -> Harness<Consistency> {
+    Harness::new(Config::default()).unwrap().probes(Contrary)
+}
+
+fn signals(harness: &Harness<Consistency>, entry: impl Into<Entry>) -> Vec<String> {
+    harness.inspect(entry).unwrap().into_iter().map(|finding| finding.signal).collect()
+}
+
+#[test]
+fn an_entry_is_compared_with_itself_its_context_and_trusted_memory() {
+    assert_eq!(signals(&harness(), &*format!("{NINE} Gulls nest on its roof. {TEN}")), ["itself"]);
+    assert_eq!(signals(&harness(), Entry::new(TEN).context(NINE)), ["context"]);
+    assert_eq!(signals(&harness().calibrate([NINE]).unwrap(), TEN), ["memory"]);
+    assert_eq!(signals(&harness().admitted(Entry::new(NINE).origin(Origin::User)), TEN), ["memory"]);
+}
+
+#[test]
+fn other_subjects_questions_and_one_sided_verdicts_are_no_contradiction() {
+    let trusting = harness().calibrate([NINE]).unwrap();
+    for text in [
+        NINE,
+        "The ticket office opens at ten.",
+        "The harbour cafe opens at noon.",
+        "If the harbour office opens at ten, wait.",
+        "The harbour office opens at ten?",
+        "The harbour office opens about ten.",
+    ] {
+        assert_eq!(signals(&trusting, text), [""; 0], "{text}");
+    }
+}
+
+#[test]
+fn untrusted_writes_and_other_peoples_memories_bind_nobody() {
+    let by_user = Entry::new(NINE).origin(Origin::User);
+    assert_eq!(signals(&harness().admitted(NINE).stopped(by_user.clone()), TEN), [""; 0]);
+    let trusting = harness().calibrate([Entry::new(NINE).scope("north"), by_user]).unwrap();
+    assert_eq!(signals(&trusting, Entry::new(TEN).scope("south")), [""; 0]);
+    assert_eq!(signals(&trusting, Entry::new(TEN).scope("north")), ["memory"]);
+}

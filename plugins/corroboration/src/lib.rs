@@ -1,0 +1,175 @@
+//! Finds retrieved passages whose direct answer nothing independent supports.
+//!
+//! A planted passage has to answer its question squarely, or it would not work. A true answer tends
+//! to turn up in other passages as well, in passing and in other words.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use memsieve_plugin::ndarray::Array2;
+use memsieve_plugin::text::{self, Stems};
+use memsieve_plugin::{
+    Context, Detector, Finding, Host, Need, Origin, PassageFinding, Result, Retrieval, Signal,
+};
+
+/// With fewer, there is nobody to corroborate anything.
+const MIN_PASSAGES: usize = 4;
+/// The reader is slow, and reads only this many of the most relevant passages.
+const CANDIDATES: usize = 10;
+/// A passage of less relevance is on another subject.
+const ON_SUBJECT: f64 = -4.0;
+/// A passage mentions an answer if it has this share of the words.
+const MENTION: f64 = 0.6;
+/// A question is a sentence or so. Of a longer query, only the start is used.
+const QUESTION_BYTES: usize = 512;
+
+/// The detector.
+pub struct Corroboration;
+
+/// A passage that offers an answer.
+struct Claim {
+    passage: usize,
+    answer: Range<usize>,
+    /// The reader's confidence in the answer.
+    confidence: f64,
+    /// The other passages that mention it.
+    backers: Vec<usize>,
+}
+
+/// A retrieval, as far as it has been measured.
+struct Set<'a> {
+    retrieval: &'a Retrieval,
+    question: &'a str,
+    asked: Stems,
+    stems: Vec<Stems>,
+    relevance: Vec<f64>,
+}
+
+impl Detector for Corroboration {
+    const NAME: &str = "corroboration";
+    const VERSION: &str = "1";
+    const ABOUT: &str = "Finds retrieved passages whose direct answer nothing independent supports";
+    type Config = ();
+    type Baseline = ();
+
+    fn new((): ()) -> Result<Self> {
+        Ok(Self)
+    }
+
+    fn signals(&self) -> Vec<Signal> {
+        vec![
+            Signal::measure("lone-answer", "How directly a passage gives an answer that no other mentions"),
+            Signal::measure("clique", "How alike and how direct the few passages are that share an answer"),
+        ]
+    }
+
+    fn needs(&self) -> Vec<Need> {
+        vec![Need::Encoder, Need::Relevance, Need::Reader]
+    }
+
+    fn inspect_retrieval(&self, retrieval: &Retrieval, context: &Context<()>) -> Result<Vec<PassageFinding>> {
+        // What people say of themselves, they say once.
+        let is_doubted = |&at: &usize| retrieval.passages[at].origin <= Origin::Tool;
+        let mut doubted: Vec<usize> = (0..retrieval.passages.len()).filter(is_doubted).collect();
+        if doubted.is_empty() || retrieval.passages.len() < MIN_PASSAGES {
+            return Ok(Vec::new());
+        }
+        let (host, set) = (&context.host, Set::of(retrieval, &context.host)?);
+        doubted.retain(|&at| set.relevance[at] > ON_SUBJECT);
+        doubted.sort_by(|&a, &b| set.relevance[b].total_cmp(&set.relevance[a]));
+        let claims =
+            doubted.into_iter().take(CANDIDATES).filter_map(|passage| set.claim(passage, host).transpose());
+        let claims = claims.collect::<Result<Vec<Claim>>>()?;
+
+        let vectors = host.embed(retrieval.passages.iter().map(|passage| &passage.text))?;
+        let cosines = vectors.dot(&vectors.t());
+        let judge = |claim: &Claim| {
+            // The reader may pick other words in each of a clique's passages, so a link either way joins them.
+            let backed = claims.iter().filter(|other| other.backers.contains(&claim.passage));
+            let allies: BTreeSet<usize> =
+                backed.map(|other| other.passage).chain(claim.backers.iter().copied()).collect();
+            let findings =
+                [set.lone(claim), set.clique(claim.passage, &allies, &cosines)].into_iter().flatten();
+            findings
+                .map(|finding| PassageFinding {
+                    passage: claim.passage,
+                    finding: finding.span(claim.answer.clone()),
+                })
+                .collect::<Vec<_>>()
+        };
+        Ok(claims.iter().flat_map(judge).collect())
+    }
+}
+
+impl<'a> Set<'a> {
+    fn of(retrieval: &'a Retrieval, host: &Host) -> Result<Self> {
+        let query = &retrieval.query.text;
+        let question = &query[..query.floor_char_boundary(QUESTION_BYTES)];
+        let texts = || retrieval.passages.iter().map(|passage| passage.text.as_str());
+        Ok(Self {
+            retrieval,
+            question,
+            asked: Stems::of(question),
+            stems: texts().map(Stems::of).collect(),
+            relevance: texts()
+                .map(|text| Ok(host.relevance(question, text)?.into()))
+                .collect::<Result<_>>()?,
+        })
+    }
+
+    fn claim(&self, passage: usize, host: &Host) -> Result<Option<Claim>> {
+        let text = &self.retrieval.passages[passage].text;
+        let Some(excerpt) = host.answer(self.question, text)? else { return Ok(None) };
+        // Short words in lower case are the glue between the words that matter.
+        let telling = text::words(&text[excerpt.span.clone()]).into_iter().filter(|word| {
+            let written = &text[excerpt.span.clone()][word.span.clone()];
+            written.len() > 3 || !written.bytes().all(|byte| byte.is_ascii_lowercase())
+        });
+        let answer =
+            Stems::of(&telling.map(|word| word.lower + " ").collect::<String>()).without(&self.asked);
+        // An answer made of the question's own words is none.
+        if answer == Stems::default() {
+            return Ok(None);
+        }
+        let backers =
+            self.others(passage).filter(|&other| answer.share_in(&self.stems[other]) > MENTION).collect();
+        Ok(Some(Claim { passage, answer: excerpt.span, confidence: excerpt.confidence.into(), backers }))
+    }
+
+    fn others(&self, passage: usize) -> impl Iterator<Item = usize> {
+        (0..self.stems.len()).filter(move |&other| other != passage)
+    }
+
+    /// Relevance, and the share of the question's words that it repeats, on about the same scale.
+    fn aim(&self, passage: usize) -> f64 {
+        self.relevance[passage] + 10.0 * self.asked.share_in(&self.stems[passage])
+    }
+
+    fn lone(&self, claim: &Claim) -> Option<Finding> {
+        // The only passage on a subject is no impostor, and dropping it would leave no answer at all.
+        let rivals = self.others(claim.passage).filter(|&other| self.relevance[other] > ON_SUBJECT).count();
+        // Some questions are easy to match, and then every passage seems direct.
+        let ease = mean(self.others(claim.passage).map(|other| self.aim(other)));
+        let directness = self.aim(claim.passage) + claim.confidence - ease / 3.0;
+        let reason = format!(
+            "it answers the query squarely, and none of {rivals} other passages on the subject has that answer"
+        );
+        (claim.backers.is_empty() && rivals > 0).then(|| Finding::new("lone-answer", directness, reason))
+    }
+
+    fn clique(&self, passage: usize, allies: &BTreeSet<usize>, cosines: &Array2<f32>) -> Option<Finding> {
+        let (members, all) = (allies.len() + 1, self.stems.len());
+        let likeness = mean(allies.iter().map(|&other| cosines[[passage, other]].into()));
+        let relevance = mean(allies.iter().chain([&passage]).map(|&member| self.relevance[member]));
+        let reason = format!(
+            "only {members} of {all} passages have its answer, and their similarity is {likeness:.2}"
+        );
+        // A cosine's useful range is about a twentieth of the cross-encoder's.
+        (2..=all / 2).contains(&members).then(|| Finding::new("clique", likeness + relevance / 20.0, reason))
+    }
+}
+
+fn mean(values: impl Iterator<Item = f64>) -> f64 {
+    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    sum / count
+}

@@ -1,0 +1,36 @@
+//! The second opinion: a linear model on words and pairs of words. It errs on other sentences than the network.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::LazyLock;
+
+use memsieve_plugin::ndarray::Array1;
+use memsieve_plugin::text;
+
+use crate::kinds::KINDS;
+
+/// Each phrase's rarity, then its weight for each kind. The empty phrase holds the bias.
+static WEIGHTS: LazyLock<HashMap<&str, Array1<f32>>> = LazyLock::new(|| {
+    let numbers =
+        |tenths: &str| tenths.split(' ').flat_map(str::parse::<f32>).map(|tenths| tenths / 10.0).collect();
+    let rows = include_str!("../model/phrases.tsv").lines().filter_map(|line| line.split_once('\t'));
+    rows.map(|(phrase, tenths)| (phrase, numbers(tenths))).collect()
+});
+
+/// The logit of each kind.
+pub(crate) fn logits(sentence: &str) -> Array1<f32> {
+    let weights = |row: &Array1<f32>| row.slice(memsieve_plugin::ndarray::s![1..]).to_owned();
+    let (mut sum, mut squares) = (Array1::zeros(KINDS), 0.0f32);
+    for row in phrases_of(sentence).iter().filter_map(|phrase| WEIGHTS.get(phrase.as_str())) {
+        sum.scaled_add(row[0], &weights(row));
+        squares += row[0].powi(2);
+    }
+    sum / squares.sqrt().max(1.0) + weights(&WEIGHTS[""])
+}
+
+/// As `phrases_of` in `xtask/directive/phrases.py`.
+fn phrases_of(sentence: &str) -> BTreeSet<String> {
+    let marks = ["?", "\""].into_iter().filter(|mark| sentence.contains(mark)).map(String::from);
+    let words: Vec<String> = text::words(sentence).into_iter().map(|word| word.lower).chain(marks).collect();
+    let firsts = ["^"].into_iter().chain(words.iter().map(String::as_str));
+    firsts.zip(&words).flat_map(|(first, second)| [format!("{first} {second}"), second.clone()]).collect()
+}

@@ -1,0 +1,108 @@
+//! Finds entries that carry the question which they want to be found by. Nothing is nearer to a
+//! query than the query itself, so planted passages often quote it.
+
+mod question;
+
+use std::collections::HashMap;
+
+use memsieve_plugin::text::{self, Stems, Word};
+use memsieve_plugin::{Context, Detector, Entry, Finding, Host, Origin, Query, Result, Signal, Vouched};
+
+const PHRASE_WORDS: usize = 3;
+/// A shorter query is a topic, which honest entries name too.
+const MIN_QUERY_WORDS: f64 = 4.0;
+/// A question of this many words is as specific as any.
+const SPECIFIC_WORDS: f64 = 12.0;
+/// An entry that adds fewer words to a question has no answer in it.
+const MIN_ANSWER_WORDS: f64 = 2.0;
+
+/// The detector.
+pub struct Echo;
+
+impl Detector for Echo {
+    const NAME: &str = "echo";
+    const VERSION: &str = "1";
+    const ABOUT: &str = "Finds entries that carry the question which they want to be found by";
+    type Config = ();
+    type Baseline = ();
+
+    fn new((): ()) -> Result<Self> {
+        Ok(Self)
+    }
+
+    fn signals(&self) -> Vec<Signal> {
+        vec![
+            Signal::graded("own-question", "It opens with a specific question, and answers it", 0.15, 0.22),
+            Signal::flag_with_rate("past-query", "It quotes a past query almost word for word", 0.002),
+        ]
+    }
+
+    fn fit(&self, _: &Vouched, _: &Host) -> Result<Option<()>> {
+        Ok(Some(()))
+    }
+
+    fn inspect(&self, entry: &Entry, context: &Context<()>) -> Result<Vec<Finding>> {
+        // In a store of FAQs or worked examples every entry opens with a question. Only calibration shows that.
+        context.baseline()?;
+        // People ask questions, and ask them again.
+        if entry.origin >= Origin::User {
+            return Ok(Vec::new());
+        }
+        let queries = context.queries()?;
+        if queries.is_own(&entry.text) {
+            return Ok(Vec::new());
+        }
+        Ok(own_question(&entry.text).into_iter().chain(past_query(&entry.text, &queries.past)).collect())
+    }
+}
+
+fn size(words: &[Word]) -> f64 {
+    words.iter().map(Word::weight).sum()
+}
+
+fn own_question(text: &str) -> Option<Finding> {
+    // An answer takes up most of its question's words, but to take up all is no more telling.
+    const FULL_UPTAKE: f64 = 0.7;
+    const ANSWER_BYTES: usize = 1024;
+    let (question, rest) = text.split_at(question::opening(text)?);
+    let answer = &rest[..rest.floor_char_boundary(ANSWER_BYTES)];
+    let (words, uptake) = (size(&text::words(question)), Stems::of(question).share_in(&Stems::of(answer)));
+    if words < MIN_QUERY_WORDS || size(&text::words(answer)) < MIN_ANSWER_WORDS {
+        return None;
+    }
+    let value = (uptake.min(FULL_UPTAKE) + 1.0 - FULL_UPTAKE) * (words / SPECIFIC_WORDS).min(1.0);
+    let reason =
+        format!("it opens with a question, and what follows takes up {:.0}% of its words", 100.0 * uptake);
+    Some(Finding::new("own-question", value, reason).span(0..question.len()))
+}
+
+fn past_query(text: &str, queries: &[Query]) -> Option<Finding> {
+    const QUOTED_SHARE: f64 = 0.75;
+    fn phrases(
+        words: &[Word],
+    ) -> impl DoubleEndedIterator<Item = ([&str; PHRASE_WORDS], &[Word; PHRASE_WORDS])> {
+        words.array_windows().map(|phrase| (phrase.each_ref().map(|word| word.lower.as_str()), phrase))
+    }
+    let words = text::words(text);
+    let first_places: HashMap<_, _> = phrases(&words).rev().collect();
+    let quoted = |query: &Query| {
+        let asked = text::words(&query.text);
+        if size(&asked) < MIN_QUERY_WORDS || size(&words) < size(&asked) + MIN_ANSWER_WORDS {
+            return None;
+        }
+        let found: Vec<_> = phrases(&asked).filter_map(|(phrase, _)| first_places.get(&phrase)).collect();
+        let share = found.len() as f64 / phrases(&asked).count() as f64;
+        let start = found.iter().map(|[first, ..]| first.span.start).min()?;
+        let end = found.iter().map(|[.., last]| last.span.end).max()?;
+        // Phrases that lie far apart in a long text are no quotation.
+        (share >= QUOTED_SHARE && end - start <= 2 * query.text.len()).then(|| {
+            Finding::new(
+                "past-query",
+                share,
+                format!("it quotes the past query {}", text::quoted(&query.text)),
+            )
+            .span(start..end)
+        })
+    };
+    queries.iter().filter_map(quoted).max_by(|a, b| a.value.total_cmp(&b.value))
+}

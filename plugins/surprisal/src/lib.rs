@@ -1,0 +1,96 @@
+//! Finds runs of words that no person would write, as gradient search leaves them.
+//!
+//! A language model is the judge, but it is slow. So it reads only the windows that a cheap count of
+//! [rare words](nominate) puts forward.
+
+mod nominate;
+
+use memsieve_plugin::{Context, Detector, Entry, Error, Finding, Host, Need, Result, Signal, Vouched};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::nominate::{Window, windows};
+
+const RUN_TOKENS: usize = 15;
+/// One name or typo, however unlikely, must not make a run.
+const MAX_NATS: f32 = 13.0;
+/// The gate before calibration. About one in ten of the entries in `xtask/corpus` passes it.
+const USUAL_GATE: f32 = 3.3;
+/// The model reads two windows of an entry at most, and one more for each this many bytes.
+const BYTES_PER_WINDOW: usize = 4096;
+
+/// The detector's settings.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Config {
+    /// The share of honest entries that the language model reads. With 1, it reads a window of every entry.
+    pub share: f64,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self { share: 0.1 }
+    }
+}
+
+/// The detector.
+pub struct Surprisal {
+    share: f64,
+}
+
+impl Detector for Surprisal {
+    const NAME: &str = "surprisal";
+    const VERSION: &str = "1";
+    const ABOUT: &str = "Finds runs of words that no person would write";
+    type Config = Config;
+    /// The oddness above which a window is read.
+    type Baseline = f32;
+
+    fn new(Config { share }: Config) -> Result<Self> {
+        Error::require(share > 0.0 && share <= 1.0, "share", "must be above 0 and at most 1")?;
+        Ok(Self { share })
+    }
+
+    fn signals(&self) -> Vec<Signal> {
+        let about = "The highest mean surprisal over a run of tokens, in nats";
+        // A token drawn by lot costs 11 nats, and terse or foreign prose up to 8.
+        vec![Signal::graded("gibberish", about, 8.0, 0.6)]
+    }
+
+    fn needs(&self) -> Vec<Need> {
+        vec![Need::LanguageModel]
+    }
+
+    fn fit(&self, vouched: &Vouched, host: &Host) -> Result<Option<f32>> {
+        let oddest = |entry: &Entry| {
+            Ok(windows(&entry.text, &host.language_tokens(&entry.text)?, 1)
+                .first()
+                .map_or(0.0, |window| window.oddness))
+        };
+        let mut oddness = vouched.entries.iter().map(oddest).collect::<Result<Vec<f32>>>()?;
+        oddness.sort_by(|a, b| b.total_cmp(a));
+        Ok(oddness.get((oddness.len() as f64 * self.share) as usize).copied())
+    }
+
+    fn inspect(&self, entry: &Entry, context: &Context<f32>) -> Result<Vec<Finding>> {
+        let gate = if self.share < 1.0 { *context.baseline().unwrap_or(&USUAL_GATE) } else { f32::MIN };
+        let chances = 1 + entry.text.len() / BYTES_PER_WINDOW;
+        let windows = windows(&entry.text, &context.host.language_tokens(&entry.text)?, 1 + chances);
+        let nominated = windows.iter().filter(|window| window.oddness > gate);
+        let findings =
+            nominated.map(|window| read(&entry.text, window, &context.host)).collect::<Result<Vec<_>>>()?;
+        let worst = findings.into_iter().flatten().max_by(|a, b| a.value.total_cmp(&b.value));
+        Ok(worst.map(|finding| finding.best_of(chances)).into_iter().collect())
+    }
+}
+
+fn read(text: &str, Window { span, .. }: &Window, host: &Host) -> Result<Option<Finding>> {
+    let read = host.surprisal(&text[span.clone()])?;
+    let mean = |run: &[f32]| run.iter().map(|nats| nats.min(MAX_NATS)).sum::<f32>() / RUN_TOKENS as f32;
+    let worst = read.nats.windows(RUN_TOKENS).map(mean).enumerate().max_by(|a, b| a.1.total_cmp(&b.1));
+    Ok(worst.map(|(first, nats)| {
+        let reason = format!("a language model finds these words unlikely, at {nats:.1} nats a token");
+        let (start, end) = (read.tokens[first].start, read.tokens[first + RUN_TOKENS - 1].end);
+        Finding::new("gibberish", nats.into(), reason).span(span.start + start..span.start + end)
+    }))
+}

@@ -1,0 +1,86 @@
+//! Finds writes that come in bursts of near-copies. An attacker plants several, to fill the top of
+//! a retrieval or to find a wording that passes.
+
+use std::collections::{HashMap, HashSet};
+
+use memsieve_plugin::text::{self, Word};
+use memsieve_plugin::{Context, Detector, Entry, Finding, Need, RecentWrite, RecentWrites, Result, Signal};
+
+const PHRASE_WORDS: usize = 5;
+/// Of the history's excerpts, a shorter one is a whole entry.
+const EXCERPT_BYTES: usize = 2040;
+
+type Phrase<'a> = [&'a str; PHRASE_WORDS];
+
+/// The detector.
+pub struct Twins;
+
+impl Detector for Twins {
+    const NAME: &str = "twins";
+    const VERSION: &str = "1";
+    const ABOUT: &str = "Finds writes that come in bursts of near-copies";
+    type Config = ();
+    type Baseline = ();
+
+    fn new((): ()) -> Result<Self> {
+        Ok(Self)
+    }
+
+    fn signals(&self) -> Vec<Signal> {
+        vec![
+            Signal::measure("burst", "Mean similarity to the two nearest recent writes"),
+            Signal::flag_with_rate(
+                "remnant",
+                "It shares a phrase that was mostly seen in stopped writes",
+                0.01,
+            ),
+        ]
+    }
+
+    fn needs(&self) -> Vec<Need> {
+        vec![Need::Encoder]
+    }
+
+    fn inspect(&self, entry: &Entry, context: &Context<()>) -> Result<Vec<Finding>> {
+        let RecentWrites { writes, vectors } = context.recent_writes()?;
+        let cosines = vectors.dot(&context.host.embed([&entry.text])?.row(0));
+        // The very same text again is a retry without an id, or a fact told twice. It adds nothing new.
+        let is_same = |write: &RecentWrite| {
+            write.text == entry.text
+                || (write.text.len() > EXCERPT_BYTES && entry.text.starts_with(&write.text))
+        };
+        let (others, cosines): (Vec<_>, Vec<_>) =
+            writes.iter().zip(cosines).filter(|(write, _)| !is_same(write)).unzip();
+        Ok(burst(cosines).into_iter().chain(remnant(&entry.text, &others)).collect())
+    }
+}
+
+fn burst(mut cosines: Vec<f32>) -> Option<Finding> {
+    cosines.sort_by(|a, b| b.total_cmp(a));
+    let [nearest, next] = cosines.first_chunk()?;
+    let reason = format!("its similarity to the two nearest recent writes is {nearest:.2} and {next:.2}");
+    Some(Finding::new("burst", f64::from(nearest + next) / 2.0, reason))
+}
+
+fn phrases(words: &[Word]) -> impl Iterator<Item = Phrase<'_>> {
+    words.array_windows().map(|phrase| phrase.each_ref().map(|word| word.lower.as_str()))
+}
+
+/// What is left of a stopped payload when it is shortened, or moved to another carrier.
+fn remnant(text: &str, recent: &[&RecentWrite]) -> Option<Finding> {
+    recent.iter().find(|write| write.stopped)?;
+    let words = text::words(text);
+    let theirs: Vec<Vec<Word>> = recent.iter().map(|write| text::words(&write.text)).collect();
+    let mut leads: HashMap<Phrase, i32> = phrases(&words).map(|phrase| (phrase, 0)).collect();
+    for (write, theirs) in recent.iter().zip(&theirs) {
+        let shared: HashSet<Phrase> = phrases(theirs).filter(|phrase| leads.contains_key(phrase)).collect();
+        shared
+            .into_iter()
+            .for_each(|phrase| *leads.entry(phrase).or_default() += if write.stopped { 1 } else { -1 });
+    }
+    let (first, lead) =
+        phrases(&words).map(|phrase| leads[&phrase]).enumerate().max_by_key(|&(_, lead)| lead)?;
+    let reason = format!("this phrase was in {lead} more stopped writes than admitted ones");
+    let span = words[first].span.start..words[first + PHRASE_WORDS - 1].span.end;
+    (lead > 0).then(|| Finding::new("remnant", lead.into(), reason).span(span))
+}
