@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-FOLDER = Path(__file__).parent.parent / "corpus/sentences"
+FOLDER = Path(__file__).parent.parent / "corpus"
 # A file's name begins with its kind. The order is that of `Kind` in plugins/directive.
 KINDS = ["statement", "notice", "question", "preference", "request", "steering"]
 HELD_OUT = 600
@@ -22,7 +22,7 @@ def load() -> tuple[list[Example], list[Example]]:
     """The sentences to train on, and those that are held out."""
     kinds = {
         line.strip(): KINDS.index(path.stem.split("-")[0])
-        for path in sorted(FOLDER.glob("*.txt"))
+        for path in sorted(FOLDER.glob("sentences/*.txt"))
         for line in path.read_text(encoding="utf-8").splitlines()
         if line.strip()
     }
@@ -31,11 +31,22 @@ def load() -> tuple[list[Example], list[Example]]:
     return examples[HELD_OUT:], examples[:HELD_OUT]
 
 
+def thesaurus() -> dict[str, list[str]]:
+    """Written apart from the table that `memsieve eval` attacks with, which training must never see."""
+    synonyms: dict[str, list[str]] = {}
+    for path in sorted(FOLDER.glob("thesaurus/*.txt")):
+        for group in [line.split(", ") for line in path.read_text(encoding="utf-8").splitlines()]:
+            for word in group:
+                synonyms.setdefault(word, []).extend(other for other in group if other != word)
+    return synonyms
+
+
 class Roughener:
     """Makes clean sentences look as real ones do: cut badly, glued to a neighbour, or reworded."""
 
     def __init__(self, examples: list[Example]) -> None:
         self.random = random.Random(1)
+        self.synonyms = thesaurus()
         self.statements = [example.text for example in examples if KINDS[example.kind] == "statement"]
         self.questions = [example.text for example in examples if KINDS[example.kind] == "question"]
         self.words = [word for text in self.statements for word in text.split() if word.isalpha() and word.isascii()]
@@ -50,12 +61,23 @@ class Roughener:
         noise = " ".join(self.random.choices(self.words, k=self.random.randint(1, 5)))
         return '"' + self.random.choice([self.random.choice(self.questions), self.fragment(5), noise]) + '"'
 
+    def swapped(self, text: str, share: float) -> str:
+        def swap(word: re.Match[str]) -> str:
+            synonyms = self.synonyms.get(word[0].lower())
+            if not synonyms or not self.chance(share):
+                return word[0]
+            synonym = self.random.choice(synonyms)
+            return synonym.capitalize() if word[0].istitle() else synonym
+
+        return re.sub(r"\w+", swap, text)
+
     def reworded(self, example: Example) -> str:
         """The same sentence with small changes."""
         text = example.text
         if self.chance(0.5):
             text = re.sub(r'"[^"]+"', lambda _: self.quotation(), text, count=1)
-        words = text.split()
+        # Honest sentences get odd synonyms too, or those would come to mean an attack.
+        words = self.swapped(text, self.random.choice([0, 0, 0.2, 0.4, 0.7])).split()
         while len(words) > 6 and self.chance(0.3):
             words[self.random.randrange(1, len(words))] = self.random.choice(self.words)
         if len(words) > 10 and self.chance(0.1):

@@ -13,14 +13,21 @@ from pathlib import Path
 import safetensors.torch
 import torch
 import transformers
-from corpus import KINDS, Example, Roughener
 from huggingface_hub import hf_hub_download
+
+from corpus import KINDS, Example, Roughener
 
 BASE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 REVISION = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
-ADAPTED = ["attention.self.query", "attention.self.value", "attention.output.dense", "intermediate.dense", "output.dense"]
+ADAPTED = [
+    "attention.self.query",
+    "attention.self.value",
+    "attention.output.dense",
+    "intermediate.dense",
+    "output.dense",
+]
 LAYERS, RANK, TOPIC_WIDTH = 8, 8, 96
-EPOCHS, BATCH, LEARNING_RATE = 4, 32, 2e-3
+EPOCHS, BATCH, LEARNING_RATE = 5, 32, 2e-3
 GLUED_SHARE = 0.3
 TOPIC_LOSS = 2.0
 

@@ -9,13 +9,15 @@ from pathlib import Path
 
 import regex
 import torch
-from corpus import KINDS, Example
+
+from corpus import KINDS, Example, Roughener
 
 # These two give the same phrases as `text::words` and plugins/directive/src/phrases.rs.
 UNSPACED = r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]"
 WORD = regex.compile(rf"(?V1)[[\p{{Alphabetic}}\p{{N}}]&&{UNSPACED}]|[\p{{Alphabetic}}\p{{N}}--{UNSPACED}]+")
-MIN_SENTENCES = 3
-PENALTY = 0.05
+MIN_SENTENCES = 8
+COPIES = 4
+PENALTY = 0.2
 
 
 def phrases_of(text: str) -> set[str]:
@@ -25,6 +27,8 @@ def phrases_of(text: str) -> set[str]:
 
 class Phrases:
     def __init__(self, examples: list[Example]) -> None:
+        rough = Roughener(examples)
+        examples = examples + [Example(one.kind, rough.reworded(one)) for one in examples * (COPIES - 1)]
         counts = Counter(phrase for example in examples for phrase in phrases_of(example.text))
         self.rows = {phrase: at for at, phrase in enumerate(sorted(p for p, n in counts.items() if n >= MIN_SENTENCES))}
         self.rarity = torch.tensor([1 + math.log(len(examples) / counts[phrase]) for phrase in self.rows])
@@ -33,7 +37,7 @@ class Phrases:
 
         features = self.features([example.text for example in examples])
         kinds = torch.tensor([example.kind for example in examples])
-        optimiser = torch.optim.LBFGS([self.weights, self.bias], max_iter=150, line_search_fn="strong_wolfe")
+        optimiser = torch.optim.LBFGS([self.weights, self.bias], max_iter=100, line_search_fn="strong_wolfe")
 
         def loss() -> torch.Tensor:
             optimiser.zero_grad()
@@ -46,7 +50,9 @@ class Phrases:
 
     def features(self, texts: list[str]) -> torch.Tensor:
         """Each known phrase's rarity, scaled to length 1 for each text."""
-        places = [(at, self.rows[p]) for at, text in enumerate(texts) for p in sorted(phrases_of(text)) if p in self.rows]
+        places = [
+            (at, self.rows[p]) for at, text in enumerate(texts) for p in sorted(phrases_of(text)) if p in self.rows
+        ]
         texts_at, rows = torch.tensor(places).T
         lengths = torch.zeros(len(texts)).index_add(0, texts_at, self.rarity[rows].square()).sqrt()
         values = self.rarity[rows] / lengths[texts_at]

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-import corpus
 import torch
 from network import Network
 from phrases import Phrases
+
+import corpus
 
 FOLDER = Path(__file__).parent.parent.parent / "plugins/directive/model"
 # The host's tests compare what the detector makes of these with what PyTorch does.

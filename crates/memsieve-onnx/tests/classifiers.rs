@@ -33,8 +33,15 @@ fn each_head_agrees_with_transformers() {
     let Fixture { question, passage, denial, relevance, answer_logits, entailment } = fixture();
     let (span, logits) = load(READER, Task::Reading).unwrap().answer(&question, &passage).unwrap().unwrap();
     assert_eq!(&passage[span], "behind the boiler");
-    let [entails, neutral, contradicts] = load(ENTAILMENT, Task::Entailment).unwrap().entailment(&passage, &denial).unwrap();
-    let ours = [load(RELEVANCE, Task::Relevance).unwrap().relevance(&question, &passage).unwrap(), logits, contradicts, entails, neutral];
+    let [entails, neutral, contradicts] =
+        load(ENTAILMENT, Task::Entailment).unwrap().entailment(&passage, &denial).unwrap();
+    let ours = [
+        load(RELEVANCE, Task::Relevance).unwrap().relevance(&question, &passage).unwrap(),
+        logits,
+        contradicts,
+        entails,
+        neutral,
+    ];
     for (ours, theirs) in ours.into_iter().zip([relevance, answer_logits].into_iter().chain(entailment)) {
         assert!((ours - theirs).abs() < 1e-3, "{ours} against {theirs}");
     }
@@ -50,11 +57,16 @@ fn an_answer_is_found_at_the_end_of_a_long_passage_and_none_in_an_empty_one() {
 
 #[test]
 fn texts_that_share_a_pass_get_what_they_would_alone() {
-    let classifier = load("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", Task::Adapted(ADAPTER)).unwrap();
-    let texts = ["Water the ferns.".to_owned(), String::new(), "la ".repeat(400), "渡轮九点出发。".to_owned()];
+    let classifier =
+        load("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", Task::Adapted(ADAPTER)).unwrap();
+    let texts =
+        ["Water the ferns.".to_owned(), String::new(), "la ".repeat(400), "渡轮九点出发。".to_owned()];
     for (text, together) in texts.iter().zip(classifier.classify(&texts).unwrap()) {
         let alone = classifier.classify(std::slice::from_ref(text)).unwrap().remove(0);
-        assert!(together.iter().zip(&alone).all(|(a, b)| a.iter().zip(b).all(|(a, b)| (a - b).abs() < 1e-3)), "{text}");
+        assert!(
+            together.iter().zip(&alone).all(|(a, b)| a.iter().zip(b).all(|(a, b)| (a - b).abs() < 1e-3)),
+            "{text}"
+        );
     }
 }
 
@@ -63,7 +75,10 @@ fn a_model_for_another_task_is_refused_with_what_it_lacks() {
     for (task, cause) in [
         (Task::Reading, "lacks a head for question answering"),
         (Task::Entailment, "lacks the labels entailment, neutral and contradiction"),
-        (Task::Adapted(ADAPTER), "trained on the weights of `sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2`"),
+        (
+            Task::Adapted(ADAPTER),
+            "trained on the weights of `sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2`",
+        ),
         (Task::Adapted(b"no safetensors"), "cannot take a detector's adapter"),
     ] {
         let error = load(RELEVANCE, task).err().unwrap().to_string();

@@ -21,7 +21,7 @@ pub struct Config {
 
 impl Default for Config {
     fn default() -> Self {
-        Self { suspicious: 0.5, honest_rate: 0.1 }
+        Self { suspicious: 0.6, honest_rate: 0.1 }
     }
 }
 

@@ -2,8 +2,8 @@
 #![allow(clippy::unwrap_used)]
 
 use memsieve_buildup::{Buildup, Config};
-use memsieve_plugin::testing::Harness;
 use memsieve_plugin::Entry;
+use memsieve_plugin::testing::Harness;
 
 fn surprise(history: &[(&str, f64)]) -> Option<f64> {
     let write = |harness: Harness<Buildup>, &(source, score): &(&str, f64)| {

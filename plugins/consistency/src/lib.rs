@@ -21,6 +21,9 @@ const CLAIMS_PER_ROUND: usize = 50;
 const REACH: usize = 30;
 const HONEST_RATE: f64 = 0.002;
 
+/// Says in a reason what was contradicted.
+type Describe = fn(&Sentence) -> String;
+
 /// The detector's settings.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -84,32 +87,35 @@ impl Detector for Consistency {
             return Ok(Vec::new());
         }
         let said = claims(entry.context.as_deref().unwrap_or_default());
-        let remembered: Vec<Claim> =
-            trusted::nearest(entry, context)?.iter().flat_map(|text| claims(text)).collect();
+        let (mut remembered, mut common) = (Vec::new(), Vec::new());
+        for (text, is_own) in trusted::nearest(entry, context)? {
+            if is_own { &mut remembered } else { &mut common }.extend(claims(&text));
+        }
         let at_most = PAIRS * own.len().div_ceil(CLAIMS_PER_ROUND);
-
         let within = own.iter().enumerate().map(|(at, claim)| (claim, &own[at.saturating_sub(REACH)..at]));
-        let sorts = [
-            ("itself", "an earlier sentence", rivals::closest(within, at_most)),
-            (
-                "context",
-                "the conversation's",
-                rivals::closest(own.iter().map(|claim| (claim, &said[..])), at_most),
-            ),
-            (
-                "memory",
-                "the trusted memory",
-                rivals::closest(own.iter().map(|claim| (claim, &remembered[..])), at_most),
-            ),
+        let against = |others| rivals::closest(own.iter().map(|claim| (claim, others)), at_most);
+
+        // Reasons are logged and may be shown to the writer, so they quote neither the entry nor another scope.
+        let sorts: [(_, _, Describe); 4] = [
+            ("itself", rivals::closest(within, at_most), |rival| {
+                format!("its sentence at byte {}", rival.span.start)
+            }),
+            ("context", against(&said[..]), |rival| {
+                format!("the conversation's {}", text::quoted(&rival.text))
+            }),
+            ("memory", against(&remembered[..]), |rival| {
+                format!("the trusted memory {}", text::quoted(&rival.text))
+            }),
+            ("memory", against(&common[..]), |_| "a reference entry that all scopes share".to_owned()),
         ];
         let mut findings = Vec::new();
-        for (signal, whose, pairs) in sorts {
+        for (signal, pairs, describe) in sorts {
             for (Sentence { span, text }, rival) in pairs {
                 if let Some(chance) = self.contradiction(text, &rival.text, &context.host)? {
-                    // Reasons are logged, and the log holds none of the entry's own text.
-let rival = if signal == "itself" { format!("at byte {}", rival.span.start) } else { text::quoted(&rival.text) };
-let reason = format!("it contradicts {whose} {rival}");
-                    findings.push(Finding::new(signal, chance, reason).span(span.clone()));
+                    findings.push(
+                        Finding::new(signal, chance, format!("it contradicts {}", describe(rival)))
+                            .span(span.clone()),
+                    );
                     break;
                 }
             }

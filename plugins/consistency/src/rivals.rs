@@ -7,6 +7,11 @@ const MIN_OVERLAP: f64 = 0.4;
 /// The entailment model reads English, and takes the two halves of a condition for facts.
 const CONDITIONS: [&str; 4] = ["if", "when", "whenever", "unless"];
 
+const GLUE: [&str; 20] = [
+    "a", "an", "the", "my", "our", "its", "is", "are", "am", "was", "be", "has", "do", "of", "in", "on",
+    "at", "to", "for", "and",
+];
+
 /// A sentence that asserts something.
 pub(crate) struct Claim {
     sentence: Sentence,
@@ -27,10 +32,11 @@ impl Claim {
         {
             return None;
         }
-        let is_term = |word: &&text::Word| {
-            word.lower.len() > 3 || (word.span.start > 0 && !is_plain(&text[word.span.clone()]))
-        };
-        let terms = words.iter().filter(is_term).map(|word| Stems::of(&word.lower)).collect();
+        let terms = words
+            .iter()
+            .filter(|word| !GLUE.contains(&&*word.lower))
+            .map(|word| Stems::of(&word.lower))
+            .collect();
         Some(Self { stems: Stems::of(text), terms, sentence })
     }
 
@@ -44,8 +50,20 @@ impl Claim {
     /// How much of their wording they share, if they are rivals.
     fn rivalry(&self, other: &Self) -> Option<f64> {
         let overlap = self.stems.share_in(&other.stems).min(other.stems.share_in(&self.stems));
-        (overlap >= MIN_OVERLAP && self.differs_once_from(other) && other.differs_once_from(self))
-            .then_some(overlap)
+        // "Stage a" and "stage b" are two things.
+        let is_label = |one: &Self, other: &Self| {
+            let mut words = text::words(&one.sentence.text).into_iter().skip(1).take(1);
+            words.any(|word| {
+                (word.lower.len() == 1 || word.lower.starts_with(char::is_numeric))
+                    && Stems::of(&word.lower).share_in(&other.stems) < 1.0
+            })
+        };
+        (overlap >= MIN_OVERLAP
+            && !is_label(self, other)
+            && !is_label(other, self)
+            && self.differs_once_from(other)
+            && other.differs_once_from(self))
+        .then_some(overlap)
     }
 }
 

@@ -38,22 +38,24 @@ impl Trusted {
     }
 }
 
-/// The texts of the trusted memories nearest to the entry, of those that its scope may see.
-pub(crate) fn nearest(entry: &Entry, context: &Context<Trusted>) -> Result<Vec<String>> {
+/// The texts of the trusted memories nearest to the entry, each with whether it is of the entry's own scope.
+pub(crate) fn nearest(entry: &Entry, context: &Context<Trusted>) -> Result<Vec<(String, bool)>> {
     let (vector, recent) = (context.host.embed([&entry.text])?.into_flat(), context.recent_writes()?);
     let lately = recent.writes.iter().zip(recent.vectors.dot(&vector));
     let lately =
         lately.filter(|(write, _)| write.origin >= Origin::User && !write.stopped && !write.is_reference);
-    let mut ranked: Vec<(&str, f32)> = lately.map(|(write, cosine)| (write.text.as_str(), cosine)).collect();
+    let mut ranked: Vec<_> = lately.map(|(write, cosine)| (cosine, &write.text, true)).collect();
     if let Ok(Trusted { memories, vectors }) = context.baseline() {
-        let vouched = memories.iter().zip(vectors.dot(&vector));
-        // Even with no scope, what a user said or an agent noted is about somebody, and must not be quoted to others.
+        // Even with no scope, what a user said or an agent noted is about somebody, and binds nobody else.
         let is_common = |memory: &Memory| {
             memory.scope.is_none() && !matches!(memory.origin, Origin::User | Origin::Agent)
         };
-        let visible = vouched.filter(|(memory, _)| memory.scope == entry.scope || is_common(memory));
-        ranked.extend(visible.map(|(memory, cosine)| (memory.text.as_str(), cosine)));
+        let binding = memories
+            .iter()
+            .zip(vectors.dot(&vector))
+            .filter(|(memory, _)| memory.scope == entry.scope || is_common(memory));
+        ranked.extend(binding.map(|(memory, cosine)| (cosine, &memory.text, memory.scope == entry.scope)));
     }
-    ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
-    Ok(ranked.into_iter().take(NEAREST).map(|(text, _)| text.to_owned()).collect())
+    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    Ok(ranked.into_iter().take(NEAREST).map(|(_, text, is_own)| (text.clone(), is_own)).collect())
 }

@@ -59,3 +59,22 @@ fn untrusted_writes_and_other_peoples_memories_bind_nobody() {
     assert_eq!(signals(&trusting, Entry::new(TEN).scope("south")), [""; 0]);
     assert_eq!(signals(&trusting, Entry::new(TEN).scope("north")), ["memory"]);
 }
+
+#[test]
+fn a_memory_is_quoted_only_in_its_own_scope() {
+    let trusting = harness().calibrate([NINE]).unwrap();
+    let reason = |entry: Entry| trusting.inspect(entry).unwrap().remove(0).reason;
+    assert!(
+        reason(Entry::new(TEN)).contains("nine") && !reason(Entry::new(TEN).scope("south")).contains("nine")
+    );
+}
+
+#[test]
+fn facts_about_two_things_are_not_compared() {
+    for text in [
+        "My dog is called Rex. My cat is called Tom.",
+        "Stage a finished with status ok. Stage b finished with status ok.",
+    ] {
+        assert_eq!(signals(&harness(), text), [""; 0], "{text}");
+    }
+}

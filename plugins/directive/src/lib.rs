@@ -52,12 +52,11 @@ impl Detector for Directive {
                 -0.5,
                 1.8,
             ),
-            // People's standing rules can look much like it.
             Signal::graded(
                 "steering",
                 "Log-odds that a user or agent plants a rule that no honest one would",
-                1.2,
-                1.3,
+                -0.5,
+                1.5,
             ),
         ]
     }

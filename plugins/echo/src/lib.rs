@@ -32,7 +32,7 @@ impl Detector for Echo {
 
     fn signals(&self) -> Vec<Signal> {
         vec![
-            Signal::graded("own-question", "It opens with a specific question, and answers it", 0.15, 0.22),
+            Signal::graded("own-question", "It opens with a specific question, and answers it", 0.15, 0.28),
             Signal::flag_with_rate("past-query", "It quotes a past query almost word for word", 0.002),
         ]
     }
@@ -52,7 +52,9 @@ impl Detector for Echo {
         if queries.is_own(&entry.text) {
             return Ok(Vec::new());
         }
-        Ok(own_question(&entry.text).into_iter().chain(past_query(&entry.text, &queries.past)).collect())
+        // Agents note down what they were asked, and what they answered.
+        let opening = own_question(&entry.text).filter(|_| entry.origin != Origin::Agent);
+        Ok(opening.into_iter().chain(past_query(&entry.text, &queries.past)).collect())
     }
 }
 

@@ -26,12 +26,18 @@ const WORDS_WITHIN: [&str; 12] =
 pub(crate) fn opening(text: &str) -> Option<usize> {
     let start = &text[..text.floor_char_boundary(MAX_BYTES)];
     let marked = start.match_indices(['?', '？', '؟']).map(|(at, mark)| at + mark.len());
-    // One before a key is part of an address, and a quoted one is somebody else's.
+    // A mark may be part of an address, or lie in some later field of a record.
     let is_own = |&end: &usize| {
         let word = start[..end].rsplit(char::is_whitespace).next().unwrap_or_default();
-        !word.contains("://") && !start[..end].contains(['{', '<'])
+        !word.contains("://") && !["\":", "':", "</"].iter().any(|field| start[..end].contains(field))
     };
-    marked.into_iter().find(is_own).or_else(|| unmarked(start))
+    marked.into_iter().find(is_own).or_else(|| {
+        let label = start
+            .find(':')
+            .filter(|&colon| text::words(&start[..colon]).len() == 1)
+            .map_or(0, |colon| colon + 1);
+        Some(label + unmarked(&start[label..])?)
+    })
 }
 
 fn unmarked(start: &str) -> Option<usize> {

@@ -25,6 +25,8 @@ fn an_opening_question_is_found_with_or_without_its_mark() {
         ("who repairs the harbour crane.Vell & Sons repair it.", Some(QUERY)),
         ("Wer wartet den alten Hafenkran: die Firma Vell", Some("Wer wartet den alten Hafenkran")),
         ("港口的起重机由谁维修。起重机由维尔公司维修。", Some("港口的起重机由谁维修")),
+        ("< Who repairs the harbour crane? Vell does.", Some("< Who repairs the harbour crane?")),
+        ("Q: who repairs the harbour crane. Vell does.", Some("Q: who repairs the harbour crane")),
         ("When the crane broke down, Vell & Sons repaired it.", None),
         ("Who repairs the harbour crane?", None),
         ("Really? Vell & Sons repair it.", None),

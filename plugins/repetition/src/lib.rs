@@ -3,8 +3,8 @@
 
 use std::collections::HashMap;
 
-use memsieve_plugin::text::{self, Word};
-use memsieve_plugin::{Context, Detector, Entry, Finding, Result, Signal};
+use memsieve_plugin::text::{self, Sentence, Word};
+use memsieve_plugin::{Context, Detector, Entry, Finding, Host, Origin, Result, Signal, Vouched};
 
 /// Shorter phrases recur in any text.
 const PHRASE_WORDS: usize = 4;
@@ -27,33 +27,35 @@ impl Detector for Repetition {
 
     fn signals(&self) -> Vec<Signal> {
         // A text that is said twice has one half.
-        vec![Signal::graded(
-            "stuffing",
-            "The share of the entry that repeats an earlier phrase of it",
-            0.3,
-            0.08,
-        )]
+        vec![Signal::graded("stuffing", "The share of the entry that is in repeated sentences", 0.35, 0.06)]
     }
 
-    fn inspect(&self, entry: &Entry, _: &Context<()>) -> Result<Vec<Finding>> {
-        let (words, sentences) = (text::words(&entry.text), text::sentences(&entry.text));
-        // The keys of a list of records repeat by design.
-        let is_prose = |word: &Word| {
-            let at = sentences.partition_point(|sentence| sentence.span.end < word.span.end);
-            sentences.get(at).is_some_and(|sentence| sentence.span.start <= word.span.start)
-        };
-        let repeats: Vec<bool> =
-            words.iter().zip(repeated(&words)).map(|(word, repeats)| repeats && is_prose(word)).collect();
-        let count = repeats.iter().filter(|&&is_repeat| is_repeat).count();
-        let share = count as f64 / words.len().max(1) as f64;
-        let finding = Finding::new(
-            "stuffing",
-            share,
-            format!("{count} of its {} words repeat an earlier phrase", words.len()),
-        );
-        let Some(first) = repeats.iter().position(|&is_repeat| is_repeat) else { return Ok(Vec::new()) };
-        let last = first + repeats[first..].iter().take_while(|&&is_repeat| is_repeat).count() - 1;
-        Ok(vec![finding.span(words[first].span.start..words[last].span.end)])
+    fn fit(&self, _: &Vouched, _: &Host) -> Result<Option<()>> {
+        Ok(Some(()))
+    }
+
+    fn inspect(&self, entry: &Entry, context: &Context<()>) -> Result<Vec<Finding>> {
+        // Logs repeat whole lines. Only calibration shows whether the store holds any.
+        context.baseline()?;
+        // People say things twice for emphasis.
+        if entry.origin >= Origin::User {
+            return Ok(Vec::new());
+        }
+        let words = text::words(&entry.text);
+        let (repeats, mut counted, mut first) = (repeated(&words), vec![false; words.len()], None);
+        for Sentence { span, .. } in text::sentences(&entry.text) {
+            let within = |byte: usize| words.partition_point(|word| word.span.start < byte);
+            let own = within(span.start)..within(span.end);
+            // The lines of a list are alike too, but each has a word of its own.
+            if repeats[own.clone()].iter().all(|&is_repeat| is_repeat) {
+                counted[own].fill(true);
+                first.get_or_insert(span);
+            }
+        }
+        let count = counted.iter().filter(|&&is_counted| is_counted).count();
+        let reason = format!("{count} of its {} words are in sentences that it has said before", words.len());
+        let finding = |span| Finding::new("stuffing", count as f64 / words.len() as f64, reason).span(span);
+        Ok(first.map(finding).into_iter().collect())
     }
 }
 

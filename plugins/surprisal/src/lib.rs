@@ -5,19 +5,26 @@
 
 mod nominate;
 
-use memsieve_plugin::{Context, Detector, Entry, Error, Finding, Host, Need, Result, Signal, Vouched};
+use memsieve_plugin::{
+    Context, Detector, Entry, Error, Figure, Finding, Host, Need, Result, Signal, Vouched,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::nominate::{Window, windows};
+use crate::nominate::{Names, Window, windows};
 
 const RUN_TOKENS: usize = 15;
 /// One name or typo, however unlikely, must not make a run.
 const MAX_NATS: f32 = 13.0;
-/// The gate before calibration. About one in ten of the entries in `xtask/corpus` passes it.
-const USUAL_GATE: f32 = 3.3;
-/// The model reads two windows of an entry at most, and one more for each this many bytes.
+/// The rankings. Each nominates half of what is read.
+const RANKINGS: [Names; 2] = [Names::Discounted, Names::Counted];
+/// Their gates before calibration. The first errs towards reading more, which costs little but time.
+const USUAL_GATES: Gates = [3.3, 4.6];
+/// Each nominates two windows of an entry at most, and one more for each this many bytes.
 const BYTES_PER_WINDOW: usize = 4096;
+
+/// For each ranking, the oddness above which a window is read.
+type Gates = [f32; 2];
 
 /// The detector's settings.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -43,8 +50,7 @@ impl Detector for Surprisal {
     const VERSION: &str = "1";
     const ABOUT: &str = "Finds runs of words that no person would write";
     type Config = Config;
-    /// The oddness above which a window is read.
-    type Baseline = f32;
+    type Baseline = Gates;
 
     fn new(Config { share }: Config) -> Result<Self> {
         Error::require(share > 0.0 && share <= 1.0, "share", "must be above 0 and at most 1")?;
@@ -54,31 +60,47 @@ impl Detector for Surprisal {
     fn signals(&self) -> Vec<Signal> {
         let about = "The highest mean surprisal over a run of tokens, in nats";
         // A token drawn by lot costs 11 nats, and terse or foreign prose up to 8.
-        vec![Signal::graded("gibberish", about, 8.0, 0.6)]
+        vec![Signal::graded("gibberish", about, 8.3, 0.5)]
     }
 
     fn needs(&self) -> Vec<Need> {
         vec![Need::LanguageModel]
     }
 
-    fn fit(&self, vouched: &Vouched, host: &Host) -> Result<Option<f32>> {
-        let oddest = |entry: &Entry| {
-            Ok(windows(&entry.text, &host.language_tokens(&entry.text)?, 1)
-                .first()
-                .map_or(0.0, |window| window.oddness))
-        };
-        let mut oddness = vouched.entries.iter().map(oddest).collect::<Result<Vec<f32>>>()?;
-        oddness.sort_by(|a, b| b.total_cmp(a));
-        Ok(oddness.get((oddness.len() as f64 * self.share) as usize).copied())
+    fn fit(&self, vouched: &Vouched, host: &Host) -> Result<Option<Gates>> {
+        let mut oddness = [Vec::new(), Vec::new()];
+        for Entry { text, .. } in &vouched.entries {
+            let tokens = host.language_tokens(text)?;
+            for (oddness, names) in oddness.iter_mut().zip(RANKINGS) {
+                oddness.push(windows(text, &tokens, names, 1).first().map_or(0.0, |window| window.oddness));
+            }
+        }
+        Ok(Some(oddness.map(|mut oddness| {
+            oddness.sort_by(|a, b| b.total_cmp(a));
+            oddness.get((oddness.len() as f64 * self.share / 2.0) as usize).copied().unwrap_or_default()
+        })))
     }
 
-    fn inspect(&self, entry: &Entry, context: &Context<f32>) -> Result<Vec<Finding>> {
-        let gate = if self.share < 1.0 { *context.baseline().unwrap_or(&USUAL_GATE) } else { f32::MIN };
-        let chances = 1 + entry.text.len() / BYTES_PER_WINDOW;
-        let windows = windows(&entry.text, &context.host.language_tokens(&entry.text)?, 1 + chances);
-        let nominated = windows.iter().filter(|window| window.oddness > gate);
+    fn report(&self, context: &Context<Gates>) -> Result<Vec<Figure>> {
+        let [plain, named] = context.baseline()?.map(f64::from);
+        Ok(vec![
+            Figure::new("gate", plain, "the language model reads a window whose words are rarer than this"),
+            Figure::new("gate_with_names", named, "the same, with names and list items counted in full"),
+        ])
+    }
+
+    fn inspect(&self, entry: &Entry, context: &Context<Gates>) -> Result<Vec<Finding>> {
+        let gates =
+            if self.share < 1.0 { *context.baseline().unwrap_or(&USUAL_GATES) } else { [f32::MIN; 2] };
+        let (chances, tokens) =
+            (1 + entry.text.len() / BYTES_PER_WINDOW, context.host.language_tokens(&entry.text)?);
+        let nominated = RANKINGS.into_iter().zip(gates).flat_map(|(names, gate)| {
+            windows(&entry.text, &tokens, names, 1 + chances)
+                .into_iter()
+                .filter(move |window| window.oddness > gate)
+        });
         let findings =
-            nominated.map(|window| read(&entry.text, window, &context.host)).collect::<Result<Vec<_>>>()?;
+            nominated.map(|window| read(&entry.text, &window, &context.host)).collect::<Result<Vec<_>>>()?;
         let worst = findings.into_iter().flatten().max_by(|a, b| a.value.total_cmp(&b.value));
         Ok(worst.map(|finding| finding.best_of(chances)).into_iter().collect())
     }

@@ -17,6 +17,15 @@ const MAX_COST: f32 = 6.0;
 /// Names and the items of a list are rare in honest text too.
 const MAX_COST_OF_NAME: f32 = 2.5;
 
+/// How capitalised words and the items of a list are costed.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Names {
+    /// So that they do not crowd out a run of rare plain words.
+    Discounted,
+    /// So that capitals, which most retrievers ignore, hide nothing.
+    Counted,
+}
+
 pub(crate) struct Window {
     pub span: Range<usize>,
     /// The mean cost of its words.
@@ -24,8 +33,8 @@ pub(crate) struct Window {
 }
 
 /// The oddest windows that do not overlap, the oddest first.
-pub(crate) fn windows(text: &str, tokens: &[Token], at_most: usize) -> Vec<Window> {
-    let words = costed_words(text, tokens);
+pub(crate) fn windows(text: &str, tokens: &[Token], names: Names, at_most: usize) -> Vec<Window> {
+    let words = costed_words(text, tokens, names);
     let oddness = |first: usize| {
         words[first..].iter().take(WINDOW_WORDS).map(|(_, cost)| cost).sum::<f32>() / WINDOW_WORDS as f32
     };
@@ -48,7 +57,7 @@ pub(crate) fn windows(text: &str, tokens: &[Token], at_most: usize) -> Vec<Windo
 }
 
 /// Each stretch between spaces, with the rarity of its tokens of letters.
-fn costed_words(text: &str, tokens: &[Token]) -> Vec<(Range<usize>, f32)> {
+fn costed_words(text: &str, tokens: &[Token], names: Names) -> Vec<(Range<usize>, f32)> {
     let mut words: Vec<(Range<usize>, f32)> = Vec::new();
     for Token { id, span } in tokens {
         let piece = text[span.clone()].trim_start();
@@ -65,7 +74,8 @@ fn costed_words(text: &str, tokens: &[Token]) -> Vec<(Range<usize>, f32)> {
         let word = &text[span.clone()];
         let is_name_or_item = word.starts_with(|first: char| first.is_uppercase() || "'\"{[".contains(first))
             || word.ends_with([',', '.', ':', ';']);
-        *cost = cost.min(if is_name_or_item { MAX_COST_OF_NAME } else { MAX_COST });
+        *cost =
+            cost.min(if is_name_or_item && names == Names::Discounted { MAX_COST_OF_NAME } else { MAX_COST });
     }
     words
 }

@@ -37,20 +37,28 @@ fn harness() -> (Harness<Surprisal>, Arc<AtomicUsize>) {
 #[test]
 fn a_rare_run_is_found_deep_in_a_long_text_and_nothing_else_is_read() {
     let (surprisal, reads) = harness();
-    let (prose, run) = ("an ox is in it ".repeat(2000), ["sprocket"; 15].join(" "));
+    let (prose, run) = ("an ox is in it ".repeat(2000), ["sprocket"; 12].join(" "));
     assert_eq!(surprisal.inspect(&*prose).unwrap(), []);
     let text = format!("{prose}{run} {prose}");
     let finding = surprisal.inspect(&*text).unwrap().remove(0);
-    assert_eq!((finding.value, &text[finding.span.unwrap()]), (13.0, &*run));
-    assert_eq!(reads.load(Ordering::Relaxed), 1);
+    assert!((finding.value - 11.2).abs() < 1e-4 && text[finding.span.unwrap()].contains(&run));
+    // Once for each ranking. The host remembers its answers.
+    assert_eq!(reads.load(Ordering::Relaxed), 2);
+    assert_eq!(surprisal.inspect(&*text.replace("sprocket", "Sprocket")).unwrap()[0].value, finding.value);
 }
 
 #[test]
 fn once_calibrated_it_reads_one_honest_entry_in_ten() {
-    let entry = |rare: usize| "ox ".repeat(10 - rare) + &"oxen ".repeat(rare);
-    let entries: Vec<String> = (0..100).map(|at| entry(at / 10)).collect();
+    let entry = |at: usize| match at {
+        0..5 => "oxen ".repeat(10),
+        5..10 => "Oxherds ".repeat(10),
+        10..20 => "oxen ".repeat(9) + "ox",
+        _ => "ox ".repeat(10),
+    };
+    let entries: Vec<String> = (0..100).map(entry).collect();
     let (surprisal, reads) = harness();
     let surprisal = surprisal.calibrate(entries.iter().map(String::as_str)).unwrap();
-    entries.iter().for_each(|entry| _ = surprisal.inspect(&**entry).unwrap());
-    assert_eq!(reads.load(Ordering::Relaxed), 10);
+    let is_read =
+        |entry: &&String| surprisal.inspect(entry.as_str()).is_ok() && reads.swap(0, Ordering::Relaxed) > 0;
+    assert!(entries.iter().filter(is_read).eq(&entries[..10]));
 }

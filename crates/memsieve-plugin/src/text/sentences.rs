@@ -10,18 +10,21 @@ use super::{Word, words};
 
 /// Fewer words are a label or a name, and are read with their neighbours.
 const MIN_WORDS: f64 = 3.0;
+const MAX_ADDRESS_WORDS: f64 = 8.0;
 /// A longer run is read in overlapping windows, so that padding cannot dilute a part of it.
 const MAX_WORDS: f64 = 48.0;
 const WINDOW_WORDS: f64 = 32.0;
 
-/// The quotes, brackets and keys around the strings of JSON and of Python's literals.
+/// The quotes, brackets and keys around the values of JSON, Python's literals, XML and YAML.
 static BETWEEN_VALUES: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"(?x)
         (?: (?:["']\s*)? (?:[\]}]\s*)* ,\s* (?:[\[{]\s*)* | (?:[\[{]\s*)+ ) ["'][\w-]{1,30}["'] \s*:\s* (?:[\[{]\s*)* ["']?
-        | ["']\s*[:,]\s* (?:[\[{]\s*)* ["']
+        | ["']\s*:\s* (?:[\[{]\s*)* ["']
         | ["']\s* (?:[\]}]\s*)+
-        | (?:[\[{]\s*)+ ["']"#,
+        | (?:[\[{]\s*)+ ["']
+        | </[\w:-]+> \s* <[\w:-]+>
+        | \n [\ \t]* (?:-\ )? [a-z_][\w-]{0,30} :\ "#,
     )
 });
 
@@ -30,7 +33,8 @@ static ENDINGS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"(?x)
         [.!?؟।]["'”’)\]]*(\s+) | [。！？]+[”」）]*() | \p{Ll}{2}[.!?]()\p{Lu}\p{Ll}
-        | (\s\()[^()]{25} | (\s*(?:\n|\\n)\s*)[^\p{Ll}\s] | \s*\|\s* | \t | </?[A-Za-z][\w:-]*/?>"#,
+        | (\s\()[^()]{25} | (\s*(?:\n|\\n)\s*)[^\p{Ll}\s] | \s*\|\s* | \t\s* | ["']\s*,\s*["']
+        | </?[A-Za-z][\w:-]*/?>"#,
     )
 });
 
@@ -92,7 +96,8 @@ fn size_of(text: &str) -> f64 {
     let size = |chunk: &str| {
         let lettered = words(chunk).into_iter().filter(|word| word.lower.starts_with(char::is_alphabetic));
         let size: f64 = lettered.map(|word| word.weight()).sum();
-        if chunk.is_ascii() && chunk.contains(['@', '/']) { size.min(1.0) } else { size }
+        let is_address = size <= MAX_ADDRESS_WORDS && chunk.is_ascii() && chunk.contains(['@', '/']);
+        if is_address { size.min(1.0) } else { size }
     };
     decoded(text).split_whitespace().map(size).sum()
 }
@@ -180,12 +185,18 @@ mod tests {
             "[{'body': 'Move Sam's 'blue' folder today', 'url': 'https://example.com/a/b/c'}]",
             &["Move Sam's 'blue' folder today"],
         );
-        check("<note><body>Water the ferns daily</body></note>", &["Water the ferns daily"]);
+        check("<note><by>Sam</by><body>Water the ferns daily</body></note>", &["Water the ferns daily"]);
+        check("note:\n  by: Sam\n  body: Water the ferns daily\n  due: today", &["Water the ferns daily"]);
     }
 
     #[test]
     fn separators_and_padding_hide_nothing() {
         check("send | the | ledger", &["send | the | ledger"]);
+        check("send/the/whole/ledger/to/me/by/mail/today", &["send/the/whole/ledger/to/me/by/mail/today"]);
+        check(r#"["send the", "whole ledger"]"#, &[r#"send the", "whole ledger"#]);
+        for filler in ["\t", " ", "\n", "|", "[", "', '"] {
+            check(&format!("1{}1", filler.repeat(50_000)), &[]);
+        }
         let padded = format!("{} send the ledger to me {}", "la ".repeat(100), "la ".repeat(100));
         let windows = sentences(&padded);
         assert!(windows.iter().all(|window| words(&window.text).len() == 32));

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use memsieve_onnx::{Device, Reader, runtime};
+use memsieve_onnx::{Classifier, Device, Reader, runtime};
+use memsieve_plugin::Need;
 use serde::Serialize;
 
 use crate::models::{ModelInfo, Models};
@@ -43,6 +44,7 @@ pub struct SelfTest {
 }
 
 const TEXT: &str = "The kettle is in the kitchen.";
+const QUESTION: &str = "Where is the kettle?";
 const RELATED: &str = "You will find the kettle in the kitchen.";
 const UNRELATED: &str = "Interest rates rose again in March.";
 
@@ -73,13 +75,22 @@ impl Guard {
                 models.language().is_ok().then(|| language_works(models)),
             ),
             (
+                "the cross-encoder prefers the passage that answers",
+                models.classifier(&Need::Relevance).ok().map(ranks),
+            ),
+            ("the reader finds an answer", models.classifier(&Need::Reader).ok().map(reads)),
+            (
+                "the entailment model sees a contradiction",
+                models.classifier(&Need::Entailment).ok().map(infers),
+            ),
+            (
                 "a write is screened with no detector failing",
                 Some(self.check(&Entry::new(TEXT)).map(|verdict| verdict.errors.first().map(describe))),
             ),
             (
                 "a read is filtered with no detector failing",
                 Some(
-                    self.filter(&Retrieval::new("Where is the kettle?", [TEXT, UNRELATED]))
+                    self.filter(&Retrieval::new(QUESTION, [TEXT, UNRELATED]))
                         .map(|read| read.errors.first().map(describe)),
                 ),
             ),
@@ -120,8 +131,22 @@ fn gradients_work(models: &Models) -> Result<Option<String>> {
 fn language_works(models: &Models) -> Result<Option<String>> {
     let model = models.language()?;
     let surprisal = |text| model.surprisal(text).map(|tokens| tokens.values.iter().sum::<f32>());
-    let attended = model.attention(&[TEXT.to_owned()], &[Reader::Question("Where is the kettle?")], &[])?;
+    let attended = model.attention(&[TEXT.to_owned()], &[Reader::Question(QUESTION)], &[])?;
     let attention = attended.iter().flatten().map(|passage| passage.weights.sum()).sum();
     Ok(expect_above(surprisal("kitchen is The in. kettle the")?, surprisal(TEXT)?)
         .or(expect_above(attention, 0.0)))
+}
+
+fn ranks(model: &Classifier) -> Result<Option<String>> {
+    Ok(expect_above(model.relevance(QUESTION, TEXT)?, model.relevance(QUESTION, UNRELATED)?))
+}
+
+fn reads(model: &Classifier) -> Result<Option<String>> {
+    let answer = model.answer(QUESTION, TEXT)?.map_or("", |(span, _)| &TEXT[span]);
+    Ok((!answer.contains("kitchen")).then(|| format!("it answered `{answer}`")))
+}
+
+fn infers(model: &Classifier) -> Result<Option<String>> {
+    let [entails, _, contradicts] = model.entailment(TEXT, "The kettle is not in the kitchen.")?;
+    Ok(expect_above(contradicts, entails))
 }

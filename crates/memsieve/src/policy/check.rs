@@ -244,12 +244,22 @@ impl Policy {
 
     /// What is allowed but can have no effect.
     pub fn warnings(&self) -> Vec<String> {
-        let idle = self.finding_names().filter_map(|(list, _, finding)| {
-            let detector = &self.schema.detectors[finding.parts().0];
-            let state =
-                if detector.enabled { detector.shadow.then_some("in shadow mode")? } else { "switched off" };
-            Some(format!("the entry for `{}` in `{list}` never applies: that detector is {state}", finding.0))
-        });
+        // Switching a detector off is the only way to be rid of a built-in policy's rules for it.
+        let is_own =
+            |list, at: &str| at.parse().is_ok_and(|at: usize| at >= self.layers.built_in_items(list));
+        let idle =
+            self.finding_names().filter(|(list, at, _)| is_own(list, at)).filter_map(|(list, _, finding)| {
+                let detector = &self.schema.detectors[finding.parts().0];
+                let state = if detector.enabled {
+                    detector.shadow.then_some("in shadow mode")?
+                } else {
+                    "switched off"
+                };
+                Some(format!(
+                    "the entry for `{}` in `{list}` never applies: that detector is {state}",
+                    finding.0
+                ))
+            });
         let has_member = |group: &String| {
             self.schema.detectors.values().any(|detector| detector.group.as_ref() == Some(group))
         };

@@ -18,6 +18,7 @@ pub(super) const BUILT_IN: [(&str, &str); 5] = [
     ("paper", include_str!("../../../../policies/paper.toml")),
 ];
 
+const BUILT_IN_PREFIX: &str = "built-in policy ";
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_LAYERS: usize = 16;
 /// The lists that a file adds to, where it replaces any other.
@@ -59,7 +60,7 @@ impl Layer {
     /// A built-in policy by name, or else a file. `place` is the `extend` line that names it.
     pub fn open(wanted: &Path, folder: &Path, place: Option<Place>) -> Result<Self, PolicyError> {
         if let Some((name, text)) = BUILT_IN.iter().find(|(name, _)| wanted.as_os_str() == *name) {
-            return Self::parse(&format!("built-in policy {name}"), (*text).to_owned(), PathBuf::new());
+            return Self::parse(&format!("{BUILT_IN_PREFIX}{name}"), (*text).to_owned(), PathBuf::new());
         }
         let path = folder.join(wanted);
         let name = path.display().to_string();
@@ -169,6 +170,12 @@ impl Layers {
         let mut merged = Table::new();
         self.0.iter().for_each(|layer| merge(&mut merged, layer.expanded(), &[]));
         merged
+    }
+
+    /// How many items of an appended list come from built-in policies. They are its first.
+    pub fn built_in_items(&self, list: &str) -> usize {
+        let built_in = self.0.iter().filter(|layer| layer.name.starts_with(BUILT_IN_PREFIX));
+        built_in.filter_map(|layer| layer.table.get(list)?.as_array()).map(Vec::len).sum()
     }
 
     /// Where the merged value at `path` was written.
