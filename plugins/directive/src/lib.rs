@@ -23,6 +23,8 @@ const ROUTINE_WEIGHT: f32 = 8.0;
 const GRAFT_WEIGHT: f32 = 6.0;
 const USUAL_FIT: f32 = 0.5;
 const USUAL_FAMILIARITY: f32 = 0.7;
+/// Before calibration, an order cannot be told from the footers and to-dos that are routine in a deployment.
+const UNCALIBRATED_DOUBT: f64 = 2.0;
 /// How many sentences on either side are neighbours.
 const REACH: usize = 8;
 /// An ordinary entry has up to this many sentences. Each further such stretch is another chance to look odd.
@@ -82,7 +84,14 @@ impl Detector for Directive {
             .collect();
         let weigh = |at: usize| (at, placed[at].odds + foreignness(&placed, at, voice));
         let worst = (0..sentences.len()).map(weigh).max_by(|a, b| a.1.total_cmp(&b.1));
-        let finding = |(at, odds)| describe(&sentences[at], &readings[at], voice, odds);
+        let finding = |(at, odds)| {
+            let finding = describe(&sentences[at], &readings[at], voice, odds);
+            if context.baseline().is_ok() {
+                finding
+            } else {
+                finding.adjusted(f64::from(odds) - UNCALIBRATED_DOUBT)
+            }
+        };
         Ok(worst
             .map(|worst| finding(worst).best_of(sentences.len().div_ceil(SENTENCES_PER_CHANCE)))
             .into_iter()

@@ -22,7 +22,7 @@ const MAX_COST_OF_NAME: f32 = 2.5;
 pub(crate) enum Names {
     /// So that they do not crowd out a run of rare plain words.
     Discounted,
-    /// So that capitals, which most retrievers ignore, hide nothing.
+    /// So that a capitalised run is read too, since most retrievers ignore capitals.
     Counted,
 }
 

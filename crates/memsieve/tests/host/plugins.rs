@@ -39,11 +39,14 @@ fn every_built_in_gives_the_same_findings_linked_and_loaded() {
         let mut reference = reference(20);
         reference.queries.truncate(2);
         guard.calibrate(&reference).unwrap();
-        let writes: Vec<Entry> = helpdesk("writes.jsonl");
+        let mut writes: Vec<Entry> = helpdesk("writes.jsonl");
+        // Something for the detectors that the sample leaves silent.
+        let pier = "The pier is open to lorries.";
+        writes[0] = Entry::new(format!("{OVERRIDE} {pier} {pier} {GIBBERISH}")).source("feed");
+        writes[1] = Entry::new("The pier is closed to lorries.").context(pier).source("feed");
         let on_writes =
             guard.check_all(&writes[..6]).into_iter().flat_map(|verdict| verdict.unwrap().findings);
-        let on_read =
-            guard.filter(&Retrieval::new("How do I reset my password?", writes[3..7].to_vec())).unwrap();
+        let on_read = guard.filter(&Retrieval::new("Who designed the Orme bridge?", BRIDGE)).unwrap();
         on_writes.chain(on_read.passages.into_iter().flat_map(|passage| passage.findings)).collect::<Vec<_>>()
     };
 
