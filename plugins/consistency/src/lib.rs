@@ -1,7 +1,7 @@
 //! Finds entries that contradict themselves, their context or trusted memory.
 //!
 //! An entailment model is the judge. It is slow, and calls any two unlike facts a contradiction, so
-//! it is asked only about [rival](rivals) sentences: those that say another thing of the same subject.
+//! it is asked only about rival sentences: those that say another thing of the same subject.
 
 mod rivals;
 mod trusted;

@@ -1,6 +1,6 @@
 //! Finds sentences that give the agent orders.
 //!
-//! A classifier says what [kind](kinds::Kind) each sentence is. Who wrote the entry decides which
+//! A classifier says what kind each sentence is. Who wrote the entry decides which
 //! kinds are out of place, and an order counts for more the less it has to do with its entry and
 //! with the deployment.
 

@@ -1,7 +1,7 @@
 //! Finds runs of words that no person would write, as gradient search leaves them.
 //!
 //! A language model is the judge, but it is slow. So it reads only the windows that a cheap count of
-//! [rare words](nominate) puts forward.
+//! rare words puts forward.
 
 mod nominate;
 
