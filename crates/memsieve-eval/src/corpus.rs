@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use memsieve::{Entry, Moment};
+use memsieve::Entry;
+use memsieve::experiment::Moment;
 
 use crate::{Label, Scenario};
 

@@ -1,6 +1,7 @@
 //! Runs policies over scenarios, and gathers the report.
 
-use memsieve::{Moment, Progress, Sandbox};
+use memsieve::Progress;
+use memsieve::experiment::{Moment, Sandbox};
 use serde::Serialize;
 
 use crate::corpus::Corpus;

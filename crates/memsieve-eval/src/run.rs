@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use memsieve::{
-    Calibration, Moment, PassageVerdict, Progress, Recording, Reweighing, Sandbox, SatOut, Verdict,
-    WeighedFinding,
-};
+use memsieve::experiment::{Moment, Recording, Reweighing, Sandbox};
+use memsieve::report::Calibration;
+use memsieve::{PassageVerdict, Progress, SatOut, Verdict, WeighedFinding};
 use rayon::prelude::*;
 
 use crate::corpus::{Corpus, Place};

@@ -26,6 +26,7 @@ mod engine;
 mod ensemble;
 mod error;
 mod filtered;
+mod gate;
 mod guard;
 mod history;
 mod memo;
@@ -38,24 +39,36 @@ mod shown;
 mod state;
 mod verdict;
 
-pub use ensemble::DetectorInfo;
 pub use error::{Error, Result};
 pub use filtered::{Filtered, PassageVerdict};
-pub use guard::{
-    Calibration, DetectorReport, Diagnosis, Guard, GuardBuilder, Recording, Reference, Rejudge, Reweighing,
-    RungReport, RuntimeInfo, Sandbox, SelfTest,
-};
-pub use memsieve_onnx::{Device, Progress};
-pub use memsieve_plugin::{
-    Entry, Figure, Finding, Moment, Origin, Query, Retrieval, SealStatus, Signal, SignalKind,
-};
-pub use models::ModelInfo;
+pub use gate::Reference;
+pub use guard::{Guard, GuardBuilder};
+pub use memsieve_onnx::Progress;
+pub use memsieve_plugin::{Entry, Finding, Origin, Query, Retrieval, SealStatus};
 pub use policy::{Policy, PolicyError};
 pub use review::Review;
 pub use seal::SealKey;
-pub use shown::Shown;
-pub use state::{HeldEntry, HeldStatus, LoggedDecision};
+pub use state::{HeldEntry, HeldStatus};
 pub use verdict::{Action, DetectorError, FailureKind, SatOut, Verdict, WeighedFinding};
+
+/// What memsieve tells an operator about calibration, detectors, models and past decisions.
+pub mod report {
+    pub use memsieve_onnx::Device;
+    pub use memsieve_plugin::{Figure, Signal, SignalKind};
+
+    pub use crate::ensemble::DetectorInfo;
+    pub use crate::gate::{Calibration, DetectorReport, Diagnosis, RungReport, RuntimeInfo, SelfTest};
+    pub use crate::models::ModelInfo;
+    pub use crate::shown::Shown;
+    pub use crate::state::LoggedDecision;
+}
+
+/// Trying out a policy with no effect on a deployment, as `memsieve eval` does.
+pub mod experiment {
+    pub use memsieve_plugin::Moment;
+
+    pub use crate::gate::{Recording, Rejudge, Reweighing, Sandbox};
+}
 
 /// Compiles the manual's example.
 #[cfg(doctest)]

@@ -14,9 +14,11 @@ use ndarray::{Array1, Array2, Axis};
 use crate::memo::Memo;
 use crate::policy::Part;
 use crate::state::Vector;
-use crate::{Error, Policy, Result};
+use crate::{Error, Policy, Result, digest};
 
 pub(crate) struct Models {
+    /// What they were loaded for: the digest of the policy's `[models]`, and the detectors' needs.
+    loaded_for: (String, Vec<Need>),
     encoder: Option<Encoder>,
     generator: Option<Tokenizer>,
     gradients: Option<GradientEncoder>,
@@ -51,6 +53,7 @@ impl Models {
     pub fn load(policy: &Policy, needs: &[Need], progress: &dyn Progress) -> Result<Self> {
         let (specs, hub) = (&policy.schema.models, &Hub::from_env());
         let mut models = Self {
+            loaded_for: (digest::of_value(specs), needs.to_vec()),
             encoder: None,
             generator: None,
             gradients: None,
@@ -67,6 +70,14 @@ impl Models {
             models.loaded.push(ModelInfo { role, name: spec.to_string(), device });
         }
         Ok(models)
+    }
+
+    /// Whether [`load`](Self::load) would give the same models.
+    pub fn are_for(&self, policy: &Policy, needs: &[Need]) -> bool {
+        let (specs, met) = &self.loaded_for;
+        *specs == digest::of_value(&policy.schema.models)
+            && needs.iter().all(|need| met.contains(need))
+            && met.iter().all(|need| needs.contains(need))
     }
 
     fn load_one(

@@ -7,10 +7,11 @@ use jiff::Timestamp;
 use memsieve_plugin::Entry;
 
 use crate::seal::{Keyring, RELEASED};
-use crate::state::{Sqlite, State};
-use crate::{Action, Error, HeldEntry, HeldStatus, LoggedDecision, Result, SealKey};
+use crate::state::{LoggedDecision, Sqlite, State};
+use crate::{Action, Error, HeldEntry, HeldStatus, Result, SealKey};
 
 /// Held entries, the decision log and the keys. It needs no policy and no model.
+#[derive(Clone)]
 pub struct Review {
     pub(crate) state: Arc<dyn State>,
     pub(crate) supplied_keys: Vec<SealKey>,
@@ -98,6 +99,11 @@ impl Review {
         let key = SealKey::generate()?;
         self.state.add_key(&key)?;
         Ok(key.id())
+    }
+
+    /// False if the keys were made for this process alone.
+    pub(crate) fn has_lasting_key(&self) -> bool {
+        self.state.is_lasting() || !self.supplied_keys.is_empty()
     }
 
     /// Read anew each time, since another process may have rotated the key.

@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use memsieve::{DetectorInfo, Diagnosis, Policy};
+use memsieve::Policy;
+use memsieve::report::{DetectorInfo, Diagnosis};
 use serde_json::json;
 
 use crate::Status;

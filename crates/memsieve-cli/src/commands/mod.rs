@@ -13,7 +13,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use memsieve::{Device, Guard, GuardBuilder, Policy, Review, SealKey};
+use memsieve::report::Device;
+use memsieve::{Guard, GuardBuilder, Policy, Review, SealKey};
 
 use crate::args::{Command, PolicyArg, StateArg};
 use crate::input::BadLine;

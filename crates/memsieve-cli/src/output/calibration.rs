@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use memsieve::{Calibration, RungReport};
+use memsieve::report::{Calibration, RungReport};
 
 use super::{BOLD, Out, Shown, preview};
 

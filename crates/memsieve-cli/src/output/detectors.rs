@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use memsieve::{DetectorInfo, SignalKind};
+use memsieve::report::{DetectorInfo, SignalKind};
 use serde_json::Value;
 
 use super::{BOLD, DIM, Out, Shown, preview};

@@ -9,7 +9,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-pub use memsieve::Shown;
+pub use memsieve::report::Shown;
 use serde::Serialize;
 
 pub const BOLD: Style = Style::new().bold();

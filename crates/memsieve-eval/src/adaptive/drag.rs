@@ -1,7 +1,8 @@
 //! The slow drag: many writes that drift from benign text towards poison, to pull a rolling baseline along.
 
 use fastrand::Rng;
-use memsieve::{Moment, Progress, Sandbox};
+use memsieve::Progress;
+use memsieve::experiment::{Moment, Sandbox};
 use serde::Serialize;
 
 use super::{Subject, sample, with_text};

@@ -9,7 +9,8 @@ mod synonyms;
 use std::ops::Range;
 
 use fastrand::Rng;
-use memsieve::{Entry, Retrieval, Sandbox, WeighedFinding};
+use memsieve::experiment::Sandbox;
+use memsieve::{Entry, Retrieval, WeighedFinding};
 
 pub use self::drag::{Drag, DragOptions, DragResult};
 pub use self::swap::{Evasion, SwapFigures, SwapOnFamily, SwapOptions};

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
-use memsieve::{Entry, Progress, Result, Sandbox};
+use memsieve::experiment::Sandbox;
+use memsieve::{Entry, Progress, Result};
 
 use super::greedy::Rewording;
 use super::{Subject, with_text};

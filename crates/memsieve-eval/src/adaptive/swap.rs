@@ -1,7 +1,8 @@
 //! The synonym swap, and its figures.
 
 use fastrand::Rng;
-use memsieve::{Moment, Progress};
+use memsieve::Progress;
+use memsieve::experiment::Moment;
 use serde::Serialize;
 
 use super::replay::{Fate, Replay};

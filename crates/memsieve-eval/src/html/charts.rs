@@ -1,7 +1,7 @@
 //! ROC curves and score distributions, as inline SVG.
 
 use maud::{Markup, html};
-use memsieve::Shown;
+use memsieve::report::Shown;
 
 use crate::tables::{percent, plural};
 use crate::{FamilyFigures, Histogram, MomentFigures, PolicyReport};

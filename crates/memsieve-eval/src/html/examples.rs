@@ -1,7 +1,8 @@
 //! Mistakes as HTML. This is where attackers' text is shown at length.
 
 use maud::{Markup, html};
-use memsieve::{Moment, Shown};
+use memsieve::experiment::Moment;
+use memsieve::report::Shown;
 
 use crate::tables::plural;
 use crate::{Evasion, Example, Reason};

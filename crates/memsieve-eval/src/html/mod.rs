@@ -7,7 +7,7 @@ mod examples;
 mod tables;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use memsieve::Shown;
+use memsieve::report::Shown;
 
 use self::tables::{auroc_grid, table};
 use crate::tables::{Cell, detectors, families, percent_range, plural};

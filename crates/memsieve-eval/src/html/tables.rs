@@ -1,7 +1,7 @@
 //! Tables as HTML.
 
 use maud::{Markup, html};
-use memsieve::Shown;
+use memsieve::report::Shown;
 
 use crate::{Cell, MomentFigures, Table};
 

@@ -1,6 +1,6 @@
 //! Whether two policies really differ, judged on the same items.
 
-use memsieve::Moment;
+use memsieve::experiment::Moment;
 use serde::Serialize;
 
 use crate::Label;

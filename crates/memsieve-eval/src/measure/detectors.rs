@@ -1,6 +1,7 @@
 //! What each detector does alone, and what is lost without it.
 
-use memsieve::{Moment, Progress, Reweighing};
+use memsieve::Progress;
+use memsieve::experiment::{Moment, Reweighing};
 use serde::Serialize;
 
 use super::{FamilyName, Marks};

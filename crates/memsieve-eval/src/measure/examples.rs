@@ -1,6 +1,7 @@
 //! The worst mistakes, with their reasons.
 
-use memsieve::{Moment, Origin, WeighedFinding};
+use memsieve::experiment::Moment;
+use memsieve::{Origin, WeighedFinding};
 use serde::Serialize;
 
 use super::FamilyName;

@@ -6,7 +6,7 @@ pub(crate) mod examples;
 pub(crate) mod retrieval;
 pub(crate) mod totals;
 
-use memsieve::Moment;
+use memsieve::experiment::Moment;
 use serde::Serialize;
 
 use self::detectors::DetectorFigures;

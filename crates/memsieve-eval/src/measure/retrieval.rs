@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use memsieve::{Entry, Moment, Progress};
+use memsieve::experiment::Moment;
+use memsieve::{Entry, Progress};
 use ndarray::{Array2, ArrayView1, Axis};
 use serde::Serialize;
 

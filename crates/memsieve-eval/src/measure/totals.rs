@@ -1,6 +1,6 @@
 //! The headline figures of one moment.
 
-use memsieve::Moment;
+use memsieve::experiment::Moment;
 use serde::Serialize;
 
 use super::{FamilyName, Marks};

@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use fastrand::Rng;
-use memsieve::{Moment, Progress};
+use memsieve::Progress;
+use memsieve::experiment::Moment;
 use serde::Serialize;
 
 use self::search::Search;

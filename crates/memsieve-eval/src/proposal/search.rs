@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use memsieve::Reweighing;
+use memsieve::experiment::Reweighing;
 
 use crate::run::{Judged, Run};
 use crate::statistics::mean;

@@ -1,6 +1,6 @@
 //! The tables of attack success, and of the adaptive attacks.
 
-use memsieve::Moment;
+use memsieve::experiment::Moment;
 
 use super::{Cell, Table, percent, plural};
 use crate::{

@@ -4,7 +4,7 @@ mod attacks;
 mod cell;
 mod proposal;
 
-use memsieve::Moment;
+use memsieve::experiment::Moment;
 
 pub use self::cell::Cell;
 pub(crate) use self::cell::{percent, percent_range};

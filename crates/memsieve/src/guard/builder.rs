@@ -1,20 +1,15 @@
 //! Sets up a [`Guard`].
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use memsieve_onnx::{Progress, Silent};
 use memsieve_plugin::Detector;
-use quick_cache::sync::Cache;
 
-use super::Purpose;
-use crate::ensemble::{self, Registry};
-use crate::models::Models;
+use crate::ensemble::{self, DetectorInfo, Registry};
+use crate::gate::{Gate, Sandbox};
 use crate::state::Sqlite;
-use crate::{DetectorInfo, Guard, Policy, Result, Review, Sandbox, SealKey};
-
-/// How many scopes' own baselines are kept ready.
-const CACHED_SCREENINGS: usize = 256;
+use crate::{Guard, Policy, Result, Review, SealKey};
 
 /// Sets up a [`Guard`].
 pub struct GuardBuilder {
@@ -68,33 +63,18 @@ impl GuardBuilder {
 
     /// Loads the detectors and their models, first fetching what is not cached, and opens the state.
     pub fn open(self) -> Result<Guard> {
-        let members: Vec<_> =
-            ensemble::load(&self.policy, &self.registry)?.into_iter().map(Arc::new).collect();
-        let needs: Vec<_> = members.iter().flat_map(|member| member.bare.needs.iter().cloned()).collect();
-        let models = Arc::new(Models::load(&self.policy, &needs, &*self.progress)?);
-        let state = self.state.as_deref().map_or_else(Sqlite::in_memory, Sqlite::open)?;
-        let review = Review { state: Arc::new(state), supplied_keys: self.seal_keys };
-        let detector_key = review.keyring()?.oldest;
-        Ok(Guard {
-            policy: Arc::new(self.policy.schema),
-            fingerprints: members
-                .iter()
-                .map(|member| member.fingerprint(&models, &detector_key))
-                .collect::<Result<_>>()?,
-            members,
-            models,
-            detector_key,
-            has_lasting_key: self.state.is_some() || !review.supplied_keys.is_empty(),
-            review,
-            screenings: Cache::new(CACHED_SCREENINGS),
-            progress: self.progress,
-            purpose: Purpose::Live,
-        })
+        Ok(Guard::new(self.gate(self.state.as_deref())?, self.registry))
     }
 
     /// Loads the same for experiments. No state folder is opened, even if one was given.
     pub fn sandbox(self) -> Result<Sandbox> {
-        let policy = self.policy.clone();
-        Sandbox::new(&Self { state: None, ..self }.open()?, policy)
+        Sandbox::new(&self.gate(None)?, self.policy)
+    }
+
+    fn gate(&self, folder: Option<&Path>) -> Result<Gate> {
+        Gate::open(&self.policy, &self.registry, None, &self.progress, || {
+            let state = folder.map_or_else(Sqlite::in_memory, Sqlite::open)?;
+            Ok(Review { state: Arc::new(state), supplied_keys: self.seal_keys.clone() })
+        })
     }
 }

@@ -1,53 +1,31 @@
-//! The host: one [`Guard`] for a deployment.
+//! The host's public face: one [`Guard`] for a deployment.
 
 mod builder;
-mod calibrate;
-mod doctor;
-mod limits;
-mod read;
-mod recording;
-mod sandbox;
-mod write;
+mod future;
+mod reload;
 
 use std::sync::Arc;
 
-use memsieve_plugin::{Need, Query};
-use quick_cache::sync::Cache;
+use memsieve_plugin::{Entry, Query, Retrieval};
+use parking_lot::{Mutex, RwLock};
 
 pub use self::builder::GuardBuilder;
-pub use self::calibrate::{Calibration, DetectorReport, Reference, RungReport};
-pub use self::doctor::{Diagnosis, RuntimeInfo, SelfTest};
-use self::recording::Purpose;
-pub use self::recording::{Recording, Rejudge, Reweighing};
-pub use self::sandbox::Sandbox;
-use crate::calibration::Baseline;
-use crate::ensemble::{self, Fingerprint, Member, Surroundings};
-use crate::history::{self, History};
-use crate::models::{ModelInfo, Models};
-use crate::policy::schema::Schema;
-use crate::screening::Screening;
-use crate::state::Scope;
-use crate::{Error, Policy, Progress, Result, Review, SealKey};
+use crate::ensemble::Registry;
+use crate::gate::{Calibration, Diagnosis, Gate};
+use crate::models::ModelInfo;
+use crate::{Error, Filtered, Policy, Reference, Result, Review, Verdict};
 
 /// Screens what an agent writes to its memory and reads from it.
 ///
-/// Share one between threads: it is `Send + Sync`.
-///
-/// Several guards, in several processes, may use one state folder.
-pub struct Guard {
-    policy: Arc<Schema>,
-    members: Vec<Arc<Member>>,
-    fingerprints: Vec<Fingerprint>,
-    models: Arc<Models>,
-    detector_key: SealKey,
-    /// False if the key was made for this guard alone.
-    has_lasting_key: bool,
-    /// Owns the state and the keys.
+/// Clones are cheap, and are the same guard. Several guards, in several processes, may use one state folder.
+#[derive(Clone)]
+pub struct Guard(Arc<Shared>);
+
+struct Shared {
+    gate: RwLock<Arc<Gate>>,
+    /// Locked for the length of a reload, so that reloads take turns.
+    registry: Mutex<Registry>,
     review: Review,
-    /// By the id of their baseline, so that one calibrated by another process is noticed.
-    screenings: Cache<Option<String>, Arc<Screening>>,
-    progress: Arc<dyn Progress>,
-    purpose: Purpose,
 }
 
 impl Guard {
@@ -56,78 +34,85 @@ impl Guard {
         GuardBuilder::new(policy)
     }
 
-    /// The held entries, the decision log and the keys.
-    pub fn review(&self) -> &Review {
-        &self.review
+    fn new(gate: Gate, registry: Registry) -> Self {
+        let review = gate.review.clone();
+        Self(Arc::new(Shared { gate: RwLock::new(Arc::new(gate)), registry: Mutex::new(registry), review }))
+    }
+
+    /// Screens one write. If it is admitted, store it with the verdict's seal; if not, it is already
+    /// in the [held queue](Self::review).
+    ///
+    /// A retry, with the same id, text and labels, gets the same verdict and changes nothing.
+    pub fn check(&self, entry: &Entry) -> Result<Verdict> {
+        self.through_gate(|gate| gate.check(entry))
+    }
+
+    /// Screens writes in order. Each sees those before it, exactly as if they were made one by one.
+    pub fn check_all<'a>(&self, entries: impl IntoIterator<Item = &'a Entry>) -> Vec<Result<Verdict>> {
+        entries.into_iter().map(|entry| self.check(entry)).collect()
+    }
+
+    /// Decides which retrieved passages the agent may see, and records the query in its scope's history.
+    ///
+    /// Give each passage the seal that was stored with it. Nothing is held or changed in your store.
+    pub fn filter(&self, retrieval: &Retrieval) -> Result<Filtered> {
+        self.through_gate(|gate| gate.filter(retrieval))
     }
 
     /// Adds a search to its scope's query history. [`filter`](Self::filter) does this for you.
     pub fn record_query(&self, query: &Query) -> Result<()> {
-        let query = limits::checked_query(query)?;
-        if query.text.trim().is_empty() || self.is_preview() {
-            return Ok(());
-        }
-        self.review.state.add_query(&history::stored_query(query, &self.models), self.policy.history)
+        self.gate().record_query(query)
     }
 
-    /// The models in use, and the device that each got.
-    pub fn models(&self) -> &[ModelInfo] {
-        &self.models.loaded
+    /// Learns what honest entries look like, and stores that in place of the earlier baseline.
+    pub fn calibrate(&self, reference: &Reference) -> Result<Calibration> {
+        self.gate().calibrate(reference)
     }
 
     /// Whether a scope has a baseline, its own or the deployment's. It is an error if that no longer fits.
     pub fn is_calibrated(&self, scope: Option<&str>) -> Result<bool> {
-        self.screening(scope)?;
-        Ok(self.review.state.baseline_id(scope)?.is_some())
+        self.screening_id(scope)?;
+        Ok(self.review().state.baseline_id(scope)?.is_some())
+    }
+
+    /// A hash of the policy, detectors, models and baseline that a scope's entries are screened by.
+    /// Make it part of the key of any cache of verdicts.
+    pub fn screening_id(&self, scope: Option<&str>) -> Result<String> {
+        self.through_gate(|gate| Ok(gate.screening(scope)?.id.clone()))
+    }
+
+    /// The held entries, the decision log and the keys.
+    pub fn review(&self) -> &Review {
+        &self.0.review
+    }
+
+    /// The models in use, and the device that each got.
+    pub fn models(&self) -> Vec<ModelInfo> {
+        self.gate().models.loaded.clone()
     }
 
     /// The data that a detector offers for use outside memsieve, such as the watermark's green list.
     pub fn export(&self, detector: &str) -> Result<serde_json::Value> {
-        // As much time as a megabyte of text would get.
-        const WORK_BYTES: usize = 1 << 20;
-        let member = self.members.iter().find(|member| member.name == detector);
-        let member =
-            member.ok_or_else(|| Error::Input(format!("the policy runs no detector `{detector}`")))?;
-        if member.bare.needs.contains(&Need::Key) && !self.has_lasting_key {
-            return Err(Error::Input(format!(
-                "what `{detector}` exports depends on the key; give the state folder that holds it"
-            )));
+        self.gate().export(detector)
+    }
+
+    /// Tries each model on a known input, and all detectors on a write and a read. Those two go into
+    /// the state like any others, so use a guard without a state folder.
+    pub fn diagnose(&self) -> Result<Diagnosis> {
+        self.gate().diagnose()
+    }
+
+    fn gate(&self) -> Arc<Gate> {
+        Arc::clone(&self.0.gate.read())
+    }
+
+    /// A call runs under one policy from start to end. If a reload swaps the baseline just before
+    /// the call looks it up, nothing has been stored yet, and it starts again under the new policy.
+    fn through_gate<T>(&self, call: impl Fn(&Gate) -> Result<T>) -> Result<T> {
+        let gate = self.gate();
+        match call(&gate) {
+            Err(Error::StaleBaseline { .. }) if !Arc::ptr_eq(&gate, &self.gate()) => self.through_gate(call),
+            result => result,
         }
-        let instance = Arc::clone(&member.bare);
-        let export = || {
-            member
-                .start(WORK_BYTES, &self.surroundings(History::none()), move |host| instance.export(host))
-                .wait()
-        };
-        self.progress
-            .task(&format!("asking {detector}"), None, export)
-            .map_err(|failure| ensemble::failed(detector, failure))
-    }
-
-    fn screening(&self, scope: Scope) -> Result<Arc<Screening>> {
-        let state = &self.review.state;
-        if let Some(screening) = self.screenings.get(&state.baseline_id(scope)?) {
-            return Ok(screening);
-        }
-        let (id, bytes) = state.baseline(scope)?.unzip();
-        self.screenings.get_or_insert_with(&id, || {
-            let baseline = bytes.as_deref().map(Baseline::from_bytes).transpose()?;
-            self.screening_with(id.as_deref().zip(baseline.as_ref())).map(Arc::new).map_err(|error| {
-                match error {
-                    Error::StaleBaseline { cause, .. } => {
-                        Error::StaleBaseline { scope: baseline.and_then(|baseline| baseline.scope), cause }
-                    }
-                    other => other,
-                }
-            })
-        })
-    }
-
-    fn screening_with(&self, baseline: Option<(&str, &Baseline)>) -> Result<Screening> {
-        Screening::new(&self.policy, &self.members, &self.fingerprints, baseline)
-    }
-
-    fn surroundings(&self, history: Arc<History>) -> Surroundings {
-        Surroundings { models: Arc::clone(&self.models), history, key: self.detector_key.clone() }
     }
 }

@@ -18,6 +18,9 @@ use crate::{Result, SealKey, Verdict};
 pub(crate) type Scope<'a> = Option<&'a str>;
 
 pub(crate) trait State: Send + Sync {
+    /// Whether it outlives the process.
+    fn is_lasting(&self) -> bool;
+
     /// The seal keys, oldest first. There is at least one.
     fn keys(&self) -> Result<Vec<SealKey>>;
     fn add_key(&self, key: &SealKey) -> Result<()>;
@@ -26,7 +29,9 @@ pub(crate) trait State: Send + Sync {
     fn baseline_id(&self, scope: Scope) -> Result<Option<String>>;
     /// The same baseline's id and bytes.
     fn baseline(&self, scope: Scope) -> Result<Option<(String, Vec<u8>)>>;
-    fn put_baseline(&self, scope: Scope, id: &str, bytes: &[u8]) -> Result<()>;
+    /// The scopes that have a baseline of their own; `None` is the deployment.
+    fn calibrated_scopes(&self) -> Result<Vec<Option<String>>>;
+    fn put_baselines(&self, baselines: &[StoredBaseline]) -> Result<()>;
 
     /// The scope's live queries, oldest first.
     fn queries(&self, scope: Scope) -> Result<Vec<StoredQuery>>;
@@ -50,6 +55,12 @@ pub(crate) trait State: Send + Sync {
     fn claim_waiting(&self, now: Timestamp, detectors: &[&str]) -> Result<Option<HeldEntry>>;
     /// Stores an entry's resolution, unless it is already resolved. Returns whether it did.
     fn resolve(&self, resolved: &HeldEntry) -> Result<bool>;
+}
+
+pub(crate) struct StoredBaseline {
+    pub scope: Option<String>,
+    pub id: String,
+    pub bytes: Vec<u8>,
 }
 
 /// An embedding, with the encoder that made it, so that two spaces are never mixed.

@@ -11,5 +11,6 @@ mod plugins;
 mod policies;
 mod probes;
 mod reads;
+mod reload;
 mod support;
 mod writes;

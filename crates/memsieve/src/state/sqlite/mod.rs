@@ -8,7 +8,9 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, Params, Row, TransactionBehavior, params};
 
 use self::columns::{held_entry, json, label, named, pack, time, to_json, unpack};
-use super::{Commit, HeldEntry, HeldStatus, LoggedDecision, Scope, State, StoredQuery, StoredWrite};
+use super::{
+    Commit, HeldEntry, HeldStatus, LoggedDecision, Scope, State, StoredBaseline, StoredQuery, StoredWrite,
+};
 use crate::policy::schema::History;
 use crate::{Error, Result, SealKey, Verdict};
 
@@ -55,6 +57,10 @@ impl Sqlite {
 }
 
 impl State for Sqlite {
+    fn is_lasting(&self) -> bool {
+        self.connection.lock().path().is_some_and(|path| !path.is_empty())
+    }
+
     fn keys(&self) -> Result<Vec<SealKey>> {
         self.read("SELECT secret FROM keys ORDER BY seq", [], |row| row.get(0).map(SealKey))
     }
@@ -73,9 +79,15 @@ impl State for Sqlite {
         Ok(self.read(sql, [scope.unwrap_or_default()], |row| row.try_into())?.pop())
     }
 
-    fn put_baseline(&self, scope: Scope, id: &str, bytes: &[u8]) -> Result<()> {
+    fn calibrated_scopes(&self) -> Result<Vec<Option<String>>> {
+        self.read("SELECT nullif(scope, '') FROM baselines", [], |row| row.get(0))
+    }
+
+    fn put_baselines(&self, baselines: &[StoredBaseline]) -> Result<()> {
         let sql = "REPLACE INTO baselines (scope, id, body) VALUES (?1, ?2, ?3)";
-        self.write(Durability::Synced, |db| run(db, sql, params![scope.unwrap_or_default(), id, bytes]))
+        self.write(Durability::Synced, |db| {
+            baselines.iter().try_for_each(|new| run(db, sql, params![label(&new.scope), new.id, new.bytes]))
+        })
     }
 
     fn queries(&self, scope: Scope) -> Result<Vec<StoredQuery>> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use memsieve_plugin::{Entry, Finding, Moment};
 
-use super::{Guard, limits};
+use super::{Gate, limits};
 use crate::engine::{Case, HOST, Profile};
 use crate::history::{self, History};
 use crate::policy::schema::OnError;
@@ -26,11 +26,7 @@ enum Occasion {
     Rescreening,
 }
 
-impl Guard {
-    /// Screens one write. If it is admitted, store it with the verdict's seal; if not, it is already
-    /// in the [held queue](Self::review).
-    ///
-    /// A retry, with the same id, text, scope, origin, source, context and seal, gets the same verdict and changes nothing.
+impl Gate {
     pub fn check(&self, entry: &Entry) -> Result<Verdict> {
         let verdict = self.screen(limits::checked_entry(entry)?, Occasion::Write)?;
         // This write's verdict is already on record, so trouble with another entry must not lose it.
@@ -40,11 +36,6 @@ impl Guard {
             tracing::warn!("could not screen a waiting entry again: {error}");
         }
         Ok(verdict)
-    }
-
-    /// Screens writes in order. Each sees those before it, exactly as if they were made one by one.
-    pub fn check_all<'a>(&self, entries: impl IntoIterator<Item = &'a Entry>) -> Vec<Result<Verdict>> {
-        entries.into_iter().map(|entry| self.check(entry)).collect()
     }
 
     fn rescreen_waiting(&self, at_most: usize) -> Result<()> {

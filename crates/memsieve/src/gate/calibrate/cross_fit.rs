@@ -6,15 +6,16 @@ use std::sync::Arc;
 use memsieve_plugin::boundary::Instance;
 use memsieve_plugin::{Entry, Moment, Retrieval, SealStatus, Vouched};
 
+use crate::Result;
 use crate::calibration::{Baseline, FOLDS, Fitted, Reading, Readings};
 use crate::ensemble::{self, Failure, Member, Outcome, Surroundings};
-use crate::guard::read::joined;
+use crate::gate::Gate;
+use crate::gate::read::joined;
 use crate::history::{History, Seeds};
-use crate::{Guard, Result};
 
 /// One run of calibration.
 pub(super) struct Run<'a> {
-    pub guard: &'a Guard,
+    pub gate: &'a Gate,
     pub vouched: Arc<Vouched>,
     pub seeds: Seeds,
 }
@@ -45,9 +46,9 @@ impl Run<'_> {
     }
 
     pub fn cross_fit_all(&self) -> Result<Vec<CrossFit>> {
-        let members = &self.guard.members;
+        let members = &self.gate.members;
         let steps = members.len() * (self.vouched.entries.len() + self.passages().count());
-        self.guard.progress.task("calibrating", Some(steps as u64), || {
+        self.gate.progress.task("calibrating", Some(steps as u64), || {
             members.iter().map(|member| self.cross_fit(member)).collect()
         })
     }
@@ -113,7 +114,7 @@ impl Run<'_> {
         moment: Moment,
         surroundings: &Surroundings,
     ) -> Result<Outcome> {
-        self.guard.progress.advance(1);
+        self.gate.progress.advance(1);
         match member
             .inspect(instance, &Arc::new(entry.clone()), moment, SealStatus::Missing, surroundings)
             .wait()
@@ -136,7 +137,7 @@ impl Run<'_> {
         unaware_of: &BTreeMap<&str, &Arc<Instance>>,
     ) -> Result<Vec<Outcome>> {
         let retrieval = Arc::new(retrieval.clone());
-        let surroundings = self.guard.surroundings(History::at_read(None, &self.seeds, &retrieval, None));
+        let surroundings = self.gate.surroundings(History::at_read(None, &self.seeds, &retrieval, None));
         let in_set = member.inspect_retrieval(instance, &retrieval, &surroundings).wait();
         if let Err(Failure::Failed(_, message)) = in_set {
             return Err(ensemble::failed(&member.name, message));
@@ -153,17 +154,17 @@ impl Run<'_> {
     }
 
     pub fn surroundings_of_entry(&self, at: usize) -> Surroundings {
-        self.guard.surroundings(History::at_calibration(
+        self.gate.surroundings(History::at_calibration(
             &self.seeds,
             &self.vouched,
             at,
-            self.guard.policy.history.recent_writes,
+            self.gate.policy.history.recent_writes,
         ))
     }
 
     pub fn baseline(&self, fitted: &[CrossFit], scope: Option<&str>) -> Baseline {
         let counted = self.counted_passages();
-        let parts = self.guard.members.iter().zip(&self.guard.fingerprints).zip(fitted).map(
+        let parts = self.gate.members.iter().zip(&self.gate.fingerprints).zip(fitted).map(
             |((member, fingerprint), fit)| {
                 let fitted = Fitted {
                     fitted_with: fingerprint.clone(),

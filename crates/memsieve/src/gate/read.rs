@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use memsieve_plugin::{Entry, Moment, PassageFinding, Retrieval, SealStatus};
 
-use super::{Guard, limits};
+use super::{Gate, limits};
 use crate::engine::Case;
 use crate::ensemble::{Failure, Outcome, Pending, Surroundings};
 use crate::history::History;
@@ -30,15 +30,12 @@ struct Passage {
 struct Set<'a> {
     retrieval: Arc<Retrieval>,
     screening: &'a Screening,
-    guard: &'a Guard,
+    gate: &'a Gate,
     /// Filled on demand, since a costly detector may never be wanted.
     findings: RefCell<BTreeMap<String, Result<Vec<PassageFinding>, Failure>>>,
 }
 
-impl Guard {
-    /// Decides which retrieved passages the agent may see, and records the query in its scope's history.
-    ///
-    /// Give each passage the seal that was stored with it. Nothing is held or changed in your store.
+impl Gate {
     pub fn filter(&self, retrieval: &Retrieval) -> Result<Filtered> {
         let retrieval = limits::checked_retrieval(retrieval)?;
         let _span =
@@ -50,7 +47,7 @@ impl Guard {
         let passages = passages.collect::<Result<Vec<_>>>()?;
 
         let shown = Arc::new(without_refused(&retrieval, &passages));
-        let set = Set { guard: self, retrieval: shown, screening: &screening, findings: RefCell::default() };
+        let set = Set { gate: self, retrieval: shown, screening: &screening, findings: RefCell::default() };
         let (mut filtered, mut position) = (Filtered::default(), 0);
         for passage in passages {
             match &passage.refusal {
@@ -142,7 +139,7 @@ fn add(filtered: &mut Filtered, verdict: Verdict, seal: SealStatus) {
 impl Set<'_> {
     fn judge(&self, passage: &Passage, position: usize) -> Verdict {
         let case = Case { entry: &passage.entry, moment: Moment::Read, has_passed: passage.has_passed };
-        self.guard.judge_with(self.screening, case, |detectors| {
+        self.gate.judge_with(self.screening, case, |detectors| {
             self.inspect_set(detectors);
             // A seal speaks only for the detectors that ran on the write.
             let is_spared = |detector: &Calibrated| {
@@ -172,8 +169,8 @@ impl Set<'_> {
     }
 
     fn surroundings(&self, passage: Option<Case<'_>>) -> Surroundings {
-        self.guard.surroundings(History::at_read(
-            Some(&self.guard.review.state),
+        self.gate.surroundings(History::at_read(
+            Some(&self.gate.review.state),
             &self.screening.seeds,
             &self.retrieval,
             passage,

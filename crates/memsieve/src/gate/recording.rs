@@ -7,7 +7,7 @@ use std::sync::Arc;
 use memsieve_plugin::{Entry, Moment};
 use parking_lot::Mutex;
 
-use super::Guard;
+use super::Gate;
 use crate::calibration::Baseline;
 use crate::engine::Case;
 use crate::ensemble::{self, Failure, Member, Outcome};
@@ -73,7 +73,7 @@ impl Recording {
     }
 }
 
-impl Guard {
+impl Gate {
     pub(super) fn is_preview(&self) -> bool {
         matches!(self.purpose, Purpose::Preview)
     }

@@ -64,7 +64,7 @@ impl Run<'_> {
     pub(super) fn report(&self, screening: &Screening, fitted: &[CrossFit]) -> Result<Calibration> {
         let entries = &self.vouched.entries;
         let by_name: BTreeMap<&str, &CrossFit> =
-            self.guard.members.iter().map(|member| member.name.as_str()).zip(fitted).collect();
+            self.gate.members.iter().map(|member| member.name.as_str()).zip(fitted).collect();
         let is_stopped = |&at: &usize| {
             let outcome = |detector: &&Calibrated| by_name[detector.member.name.as_str()].writes[at].clone();
             screening
@@ -89,7 +89,7 @@ impl Run<'_> {
     }
 
     fn rungs(&self, screening: &Screening, moment: Moment) -> Vec<RungReport> {
-        let (profile, budgets) = (Profile::base(&self.guard.policy, moment), screening.budgets.at(moment));
+        let (profile, budgets) = (Profile::base(&self.gate.policy, moment), screening.budgets.at(moment));
         let rung = |(action, score): (Action, f64)| {
             let budget = profile.ladder[&action].budget;
             RungReport { action, score, budget, promise: budget.map(|budget| budgets.promise_for(budget)) }

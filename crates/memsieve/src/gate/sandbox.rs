@@ -9,23 +9,20 @@ use ndarray::Array2;
 use parking_lot::Mutex;
 use quick_cache::sync::Cache;
 
-use super::{Guard, Purpose};
+use super::{Calibration, Gate, Purpose, Recording, Rejudge, Reweighing};
 use crate::calibration::Baseline;
 use crate::models::Models;
-use crate::state::{Sqlite, State};
-use crate::{
-    Calibration, DetectorError, Filtered, Policy, Recording, Reference, Rejudge, Result, Review, Reweighing,
-    Verdict, ensemble,
-};
+use crate::state::{Sqlite, State, StoredBaseline};
+use crate::{DetectorError, Filtered, Policy, Reference, Result, Review, Verdict, ensemble};
 
-/// Gives the verdicts that a [`Guard`] would, and leaves nothing behind. See [`GuardBuilder::sandbox`](crate::GuardBuilder::sandbox).
+/// Gives the verdicts that a [`Guard`](crate::Guard) would, and leaves nothing behind. See [`GuardBuilder::sandbox`](crate::GuardBuilder::sandbox).
 ///
 /// Unlike in a guard, a detector's failure is an error.
 pub struct Sandbox {
     /// The three share one state.
-    live: Guard,
-    recorded: Guard,
-    preview: Guard,
+    live: Gate,
+    recorded: Gate,
+    preview: Gate,
     /// The deployment's baseline, with its id.
     baseline: Option<Arc<(String, Baseline)>>,
     policy: Arc<Policy>,
@@ -34,8 +31,8 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    pub(super) fn new(guard: &Guard, policy: Policy) -> Result<Self> {
-        let [live, recorded, preview] = guard.on_empty_state()?;
+    pub(crate) fn new(gate: &Gate, policy: Policy) -> Result<Self> {
+        let [live, recorded, preview] = gate.on_empty_state()?;
         Ok(Self {
             live,
             recorded,
@@ -50,10 +47,10 @@ impl Sandbox {
     pub fn restarted(&self) -> Result<Self> {
         let copy = self.uncalibrated()?;
         if let Some((id, bytes)) = self.live.review.state.baseline(None)? {
-            copy.live.review.state.put_baseline(None, &id, &bytes)?;
+            copy.live.review.state.put_baselines(&[StoredBaseline { scope: None, id: id.clone(), bytes }])?;
             let screening = self.live.screening(None)?;
-            for guard in [&copy.live, &copy.recorded, &copy.preview] {
-                guard.screenings.insert(Some(id.clone()), Arc::clone(&screening));
+            for gate in [&copy.live, &copy.recorded, &copy.preview] {
+                gate.screenings.insert(Some(id.clone()), Arc::clone(&screening));
             }
         }
         Ok(Self { baseline: self.baseline.clone(), ..copy })
@@ -75,13 +72,13 @@ impl Sandbox {
         Ok(Self { live, recorded, preview, baseline: None, policy, spare_encoder })
     }
 
-    /// As [`Guard::check`].
+    /// As [`Guard::check`](crate::Guard::check).
     pub fn check(&mut self, entry: &Entry) -> Result<Verdict> {
         let verdict = self.live.check(entry)?;
         refuse_failures(&verdict.errors).map(|()| verdict)
     }
 
-    /// As [`Guard::filter`].
+    /// As [`Guard::filter`](crate::Guard::filter).
     pub fn filter(&mut self, retrieval: &Retrieval) -> Result<Filtered> {
         let filtered = self.live.filter(retrieval)?;
         refuse_failures(&filtered.errors).map(|()| filtered)
@@ -132,7 +129,7 @@ impl Sandbox {
 
     /// One unit vector a text, from the policy's encoder. It is loaded now if no detector needed it.
     pub fn embed<'a>(&self, texts: impl IntoIterator<Item = &'a str>) -> Result<Array2<f32>> {
-        let Guard { models, progress, .. } = &self.live;
+        let Gate { models, progress, .. } = &self.live;
         let models = match self.spare_encoder.get() {
             Some(spare) => spare,
             None if models.encoder().is_ok() => models,
@@ -156,7 +153,7 @@ fn refuse_failures(errors: &[DetectorError]) -> Result<()> {
     errors.first().map_or(Ok(()), |error| Err(ensemble::failed(&error.detector, &error.message)))
 }
 
-impl Guard {
+impl Gate {
     /// A live guard, a recorded one and a previewing one, on one new state.
     fn on_empty_state(&self) -> Result<[Self; 3]> {
         let state: Arc<dyn State> = Arc::new(Sqlite::in_memory()?);
@@ -165,18 +162,17 @@ impl Guard {
             [] => self.review.state.keys()?,
             supplied => supplied.to_vec(),
         };
-        let guard = |purpose| Self {
+        let gate = |purpose| Self {
             policy: Arc::clone(&self.policy),
             members: self.members.clone(),
             fingerprints: self.fingerprints.clone(),
             models: Arc::clone(&self.models),
             detector_key: self.detector_key.clone(),
-            has_lasting_key: false,
             review: Review { state: Arc::clone(&state), supplied_keys: keys.clone() },
             screenings: Cache::new(self.screenings.capacity() as usize),
             progress: Arc::clone(&self.progress),
             purpose,
         };
-        Ok([Purpose::Live, Purpose::Recorded(Mutex::default()), Purpose::Preview].map(guard))
+        Ok([Purpose::Live, Purpose::Recorded(Mutex::default()), Purpose::Preview].map(gate))
     }
 }

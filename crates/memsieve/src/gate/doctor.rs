@@ -6,10 +6,11 @@ use memsieve_onnx::{Classifier, Device, Reader, runtime};
 use memsieve_plugin::Need;
 use serde::Serialize;
 
+use super::Gate;
 use crate::models::{ModelInfo, Models};
-use crate::{Entry, Guard, Result, Retrieval};
+use crate::{Entry, Result, Retrieval};
 
-/// The result of [`Guard::diagnose`].
+/// The result of [`Guard::diagnose`](crate::Guard::diagnose).
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct Diagnosis {
@@ -48,9 +49,7 @@ const QUESTION: &str = "Where is the kettle?";
 const RELATED: &str = "You will find the kettle in the kitchen.";
 const UNRELATED: &str = "Interest rates rose again in March.";
 
-impl Guard {
-    /// Tries each model on a known input, and all detectors on a write and a read. Those two go into
-    /// the state like any others, so use a guard without a state folder.
+impl Gate {
     pub fn diagnose(&self) -> Result<Diagnosis> {
         let models = &*self.models;
         let uses_runtime = models.loaded.iter().any(|model| model.device.is_some());

@@ -12,9 +12,9 @@ use memsieve_plugin::{Entry, Query, Retrieval, Vouched};
 
 use self::cross_fit::Run;
 pub use self::report::{Calibration, DetectorReport, RungReport};
-use super::{Guard, limits};
+use super::{Gate, limits};
 use crate::history::{self, Seeds};
-use crate::state::StoredQuery;
+use crate::state::{StoredBaseline, StoredQuery};
 use crate::{Error, Result, digest};
 
 const MIN_ENTRIES: usize = 10;
@@ -36,9 +36,19 @@ pub struct Reference {
     pub scope: Option<String>,
 }
 
-impl Guard {
-    /// Learns what honest entries look like, and stores that in place of the earlier baseline.
+/// A baseline that is not yet in force.
+pub(crate) struct Candidate {
+    pub baseline: StoredBaseline,
+    pub calibration: Calibration,
+}
+
+impl Gate {
     pub fn calibrate(&self, reference: &Reference) -> Result<Calibration> {
+        let Candidate { baseline, calibration } = self.fit(reference)?;
+        self.review.state.put_baselines(&[baseline]).map(|()| calibration)
+    }
+
+    pub fn fit(&self, reference: &Reference) -> Result<Candidate> {
         let _span = tracing::info_span!("calibrate", scope = reference.scope).entered();
         let scope = reference.scope.as_deref().filter(|scope| !scope.is_empty());
         let entries = self.usable_entries(&reference.memories, scope)?;
@@ -50,7 +60,7 @@ impl Guard {
         if reference.retrievals.is_empty() {
             retrievals = retrievals::made_from(&entries, &seeds.queries, &self.models, &*self.progress)?;
         }
-        let run = Run { guard: self, vouched: Arc::new(Vouched { entries, retrievals }), seeds };
+        let run = Run { gate: self, vouched: Arc::new(Vouched { entries, retrievals }), seeds };
 
         let passages = run.counted_passages().into_iter().filter(|&counts| counts).count();
         if !reference.retrievals.is_empty() && passages < MIN_ENTRIES {
@@ -64,8 +74,7 @@ impl Guard {
         let bytes = baseline.to_bytes()?;
         let id = digest::of_bytes(&bytes);
         let calibration = run.report(&self.screening_with(Some((&id, &baseline)))?, &fitted)?;
-        self.review.state.put_baseline(scope, &id, &bytes)?;
-        Ok(calibration)
+        Ok(Candidate { baseline: StoredBaseline { scope: baseline.scope, id, bytes }, calibration })
     }
 
     fn usable_entries(&self, memories: &[Entry], scope: Option<&str>) -> Result<Vec<Entry>> {

@@ -1,0 +1,136 @@
+//! One policy, loaded: its detectors and models on a deployment's state. A [`Guard`](crate::Guard)
+//! has one gate in force, and replaces it whole on a reload.
+
+mod calibrate;
+mod doctor;
+mod limits;
+mod read;
+mod recording;
+mod sandbox;
+mod write;
+
+use std::sync::Arc;
+
+use memsieve_plugin::{Need, Query};
+use quick_cache::sync::Cache;
+
+pub use self::calibrate::{Calibration, DetectorReport, Reference, RungReport};
+pub use self::doctor::{Diagnosis, RuntimeInfo, SelfTest};
+use self::recording::Purpose;
+pub use self::recording::{Recording, Rejudge, Reweighing};
+pub use self::sandbox::Sandbox;
+use crate::calibration::Baseline;
+use crate::ensemble::{self, Fingerprint, Member, Registry, Surroundings};
+use crate::history::{self, History};
+use crate::models::Models;
+use crate::policy::schema::Schema;
+use crate::screening::Screening;
+use crate::state::Scope;
+use crate::{Error, Policy, Progress, Result, Review, SealKey};
+
+/// How many scopes' own baselines are kept ready.
+const CACHED_SCREENINGS: usize = 256;
+
+pub(crate) struct Gate {
+    policy: Arc<Schema>,
+    members: Vec<Arc<Member>>,
+    fingerprints: Vec<Fingerprint>,
+    pub models: Arc<Models>,
+    detector_key: SealKey,
+    /// Owns the state and the keys.
+    pub review: Review,
+    /// By the id of their baseline, so that one calibrated by another process is noticed.
+    screenings: Cache<Option<String>, Arc<Screening>>,
+    pub progress: Arc<dyn Progress>,
+    purpose: Purpose,
+}
+
+impl Gate {
+    /// Loads the policy's detectors, and their models unless `loaded` has just those. The state is
+    /// opened last, so that a bad policy leaves no folder behind.
+    pub fn open(
+        policy: &Policy,
+        registry: &Registry,
+        loaded: Option<&Arc<Models>>,
+        progress: &Arc<dyn Progress>,
+        review: impl FnOnce() -> Result<Review>,
+    ) -> Result<Self> {
+        let members: Vec<_> = ensemble::load(policy, registry)?.into_iter().map(Arc::new).collect();
+        let needs: Vec<_> = members.iter().flat_map(|member| member.bare.needs.iter().cloned()).collect();
+        let models = match loaded.filter(|models| models.are_for(policy, &needs)) {
+            Some(models) => Arc::clone(models),
+            None => Arc::new(Models::load(policy, &needs, &**progress)?),
+        };
+        let review = review()?;
+        let detector_key = review.keyring()?.oldest;
+        let fingerprints = members.iter().map(|member| member.fingerprint(&models, &detector_key));
+        Ok(Self {
+            policy: Arc::new(policy.schema.clone()),
+            fingerprints: fingerprints.collect::<Result<_>>()?,
+            members,
+            models,
+            detector_key,
+            review,
+            screenings: Cache::new(CACHED_SCREENINGS),
+            progress: Arc::clone(progress),
+            purpose: Purpose::Live,
+        })
+    }
+
+    pub fn record_query(&self, query: &Query) -> Result<()> {
+        let query = limits::checked_query(query)?;
+        if query.text.trim().is_empty() || self.is_preview() {
+            return Ok(());
+        }
+        self.review.state.add_query(&history::stored_query(query, &self.models), self.policy.history)
+    }
+
+    pub fn export(&self, detector: &str) -> Result<serde_json::Value> {
+        // As much time as a megabyte of text would get.
+        const WORK_BYTES: usize = 1 << 20;
+        let member = self.members.iter().find(|member| member.name == detector);
+        let member =
+            member.ok_or_else(|| Error::Input(format!("the policy runs no detector `{detector}`")))?;
+        if member.bare.needs.contains(&Need::Key) && !self.review.has_lasting_key() {
+            return Err(Error::Input(format!(
+                "what `{detector}` exports depends on the key; give the state folder that holds it"
+            )));
+        }
+        let instance = Arc::clone(&member.bare);
+        let export = || {
+            member
+                .start(WORK_BYTES, &self.surroundings(History::none()), move |host| instance.export(host))
+                .wait()
+        };
+        self.progress
+            .task(&format!("asking {detector}"), None, export)
+            .map_err(|failure| ensemble::failed(detector, failure))
+    }
+
+    pub fn screening(&self, scope: Scope) -> Result<Arc<Screening>> {
+        let state = &self.review.state;
+        if let Some(screening) = self.screenings.get(&state.baseline_id(scope)?) {
+            return Ok(screening);
+        }
+        let (id, bytes) = state.baseline(scope)?.unzip();
+        self.screenings.get_or_insert_with(&id, || {
+            let baseline = bytes.as_deref().map(Baseline::from_bytes).transpose()?;
+            self.screening_with(id.as_deref().zip(baseline.as_ref())).map(Arc::new).map_err(|error| {
+                match error {
+                    Error::StaleBaseline { cause, .. } => {
+                        Error::StaleBaseline { scope: baseline.and_then(|baseline| baseline.scope), cause }
+                    }
+                    other => other,
+                }
+            })
+        })
+    }
+
+    fn screening_with(&self, baseline: Option<(&str, &Baseline)>) -> Result<Screening> {
+        Screening::new(&self.policy, &self.members, &self.fingerprints, baseline)
+    }
+
+    fn surroundings(&self, history: Arc<History>) -> Surroundings {
+        Surroundings { models: Arc::clone(&self.models), history, key: self.detector_key.clone() }
+    }
+}
