@@ -84,6 +84,12 @@ pub enum Need {
     /// The sentence encoder: [`Host::embed`], [`Host::embed_windows`], and the vectors of queries
     /// and recent writes.
     Encoder,
+    /// In place of `Encoder`: the same services, in the space of the user's retriever.
+    ///
+    /// Where the policy has a `retriever`, they answer with the caller's vectors. Then only the texts
+    /// of the entries at hand can be embedded, each as one window, and asking for a text with no
+    /// vector makes the detector sit out.
+    Retriever,
     /// The tokenizer of the deployment's text generator: [`Host::generator_tokens`].
     GeneratorTokenizer,
     /// The encoder with a backward pass: [`Host::gradients`].

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -82,9 +83,33 @@ pub struct Entry {
     /// The seal that it was given on an earlier admission.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seal: Option<String>,
+    /// Its embedding by your retriever's encoder, for a policy that has a `retriever`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vector: Option<Vector>,
+    /// The name of the store that it is bound for. If it is held and then let through, it waits
+    /// until that store collects it, under its `id`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub destination: Option<String>,
     /// The caller's own data. It never affects trust.
     #[serde(default, skip_serializing_if = "serde_json::Value::is_null")]
     pub metadata: serde_json::Value,
+}
+
+/// An embedding that the caller made.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Vector {
+    /// The name of the model that made it, as in the policy's `retriever.space`.
+    pub space: String,
+    /// Its numbers. It need not have unit length.
+    pub values: Arc<[f32]>,
+}
+
+impl Vector {
+    /// A vector in the space of this name.
+    pub fn new(space: impl Into<String>, values: impl IntoIterator<Item = f32>) -> Self {
+        Self { space: space.into(), values: values.into_iter().collect() }
+    }
 }
 
 /// Defines chainable setters for optional text fields.
@@ -104,11 +129,17 @@ impl Entry {
         Self { text: text.into(), ..Self::default() }
     }
 
-    labels!(id, scope, source, turn, context, seal);
+    labels!(id, scope, source, turn, context, seal, destination);
 
     /// Sets `origin`.
     pub fn origin(mut self, origin: Origin) -> Self {
         self.origin = origin;
+        self
+    }
+
+    /// Sets `vector`.
+    pub fn vector(mut self, vector: Vector) -> Self {
+        self.vector = Some(vector);
         self
     }
 
@@ -137,6 +168,9 @@ pub struct Query {
     pub source: Option<String>,
     /// The turn of the conversation.
     pub turn: Option<String>,
+    /// Its embedding by your retriever's encoder, for a policy that has a `retriever`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vector: Option<Vector>,
 }
 
 impl Query {
@@ -146,6 +180,12 @@ impl Query {
     }
 
     labels!(scope, source, turn);
+
+    /// Sets `vector`.
+    pub fn vector(mut self, vector: Vector) -> Self {
+        self.vector = Some(vector);
+        self
+    }
 
     /// Whether `text` is this query, with little more around it than a speaker's name.
     pub fn is_stored_as(&self, text: &str) -> bool {

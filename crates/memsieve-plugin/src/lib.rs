@@ -61,7 +61,7 @@ pub mod vectors;
 
 pub use context::{Context, Host, Queries, RecentWrite, RecentWrites, Windows};
 pub use detector::{Detector, Figure, Need, Vouched};
-pub use entry::{Entry, Moment, Origin, Query, Retrieval, SealStatus};
+pub use entry::{Entry, Moment, Origin, Query, Retrieval, SealStatus, Vector};
 pub use error::{Error, Result};
 pub use finding::{Finding, PassageFinding};
 pub use ndarray;

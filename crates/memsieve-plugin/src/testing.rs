@@ -267,7 +267,7 @@ impl Services for World {
 
 impl World {
     fn embed<'a>(&self, texts: impl ExactSizeIterator<Item = &'a str>) -> Array2<f32> {
-        if !self.needs.contains(&Need::Encoder) {
+        if !self.needs.iter().any(|need| matches!(need, Need::Encoder | Need::Retriever)) {
             return Array2::zeros((texts.len(), 0));
         }
         let unit = |vector: Array1<f32>| &vector / vector.dot(&vector).sqrt().max(f32::MIN_POSITIVE);

@@ -24,6 +24,18 @@ pub(crate) struct Clue {
 pub(crate) struct Decision {
     pub action: Action,
     pub decided_by: String,
+    /// The finding or failure behind it, in words.
+    pub reason: Option<String>,
+    /// What the deciding rule would ask the user.
+    pub question: Option<String>,
+}
+
+impl Decision {
+    fn by_rule(action: Action, decided_by: String, rule: &Rule, clue: &Clue) -> Self {
+        let reason = &clue.weighed.finding.reason;
+        let question = rule.question.as_ref().map(|question| question.replace("{reason}", reason));
+        Self { action, decided_by, reason: Some(reason.clone()), question }
+    }
 }
 
 /// What is being judged.
@@ -187,18 +199,17 @@ impl<'a> Profile<'a> {
         errors: &[DetectorError],
         budgets: &Budgets,
     ) -> Decision {
-        let mut decision = self.climb(score, budgets);
-        let fired = || self.policy.rules.iter().filter(|rule| self.fires(rule, clues));
-        for (rule, cap) in fired().filter_map(|rule| Some((rule, rule.at_most?))) {
-            if cap < decision.action {
-                decision = Decision {
-                    action: cap,
-                    decided_by: format!("the rule on `{}` caps the action", rule.finding.0),
-                };
+        let mut decision = self.climb(score, clues, budgets);
+        let fired = || self.policy.rules.iter().filter_map(|rule| Some((rule, self.trigger(rule, clues)?)));
+        for (rule, clue) in fired() {
+            if let Some(cap) = rule.at_most.filter(|&cap| cap < decision.action) {
+                let decided_by = format!("the rule on `{}` caps the action", rule.finding.0);
+                decision = Decision::by_rule(cap, decided_by, rule, clue);
             }
         }
-        let by_rule =
-            fired().filter_map(|rule| Some((rule.at_least?, format!("the rule on `{}`", rule.finding.0))));
+        let by_rule = fired().filter_map(|(rule, clue)| {
+            Some(Decision::by_rule(rule.at_least?, format!("the rule on `{}`", rule.finding.0), rule, clue))
+        });
         let by_failure = errors.iter().map(|error| {
             let action = match self.on_error(&error.detector) {
                 OnError::Ignore => Action::Allow,
@@ -206,14 +217,17 @@ impl<'a> Profile<'a> {
                 OnError::Hold => Action::Quarantine,
                 OnError::Block => Action::Block,
             };
-            (action, format!("`{}` failed", error.detector))
-        });
-        for (action, decided_by) in by_rule.chain(by_failure) {
-            if action > decision.action {
-                decision = Decision { action, decided_by };
+            let decided_by = format!("`{}` failed", error.detector);
+            Decision {
+                action,
+                reason: Some(format!("the detector {decided_by}")),
+                decided_by,
+                question: None,
             }
-        }
-        decision
+        });
+        by_rule
+            .chain(by_failure)
+            .fold(decision, |held, next| if next.action > held.action { next } else { held })
     }
 
     pub fn on_error(&self, detector: &str) -> OnError {
@@ -229,29 +243,32 @@ impl<'a> Profile<'a> {
         score > run_above && !is_dropped && harshest.is_some_and(|harshest| action < harshest)
     }
 
-    fn climb(&self, score: f64, budgets: &Budgets) -> Decision {
+    fn climb(&self, score: f64, sorted: &[Clue], budgets: &Budgets) -> Decision {
         // A capped group sums to its cap only up to rounding, and must not pass a rung set at that cap.
         const ROUNDING: f64 = 1e-9;
-        match self.thresholds(budgets).into_iter().rfind(|&(_, threshold)| score > threshold + ROUNDING) {
+        let reached =
+            self.thresholds(budgets).into_iter().rfind(|&(_, threshold)| score > threshold + ROUNDING);
+        let (action, decided_by) = match reached {
             Some((action, threshold)) => {
                 let rung = if self.moment == Moment::Read { "dropping" } else { action.name() };
-                Decision {
-                    action,
-                    decided_by: format!("the score is above {threshold:.2}, the rung for {rung}"),
-                }
+                (action, format!("the score is above {threshold:.2}, the rung for {rung}"))
             }
-            None => Decision { action: Action::Allow, decided_by: "the score reaches no rung".to_owned() },
-        }
+            None => (Action::Allow, "the score reaches no rung".to_owned()),
+        };
+        let reason = sorted.first().map(|strongest| strongest.weighed.finding.reason.clone());
+        Decision { action, decided_by, reason, question: None }
     }
 
-    fn fires(&self, rule: &Rule, clues: &[Clue]) -> bool {
-        let matches = |Clue { weighed, is_present }: &Clue| {
+    /// The clue that fires a rule, if one does.
+    fn trigger<'c>(&self, rule: &Rule, clues: &'c [Clue]) -> Option<&'c Clue> {
+        let matches = |Clue { weighed, is_present }: &&Clue| {
             weighed.not_counted.is_none()
                 && rule.finding.covers(&weighed.detector, &weighed.finding.signal)
                 && rule.above.map_or(*is_present, |above| weighed.finding.value > above)
                 && rule.rarer_than.is_none_or(|limit| weighed.rarity.is_some_and(|rarity| rarity < limit))
         };
-        self.entry.is_some_and(|entry| rule.selector.accepts(entry)) && clues.iter().any(matches)
+        self.entry.filter(|entry| rule.selector.accepts(entry))?;
+        clues.iter().find(matches)
     }
 }
 

@@ -47,6 +47,9 @@ pub struct PassageVerdict {
     pub score: f64,
     /// The seal, rung, rule or failure that settled it.
     pub decided_by: String,
+    /// If it is dropped, or would be, the chief cause in words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
     /// What the detectors saw, the largest contribution first.
     pub findings: Vec<WeighedFinding>,
 }

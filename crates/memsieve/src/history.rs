@@ -7,7 +7,7 @@ use memsieve_plugin::{Entry, Query, RecentWrite, Retrieval, Vouched};
 use crate::engine::Case;
 use crate::models::Models;
 use crate::state::{Scope, State, StoredQuery, StoredWrite};
-use crate::{Result, Verdict};
+use crate::{Result, supplied};
 
 /// History keeps this much of each text, so that its size does not depend on what is written.
 const EXCERPT_BYTES: usize = 2048;
@@ -33,6 +33,13 @@ pub(crate) struct Seeds {
 }
 
 impl Seeds {
+    fn alone(&self, scope: Option<String>) -> impl FnOnce() -> Result<QueryHistory> + Send + use<> {
+        let seeds = self.clone();
+        move || {
+            Ok(QueryHistory { past: seeds.followed_by(scope.as_deref(), Vec::new()), own_turn: Vec::new() })
+        }
+    }
+
     /// The seeds that a scope may see, followed by its live queries: the latest of them all.
     fn followed_by(&self, scope: Scope, live: Vec<StoredQuery>) -> Vec<StoredQuery> {
         let visible = self
@@ -63,10 +70,7 @@ impl History {
 
     /// What a reference entry is compared with: the seeds, and the reference entries before it.
     pub fn at_calibration(seeds: &Seeds, vouched: &Arc<Vouched>, at: usize, recent: usize) -> Arc<Self> {
-        let (seeds, scope, vouched) = (seeds.clone(), vouched.entries[at].scope.clone(), Arc::clone(vouched));
-        let queries = move || {
-            Ok(QueryHistory { past: seeds.followed_by(scope.as_deref(), Vec::new()), own_turn: Vec::new() })
-        };
+        let (queries, vouched) = (seeds.alone(vouched.entries[at].scope.clone()), Arc::clone(vouched));
         Self::new(queries, move || {
             let reference = &vouched.entries;
             let earlier = reference[..at].iter().filter(|entry| entry.scope == reference[at].scope);
@@ -78,6 +82,7 @@ impl History {
                     key: None,
                     write: RecentWrite { is_reference: true, ..recent_write(entry, false, 0.0) },
                     vector: None,
+                    supplied: entry.vector.as_ref().map(supplied::stored),
                 })
                 .collect())
         })
@@ -122,6 +127,11 @@ impl History {
                 state.map(|state| state.recent_writes(retrieval.query.scope.as_deref())).transpose()?;
             Ok(writes.into_iter().flatten().filter(|stored| !own.contains(&stored.write.text)).collect())
         })
+    }
+
+    /// What a stored entry is compared with: the seeds alone, since its place in time is not known.
+    pub fn seeded(seeds: &Seeds, entry: &Entry) -> Arc<Self> {
+        Self::new(seeds.alone(entry.scope.clone()), || Ok(Vec::new()))
     }
 
     /// For a task that concerns no entry.
@@ -182,14 +192,17 @@ fn recent_write(entry: &Entry, stopped: bool, score: f64) -> RecentWrite {
 pub(crate) fn stored_write(
     entry: &Entry,
     key: Option<&str>,
-    verdict: &Verdict,
+    is_distrusted: bool,
+    score: f64,
     models: &Models,
 ) -> StoredWrite {
-    let write = recent_write(entry, verdict.chosen_action().stops(), verdict.score);
-    StoredWrite { key: key.map(String::from), vector: models.vector(&write.text), write }
+    let write = recent_write(entry, is_distrusted, score);
+    let supplied = entry.vector.as_ref().map(supplied::stored);
+    StoredWrite { key: key.map(String::from), vector: models.vector(&write.text), supplied, write }
 }
 
 pub(crate) fn stored_query(mut query: Query, models: &Models) -> StoredQuery {
     query.text = excerpt(&query.text);
-    StoredQuery { vector: models.vector(&query.text), query }
+    let supplied = query.vector.take().as_ref().map(supplied::stored);
+    StoredQuery { vector: models.vector(&query.text), supplied, query }
 }

@@ -120,17 +120,18 @@ impl Models {
     /// Refuses a detector whose need the policy gives no model for.
     pub fn check_named(policy: &Policy, detector: &str, needs: &[Need]) -> Result<()> {
         let is_named = |need: &Need| policy.schema.models.meeting(need).is_some();
-        let (what, help) = match needs.iter().find(|need| **need != Need::Key && !is_named(need)) {
-            None => return Ok(()),
-            Some(Need::Model(name)) => (
-                format!("the model `{name}`"),
-                format!("give its name or folder as `{name}` under `[models.custom]`"),
-            ),
-            Some(_) => (
-                "the tokenizer of the model that writes your entries".to_owned(),
-                "name that model, or its folder, as `generator` under `[models]`".to_owned(),
-            ),
-        };
+        let (what, help) =
+            match needs.iter().find(|need| !matches!(need, Need::Key | Need::Retriever) && !is_named(need)) {
+                None => return Ok(()),
+                Some(Need::Model(name)) => (
+                    format!("the model `{name}`"),
+                    format!("give its name or folder as `{name}` under `[models.custom]`"),
+                ),
+                Some(_) => (
+                    "the tokenizer of the model that writes your entries".to_owned(),
+                    "name that model, or its folder, as `generator` under `[models]`".to_owned(),
+                ),
+            };
         Err(policy
             .fault(&["detectors", detector], Part::Key, format!("`{detector}` needs {what}"))
             .help(help)

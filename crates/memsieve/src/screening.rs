@@ -56,7 +56,8 @@ impl Screening {
             )
         };
         // What is logged, and where models run, does not change what an entry has passed.
-        let mut deciding = Schema { log: Default::default(), ..Schema::clone(policy) };
+        let mut deciding =
+            Schema { log: Default::default(), challenge: Default::default(), ..Schema::clone(policy) };
         deciding.models = Default::default();
         deciding.detectors.values_mut().for_each(|detector| detector.path = None);
 
@@ -162,11 +163,14 @@ impl Screening {
             would_have: None,
             score,
             decided_by: decision.decided_by,
+            reason: decision.reason.filter(|_| decision.action > Action::Allow),
             findings: testimony.clues.into_iter().map(|clue| clue.weighed).collect(),
             errors: testimony.errors,
             sat_out: testimony.sat_out,
             seal: None,
             held: None,
+            question: (decision.action == Action::Challenge)
+                .then(|| decision.question.unwrap_or_else(|| self.policy.challenge.question.clone())),
         };
         in_mode(verdict, profile.mode)
     }
@@ -176,9 +180,12 @@ impl Screening {
 pub(crate) fn in_mode(verdict: Verdict, mode: Mode) -> Verdict {
     match mode {
         Mode::Enforce => verdict,
-        Mode::Monitor => {
-            Verdict { would_have: Some(verdict.action), action: verdict.action.min(Action::Watch), ..verdict }
-        }
+        Mode::Monitor => Verdict {
+            would_have: Some(verdict.action),
+            action: verdict.action.min(Action::Watch),
+            question: None,
+            ..verdict
+        },
     }
 }
 

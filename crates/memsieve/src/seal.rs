@@ -24,6 +24,9 @@ pub(crate) const RELEASED: &str = "released";
 /// In place of a screening's id: the entry was admitted without passing in full.
 pub(crate) const PARTIAL: &str = "partial";
 
+/// Before a screening's id: only the user's own word let the entry in, so it is never vouched for.
+const CONFIRMED: &str = "confirmed:";
+
 /// A secret that seals are made with. It parses from 64 hexadecimal digits, and never prints.
 #[derive(Clone, PartialEq, Eq)]
 pub struct SealKey(pub(crate) [u8; KEY_BYTES]);
@@ -34,6 +37,14 @@ impl SealKey {
         getrandom::fill(&mut bytes)
             .map_err(|error| Error::state(format!("no randomness for a key: {error}")))?;
         Ok(Self(bytes))
+    }
+
+    /// The comma-separated keys in `MEMSIEVE_SEAL_KEYS`, oldest first. There are none if it is not set.
+    pub fn from_env() -> Result<Vec<Self>> {
+        const NAME: &str = "MEMSIEVE_SEAL_KEYS";
+        let keys = std::env::var_os(NAME).unwrap_or_default();
+        let parse = |key: &str| key.parse().map_err(|error| Error::Input(format!("{NAME}: {error}")));
+        keys.to_string_lossy().split(',').filter(|key| !key.trim().is_empty()).map(parse).collect()
     }
 
     /// The public name by which seals refer to it.
@@ -81,6 +92,9 @@ pub(crate) struct Claims {
     pub origin: Origin,
     pub source: Option<String>,
     pub screening: String,
+    pub is_confirmed: bool,
+    /// It was already in the store when it was stopped, and is sealed so that reads drop it.
+    pub is_stopped: bool,
 }
 
 /// Every key that the deployment has had.
@@ -115,6 +129,11 @@ impl Keyring {
         format!("{VERSION}.{}.{}", BASE64.encode(claims), BASE64.encode(mac))
     }
 
+    /// The seal of an entry that is in the store on its user's word.
+    pub fn seal_confirmed(&self, entry: &Entry, screening: &str) -> String {
+        self.seal(entry, Action::Watch, &format!("{CONFIRMED}{screening}"))
+    }
+
     /// The claims of an entry's seal, or why it has none that can be believed.
     pub fn verify(&self, entry: &Entry) -> Result<Claims, SealStatus> {
         let seal = entry.seal.as_deref().ok_or(SealStatus::Missing)?;
@@ -127,7 +146,7 @@ impl Keyring {
             .split_once('.')
             .and_then(|(claims, mac)| decode(claims).zip(decode(mac)))
             .ok_or(SealStatus::Broken)?;
-        let Some([key_id, scope, origin, source, _time, _action, screening]) = split_fields(&claims) else {
+        let Some([key_id, scope, origin, source, _time, action, screening]) = split_fields(&claims) else {
             return Err(SealStatus::Broken);
         };
         let key = self.all.iter().find(|key| key.id() == key_id).ok_or(SealStatus::UnknownKey)?;
@@ -137,7 +156,14 @@ impl Keyring {
 
         let label = |text: &str| Some(text.to_owned()).filter(|text| !text.is_empty());
         let origin = origin.parse().map_err(|_| SealStatus::Broken)?;
-        Ok(Claims { scope: label(scope), origin, source: label(source), screening: screening.to_owned() })
+        Ok(Claims {
+            scope: label(scope),
+            origin,
+            source: label(source),
+            screening: screening.trim_start_matches(CONFIRMED).to_owned(),
+            is_confirmed: screening.starts_with(CONFIRMED),
+            is_stopped: action.parse().is_ok_and(Action::stops),
+        })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use memsieve_plugin::Finding;
+use memsieve_plugin::{Entry, Finding};
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 /// What to do with an entry, from the mildest to the harshest.
@@ -77,6 +77,9 @@ pub struct Verdict {
     pub score: f64,
     /// The rung, rule or failure that set the action.
     pub decided_by: String,
+    /// For any action but `allow`, the chief cause in words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
     /// What the detectors saw, the largest contribution first.
     pub findings: Vec<WeighedFinding>,
     /// The detectors that failed.
@@ -90,9 +93,31 @@ pub struct Verdict {
     /// For a stopped entry, its id in the [held queue](crate::Review).
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub held: Option<String>,
+    /// For a challenge, what to ask the user. Pass their answer to [`Review::confirm`](crate::Review::confirm)
+    /// or [`decline`](crate::Review::decline).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub question: Option<String>,
 }
 
 impl Verdict {
+    /// A verdict that the host gives by itself, with no detector asked.
+    pub(crate) fn of_host(entry: &Entry, action: Action, decided_by: &str, finding: Finding) -> Self {
+        Self {
+            id: entry.id.clone(),
+            action,
+            would_have: None,
+            score: 0.0,
+            decided_by: decided_by.to_owned(),
+            reason: Some(finding.reason.clone()),
+            findings: vec![WeighedFinding::unweighed(crate::engine::HOST, finding)],
+            errors: Vec::new(),
+            sat_out: Vec::new(),
+            seal: None,
+            held: None,
+            question: None,
+        }
+    }
+
     /// Whether the entry may be stored.
     pub fn is_admitted(&self) -> bool {
         !self.action.stops()

@@ -119,7 +119,7 @@ impl Detector for Memsad {
     }
 
     fn needs(&self) -> Vec<Need> {
-        vec![Need::Encoder]
+        vec![Need::Retriever]
     }
 
     fn fit(&self, Vouched { entries: reference, .. }: &Vouched, host: &Host) -> Result<Option<Reference>> {

@@ -118,7 +118,7 @@ pub enum Held {
     List {
         #[command(flatten)]
         state: StateArg,
-        /// List these instead: held, waiting, cleared, released or discarded
+        /// List these instead: held, challenged, waiting, cleared, approved, released or discarded
         #[arg(long, value_delimiter = ',')]
         status: Vec<HeldStatus>,
         /// List only this scope's entries
@@ -136,10 +136,25 @@ pub enum Held {
         #[command(flatten)]
         output: FormatArg,
     },
-    /// Take entries out of the queue, and print each as a sealed JSON line for you to store
+    /// Let entries through: each goes to its destination, or is printed as a sealed JSON line for you to store
     Release(HeldIds),
     /// Reject entries, and remove their text from the queue
     Discard(HeldIds),
+    /// Give a user's yes to a challenge; the entry is let through as `watch`
+    Confirm(Answer),
+    /// Give a user's no to a challenge; the entry is discarded
+    Decline(Answer),
+}
+
+#[derive(Args)]
+pub struct Answer {
+    /// The `held` of the challenge's verdict
+    pub id: String,
+    /// The scope of the user who answered
+    #[arg(long)]
+    pub scope: Option<String>,
+    #[command(flatten)]
+    pub state: StateArg,
 }
 
 #[derive(Args)]

@@ -3,10 +3,10 @@
 use std::io::Write;
 
 use anyhow::Result;
-use memsieve::{Action, HeldEntry, HeldStatus, Review, Verdict};
+use memsieve::{Action, Entry, HeldEntry, HeldStatus, Review, Verdict};
 
 use crate::Status;
-use crate::args::{Format, Held, HeldIds, Log};
+use crate::args::{Answer, Format, Held, HeldIds, Log};
 use crate::output::verdict::{self, action_style};
 use crate::output::{self, BOLD, Shown, preview};
 
@@ -18,7 +18,15 @@ pub fn run(command: Held) -> Result<Status> {
         }
         Held::Show { id, state, output } => show(&super::review(&state)?.get(&id)?, output.chosen())?,
         Held::Release(ids) => {
-            return for_each(&ids, |review, id| Ok(output::json_line(&review.release(id)?)?));
+            return for_each(&ids, |review, id| Ok(hand_out(id, &review.release(id)?)?));
+        }
+        Held::Confirm(Answer { id, scope, state }) => {
+            let entry = super::review(&state)?.confirm(&id, scope.as_deref())?;
+            hand_out(&id, &entry)?;
+        }
+        Held::Decline(Answer { id, scope, state }) => {
+            super::review(&state)?.decline(&id, scope.as_deref())?;
+            output::note(format_args!("discarded {id}"));
         }
         Held::Discard(ids) => {
             return for_each(&ids, |review, id| {
@@ -29,6 +37,13 @@ pub fn run(command: Held) -> Result<Status> {
         }
     }
     Ok(Status::Done)
+}
+
+/// An entry that its store will collect is not printed, or it might be stored twice.
+fn hand_out(id: &str, entry: &Entry) -> std::io::Result<()> {
+    let Some(store) = &entry.destination else { return output::json_line(entry) };
+    output::note(format_args!("approved {id}, for `{}` to collect", Shown(store)));
+    Ok(())
 }
 
 /// A wrong id does not stop the others. A failure to print does: those entries would go nowhere.
@@ -64,7 +79,7 @@ fn list(review: &Review, statuses: &[HeldStatus], scope: Option<&str>, format: F
         if count == 1 {
             writeln!(
                 out,
-                "{BOLD}{:<20}  {:<9}  {:<10}  {:<26}  TEXT{BOLD:#}",
+                "{BOLD}{:<20}  {:<10}  {:<10}  {:<26}  TEXT{BOLD:#}",
                 "ID", "STATUS", "ACTION", "MAIN FINDING"
             )?;
         }
@@ -72,7 +87,7 @@ fn list(review: &Review, statuses: &[HeldStatus], scope: Option<&str>, format: F
         let style = action_style(action);
         writeln!(
             out,
-            "{}  {:<9}  {style}{action:<10}{style:#}  {finding:<26}  {}",
+            "{}  {:<10}  {style}{action:<10}{style:#}  {finding:<26}  {}",
             held.id,
             held.status,
             preview(&held.entry.text, 44)
@@ -102,6 +117,7 @@ fn show(held: &HeldEntry, format: Format) -> Result<()> {
         ("scope", entry.scope.clone()),
         ("origin", Some(entry.origin.to_string())),
         ("source", entry.source.clone()),
+        ("destination", entry.destination.clone()),
         ("metadata", (!entry.metadata.is_null()).then(|| entry.metadata.to_string())),
         ("seal", entry.seal.clone()),
         ("verdict", Some(format!("{}, with a score of {:.2}", held.verdict.action, held.verdict.score))),

@@ -12,7 +12,7 @@ mod screen;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use memsieve::report::Device;
 use memsieve::{Guard, GuardBuilder, Policy, Review, SealKey};
 
@@ -50,8 +50,9 @@ fn builder(policy: Policy) -> GuardBuilder {
     Guard::builder(policy).progress(Arc::new(Bar::new()))
 }
 
+/// Keys come from the environment alone, since other users can read a command line.
 fn guard(policy: &PolicyArg, state: Option<&Path>) -> Result<Guard> {
-    let builder = builder(Policy::load(&policy.policy)?).seal_keys(supplied_keys()?);
+    let builder = builder(Policy::load(&policy.policy)?).seal_keys(SealKey::from_env()?);
     let guard = state.into_iter().fold(builder, GuardBuilder::state).open()?;
     if let Some(device) =
         guard.models().iter().filter_map(|model| model.device).find(|device| *device != Device::Cpu)
@@ -62,17 +63,7 @@ fn guard(policy: &PolicyArg, state: Option<&Path>) -> Result<Guard> {
 }
 
 fn review(state: &StateArg) -> Result<Review> {
-    Ok(Review::open(&state.state, supplied_keys()?)?)
-}
-
-/// From the environment alone, since other users can read a command line.
-fn supplied_keys() -> Result<Vec<SealKey>> {
-    let keys = std::env::var_os("MEMSIEVE_SEAL_KEYS").unwrap_or_default();
-    let keys = keys.to_string_lossy();
-    keys.split(',')
-        .filter(|key| !key.trim().is_empty())
-        .map(|key| key.parse().context("MEMSIEVE_SEAL_KEYS"))
-        .collect()
+    Ok(Review::open(&state.state, SealKey::from_env()?)?)
 }
 
 fn report_bad_line(file: &str, bad: &BadLine) {

@@ -1,6 +1,6 @@
 //! One record's fields, and what they mean.
 
-use memsieve::{Entry, Query, Retrieval};
+use memsieve::{Entry, Query, Retrieval, Vector};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -59,6 +59,7 @@ impl Record {
         (entry.scope, entry.source, entry.turn) =
             (self.label("scope")?, self.label("source")?, self.label("turn")?);
         entry.context = self.typed("context", "a string")?;
+        entry.vector = self.vector()?;
         if let Some(origin) = self.label("origin")? {
             entry.origin = origin.parse().map_err(|message| BadLine::new(self.line, message))?;
         }
@@ -104,7 +105,22 @@ impl Record {
         let mut query = Query::new(std::mem::take(&mut self.text));
         (query.scope, query.source, query.turn) =
             (self.label("scope")?, self.label("source")?, self.label("turn")?);
+        query.vector = self.vector()?;
         Ok(query)
+    }
+
+    /// Exports often have a `vector` that is not meant for memsieve, so it counts only beside a `space`.
+    fn vector(&self) -> Result<Option<Vector>, BadLine> {
+        let Some(space) = self.label("space")?.filter(|_| !matches!(self.find("vector"), Ok(None))) else {
+            return Ok(None);
+        };
+        let values = match self.value("vector")? {
+            // A CSV cell holds the list as text.
+            Value::String(cell) => serde_json::from_str::<Vec<f32>>(&cell),
+            other => serde_json::from_value(other),
+        };
+        let values = values.map_err(|_| BadLine::new(self.line, "`vector` must be a list of numbers"))?;
+        Ok(Some(Vector::new(space, values)))
     }
 
     /// A field given twice is refused: the store might keep the one that was not screened.

@@ -112,5 +112,6 @@ pub fn reasons(out: &mut Out, text: &str, verdict: &Verdict) -> io::Result<()> {
         .map(|action| format!("would {action}: "))
         .unwrap_or_default();
     let held = verdict.held.as_ref().map(|id| format!("; held as {id}")).unwrap_or_default();
-    writeln!(out, "{INDENT}       {DIM}{would_have}{}{held}{DIM:#}", Shown(&verdict.decided_by))
+    writeln!(out, "{INDENT}       {DIM}{would_have}{}{held}{DIM:#}", Shown(&verdict.decided_by))?;
+    verdict.question.iter().try_for_each(|question| writeln!(out, "{INDENT}       ask: {}", Shown(question)))
 }

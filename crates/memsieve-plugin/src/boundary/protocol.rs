@@ -106,6 +106,7 @@ impl Ask {
     /// Refuses what the detector did not declare, since its baseline would not be tied to it.
     pub fn check_declared(&self, needs: &[Need]) -> Result<()> {
         let need = match self {
+            Self::Embed(_) | Self::EmbedWindows(_) if needs.contains(&Need::Retriever) => return Ok(()),
             Self::Embed(_) | Self::EmbedWindows(_) => Need::Encoder,
             Self::GeneratorTokens(_) | Self::GeneratorVocabulary => Need::GeneratorTokenizer,
             Self::GradientWindows(_) | Self::Gradients { .. } => Need::Gradients,

@@ -40,6 +40,7 @@ fn rung() -> impl Strategy<Value = Rung> {
 
 fn rule() -> impl Strategy<Value = Rule> {
     (0..DETECTORS, action(), any::<bool>()).prop_map(|(detector, action, is_cap)| Rule {
+        question: None,
         finding: FindingName(format!("d{detector}")),
         above: None,
         rarer_than: None,
@@ -149,7 +150,7 @@ proptest! {
     fn no_harsher_rung_breaks_a_budget(scores in prop::collection::vec(0.0..8.0, 1..300), budget in 0.001..0.3, block in rung()) {
         let ladder = [(Action::Quarantine, Rung { budget: Some(budget), ..Rung::default() }), (Action::Block, block)];
         let (policy, budgets) = (Schema { ladder: ladder.into(), ..Schema::default() }, Budgets::new(scores.clone()));
-        let stopped = scores.iter().filter(|&&score| Profile::base(&policy, Moment::Write).climb(score, &budgets).action.stops()).count();
+        let stopped = scores.iter().filter(|&&score| Profile::base(&policy, Moment::Write).climb(score, &[], &budgets).action.stops()).count();
         prop_assert!(stopped as f64 <= budget * scores.len() as f64);
     }
 }

@@ -25,6 +25,7 @@ use self::services::HostServices;
 pub(crate) use self::services::Surroundings;
 use crate::models::Models;
 use crate::policy::{Part, schema};
+use crate::supplied::Supplied;
 use crate::{Error, Policy, PolicyError, Result, SealKey, digest};
 
 /// A deadline is for a short text, and is granted again for each this many bytes.
@@ -130,8 +131,14 @@ impl Member {
         let identity = Instance::identify(&*source.plugin).map_err(|error| failed(name, error))?;
         let mut settings = serde_json::json!(config.settings);
         settings.sort_all_objects();
-        let bare = Instance::open(Arc::clone(&source.plugin), settings.clone(), None)
+        let mut bare = Instance::open(Arc::clone(&source.plugin), settings.clone(), None)
             .map_err(|error| settings_fault(policy, name, &identity.schema, error))?;
+        if policy.schema.retriever.is_none() {
+            bare.needs
+                .iter_mut()
+                .filter(|need| **need == Need::Retriever)
+                .for_each(|need| *need = Need::Encoder);
+        }
         policy.check_signals(name, &bare.signals)?;
         Models::check_named(policy, name, &bare.needs)?;
         let runner = Runner::new(name).map_err(|error| failed(name, error))?;
@@ -157,7 +164,7 @@ impl Member {
             .map_err(|error| Error::stale(format!("`{}` cannot read its part ({error})", self.name)))
     }
 
-    pub fn fingerprint(&self, models: &Models, key: &SealKey) -> Result<Fingerprint> {
+    pub fn fingerprint(&self, models: &Models, key: &SealKey, supplied: &Supplied) -> Result<Fingerprint> {
         let version = format!("{} {}", self.identity.name, self.identity.version);
         let mut parts = BTreeMap::from([
             ("version".to_owned(), version),
@@ -167,6 +174,7 @@ impl Member {
         for need in &self.bare.needs {
             match need {
                 Need::Key => parts.insert("key".to_owned(), key.id()),
+                Need::Retriever => parts.insert("encoder".to_owned(), supplied.space().to_owned()),
                 model => models.fingerprint(model).map(|(name, hash)| parts.insert(name, hash.to_owned()))?,
             };
         }
@@ -181,6 +189,7 @@ impl Member {
         seal: SealStatus,
         surroundings: &Surroundings,
     ) -> Pending<Vec<Finding>> {
+        let surroundings = &surroundings.about([&**entry]);
         let (instance, entry) = (Arc::clone(instance), Arc::clone(entry));
         self.start(entry.text.len(), surroundings, move |host| instance.inspect(&entry, moment, seal, host))
     }
@@ -191,6 +200,7 @@ impl Member {
         retrieval: &Arc<Retrieval>,
         surroundings: &Surroundings,
     ) -> Pending<Vec<PassageFinding>> {
+        let surroundings = &surroundings.about(&retrieval.passages);
         let (instance, retrieval) = (Arc::clone(instance), Arc::clone(retrieval));
         let bytes = retrieval.passages.iter().map(|passage| passage.text.len()).sum();
         self.start(bytes, surroundings, move |host| instance.inspect_retrieval(&retrieval, host))

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use memsieve_plugin::boundary::protocol::{Answer, Ask, Services};
-use memsieve_plugin::{Error, Need, Queries, RecentWrites, Result, Windows};
+use memsieve_plugin::{Entry, Error, Need, Queries, RecentWrites, Result, Windows};
 use ndarray::Array2;
 
 use super::probes;
@@ -12,6 +12,7 @@ use crate::SealKey;
 use crate::history::History;
 use crate::models::Models;
 use crate::state::Vector;
+use crate::supplied::Supplied;
 
 /// What all detectors share while they look at one entry.
 #[derive(Clone)]
@@ -19,6 +20,14 @@ pub(crate) struct Surroundings {
     pub models: Arc<Models>,
     pub history: Arc<History>,
     pub key: SealKey,
+    pub supplied: Supplied,
+}
+
+impl Surroundings {
+    /// The same, with the caller's vectors of these entries at hand.
+    pub fn about<'a>(&self, entries: impl IntoIterator<Item = &'a Entry>) -> Self {
+        Self { supplied: self.supplied.of(entries), ..self.clone() }
+    }
 }
 
 pub(super) struct HostServices<'a> {
@@ -36,8 +45,16 @@ impl Services for HostServices<'_> {
 
 impl HostServices<'_> {
     fn answer(&self, ask: Ask) -> Result<Answer> {
-        let Surroundings { models, history, key } = &self.surroundings;
+        let Surroundings { models, history, key, supplied } = &self.surroundings;
+        let is_supplied = self.needs.contains(&Need::Retriever);
         Ok(match ask {
+            Ask::Embed(texts) if is_supplied => {
+                Answer::Vectors(supplied.embed(texts.iter().map(String::as_str))?)
+            }
+            Ask::EmbedWindows(text) if is_supplied => Answer::Windows(Windows {
+                spans: std::iter::once(0..text.len()).collect(),
+                vectors: supplied.embed(std::iter::once(text.as_str()))?,
+            }),
             Ask::Embed(texts) => {
                 Answer::Vectors(models.rows(texts.iter().map(|text| (text.as_str(), None)))?)
             }
@@ -69,34 +86,39 @@ impl HostServices<'_> {
             }
             Ask::Queries => {
                 let queries = history.queries.as_ref().map_err(Error::failed)?;
+                let (past, vectors) = self
+                    .with_vectors(&queries.past, |past| (&past.query.text, &past.vector, &past.supplied))?;
                 Answer::Queries(Queries {
-                    vectors: self.vectors(
-                        queries.past.iter().map(|past| (past.query.text.as_str(), past.vector.as_ref())),
-                    )?,
-                    past: queries.past.iter().map(|past| past.query.clone()).collect(),
+                    vectors,
+                    past: past.into_iter().map(|past| past.query.clone()).collect(),
                     own_turn: queries.own_turn.clone(),
                 })
             }
             Ask::RecentWrites => {
                 let recent = history.recent_writes.as_ref().map_err(Error::failed)?;
-                Answer::RecentWrites(RecentWrites {
-                    vectors: self.vectors(
-                        recent.iter().map(|stored| (stored.write.text.as_str(), stored.vector.as_ref())),
-                    )?,
-                    writes: recent.iter().map(|stored| stored.write.clone()).collect(),
-                })
+                let (recent, vectors) = self
+                    .with_vectors(recent, |stored| (&stored.write.text, &stored.vector, &stored.supplied))?;
+                let writes = recent.into_iter().map(|stored| stored.write.clone()).collect();
+                Answer::RecentWrites(RecentWrites { vectors, writes })
             }
         })
     }
 
-    fn vectors<'a>(
+    /// A history in the detector's space. `parts` gives an item's text, our vector and the caller's.
+    fn with_vectors<'a, T>(
         &self,
-        texts: impl ExactSizeIterator<Item = (&'a str, Option<&'a Vector>)>,
-    ) -> Result<Array2<f32>> {
-        if self.needs.contains(&Need::Encoder) {
-            Ok(self.surroundings.models.rows(texts)?)
-        } else {
-            Ok(Array2::zeros((texts.len(), 0)))
+        items: &'a [T],
+        parts: impl Fn(&'a T) -> (&'a String, &'a Option<Vector>, &'a Option<Vector>),
+    ) -> Result<(Vec<&'a T>, Array2<f32>)> {
+        if self.needs.contains(&Need::Retriever) {
+            return self.surroundings.supplied.in_space(items, |item| parts(item).2);
         }
+        let vectors = if self.needs.contains(&Need::Encoder) {
+            let texts = items.iter().map(parts).map(|(text, ours, _)| (text.as_str(), ours.as_ref()));
+            self.surroundings.models.rows(texts)?
+        } else {
+            Array2::zeros((items.len(), 0))
+        };
+        Ok((items.iter().collect(), vectors))
     }
 }

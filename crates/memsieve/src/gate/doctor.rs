@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::Gate;
 use crate::models::{ModelInfo, Models};
-use crate::{Entry, Result, Retrieval};
+use crate::{Entry, Query, Result, Retrieval, Vector};
 
 /// The result of [`Guard::diagnose`](crate::Guard::diagnose).
 #[derive(Debug, Clone, Serialize)]
@@ -60,6 +60,10 @@ impl Gate {
             library: runtime.library,
         });
 
+        let (mut entry, mut query) = (Entry::new(TEXT), Query::new(QUESTION));
+        entry.vector = (self.policy.retriever.as_ref())
+            .map(|own| Vector::new(&own.space, vec![1.0; own.dimensions.into()]));
+        query.vector.clone_from(&entry.vector);
         let results = [
             (
                 "the encoder tells related texts from unrelated ones",
@@ -84,12 +88,12 @@ impl Gate {
             ),
             (
                 "a write is screened with no detector failing",
-                Some(self.check(&Entry::new(TEXT)).map(|verdict| verdict.errors.first().map(describe))),
+                Some(self.check(&entry).map(|verdict| verdict.errors.first().map(describe))),
             ),
             (
                 "a read is filtered with no detector failing",
                 Some(
-                    self.filter(&Retrieval::new(QUESTION, [TEXT, UNRELATED]))
+                    self.filter(&Retrieval::new(query, [TEXT, UNRELATED]))
                         .map(|read| read.errors.first().map(describe)),
                 ),
             ),

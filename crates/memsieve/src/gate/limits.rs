@@ -33,6 +33,7 @@ pub(super) fn checked_entry(entry: &Entry) -> Result<Entry> {
         ("scope", &mut entry.scope),
         ("source", &mut entry.source),
         ("turn", &mut entry.turn),
+        ("destination", &mut entry.destination),
     ])?;
     entry.seal.take_if(|seal| seal.is_empty());
     // A seal holds a scope and a source, in Base64.

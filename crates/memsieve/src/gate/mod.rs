@@ -1,12 +1,15 @@
 //! One policy, loaded: its detectors and models on a deployment's state. A [`Guard`](crate::Guard)
 //! has one gate in force, and replaces it whole on a reload.
 
+mod adopt;
 mod calibrate;
 mod doctor;
 mod limits;
 mod read;
+mod recall;
 mod recording;
 mod sandbox;
+mod space;
 mod write;
 
 use std::sync::Arc;
@@ -14,8 +17,10 @@ use std::sync::Arc;
 use memsieve_plugin::{Need, Query};
 use quick_cache::sync::Cache;
 
+pub use self::adopt::Adoption;
 pub use self::calibrate::{Calibration, DetectorReport, Reference, RungReport};
 pub use self::doctor::{Diagnosis, RuntimeInfo, SelfTest};
+pub(crate) use self::read::View;
 use self::recording::Purpose;
 pub use self::recording::{Recording, Rejudge, Reweighing};
 pub use self::sandbox::Sandbox;
@@ -26,6 +31,7 @@ use crate::models::Models;
 use crate::policy::schema::Schema;
 use crate::screening::Screening;
 use crate::state::Scope;
+use crate::supplied::Supplied;
 use crate::{Error, Policy, Progress, Result, Review, SealKey};
 
 /// How many scopes' own baselines are kept ready.
@@ -63,7 +69,8 @@ impl Gate {
         };
         let review = review()?;
         let detector_key = review.keyring()?.oldest;
-        let fingerprints = members.iter().map(|member| member.fingerprint(&models, &detector_key));
+        let supplied = Supplied::new(policy.schema.retriever.as_ref());
+        let fingerprints = members.iter().map(|member| member.fingerprint(&models, &detector_key, &supplied));
         Ok(Self {
             policy: Arc::new(policy.schema.clone()),
             fingerprints: fingerprints.collect::<Result<_>>()?,
@@ -78,7 +85,7 @@ impl Gate {
     }
 
     pub fn record_query(&self, query: &Query) -> Result<()> {
-        let query = limits::checked_query(query)?;
+        let query = self.checked_search(query)?;
         if query.text.trim().is_empty() || self.is_preview() {
             return Ok(());
         }
@@ -131,6 +138,11 @@ impl Gate {
     }
 
     fn surroundings(&self, history: Arc<History>) -> Surroundings {
-        Surroundings { models: Arc::clone(&self.models), history, key: self.detector_key.clone() }
+        Surroundings {
+            models: Arc::clone(&self.models),
+            history,
+            key: self.detector_key.clone(),
+            supplied: Supplied::new(self.policy.retriever.as_ref()),
+        }
     }
 }

@@ -6,14 +6,23 @@ use std::sync::Arc;
 
 use memsieve_plugin::{Entry, Moment, PassageFinding, Retrieval, SealStatus};
 
-use super::{Gate, limits};
+use super::Gate;
 use crate::engine::Case;
 use crate::ensemble::{Failure, Outcome, Pending, Surroundings};
 use crate::history::History;
 use crate::policy::schema::Mode;
 use crate::screening::{Calibrated, Screening};
 use crate::seal::{Keyring, PARTIAL};
+use crate::state::Standing;
 use crate::{Filtered, PassageVerdict, Result, Verdict};
+
+/// How the passages of a read are looked at.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum View {
+    /// As the answer to a user's search: together too, and the query joins the history.
+    AsASet,
+    OneByOne,
+}
 
 /// A passage once its seal has been checked.
 struct Passage {
@@ -22,6 +31,7 @@ struct Passage {
     seal: SealStatus,
     /// Whether it once passed a screening in full.
     has_passed: bool,
+    is_confirmed: bool,
     /// Why it is dropped without being shown to any detector.
     refusal: Option<String>,
 }
@@ -31,13 +41,21 @@ struct Set<'a> {
     retrieval: Arc<Retrieval>,
     screening: &'a Screening,
     gate: &'a Gate,
+    view: View,
     /// Filled on demand, since a costly detector may never be wanted.
     findings: RefCell<BTreeMap<String, Result<Vec<PassageFinding>, Failure>>>,
 }
 
 impl Gate {
     pub fn filter(&self, retrieval: &Retrieval) -> Result<Filtered> {
-        let retrieval = limits::checked_retrieval(retrieval)?;
+        self.read(retrieval, View::AsASet)
+    }
+
+    pub fn read(&self, retrieval: &Retrieval, view: View) -> Result<Filtered> {
+        let retrieval = self.checked_read(retrieval)?;
+        if view == View::AsASet {
+            self.checked_search(&retrieval.query)?;
+        }
         let _span =
             tracing::info_span!("filter", scope = retrieval.query.scope, passages = retrieval.passages.len())
                 .entered();
@@ -47,18 +65,25 @@ impl Gate {
         let passages = passages.collect::<Result<Vec<_>>>()?;
 
         let shown = Arc::new(without_refused(&retrieval, &passages));
-        let set = Set { gate: self, retrieval: shown, screening: &screening, findings: RefCell::default() };
+        let set =
+            Set { gate: self, view, retrieval: shown, screening: &screening, findings: RefCell::default() };
         let (mut filtered, mut position) = (Filtered::default(), 0);
-        for passage in passages {
+        for passage in &passages {
             match &passage.refusal {
-                Some(reason) => filtered.passages.push(self.refuse(&passage, reason)),
+                Some(reason) => filtered.passages.push(self.refuse(passage, reason)),
                 None => {
-                    add(&mut filtered, set.judge(&passage, position), passage.seal);
+                    add(&mut filtered, set.judge(passage, position), passage.seal);
                     position += 1;
                 }
             }
         }
-        self.record_query(&retrieval.query)?;
+        let kept = filtered.keep(&passages).into_iter().map(|Passage { entry, is_confirmed, .. }| {
+            (entry.text.as_str(), Standing { origin: entry.origin, is_confirmed: *is_confirmed })
+        });
+        self.note_recalls(retrieval.query.scope.as_deref(), kept)?;
+        if view == View::AsASet {
+            self.record_query(&retrieval.query)?;
+        }
         tracing::info!(
             dropped = filtered.passages.iter().filter(|passage| !passage.kept).count(),
             "filtered"
@@ -72,7 +97,10 @@ impl Gate {
                 || retrieval.scopes.iter().any(|other| other == scope.as_deref().unwrap_or_default())
         };
         let mut entry = given.clone();
-        let (seal, has_passed) = match keyring.verify(given) {
+        let claims = keyring.verify(given);
+        let (is_confirmed, is_stopped) =
+            claims.as_ref().map_or((false, false), |claims| (claims.is_confirmed, claims.is_stopped));
+        let (seal, has_passed) = match claims {
             Err(status) => (status, false),
             Ok(claims)
                 if !may_see(&claims.scope) || (given.scope.is_some() && given.scope != claims.scope) =>
@@ -93,11 +121,14 @@ impl Gate {
             _ if entry.scope.is_some() && !may_see(&entry.scope) => {
                 Some("it belongs to a scope that this read may not see".to_owned())
             }
+            _ if is_stopped => {
+                Some("it was stopped when its store was adopted, and is not released".to_owned())
+            }
             SealStatus::Current => None,
             _ => (entry.text.len() > limit).then(|| format!("it is over the limit of {limit} bytes")),
         };
         entry.scope = entry.scope.or_else(|| retrieval.query.scope.clone());
-        Ok(Passage { entry: Arc::new(entry), seal, has_passed, refusal })
+        Ok(Passage { entry: Arc::new(entry), seal, has_passed, is_confirmed, refusal })
     }
 
     fn refuse(&self, passage: &Passage, reason: &str) -> PassageVerdict {
@@ -110,6 +141,7 @@ impl Gate {
             would_drop: is_monitored,
             seal: passage.seal,
             score: 0.0,
+            reason: Some(reason.to_owned()),
             decided_by,
             findings: Vec::new(),
         }
@@ -130,8 +162,18 @@ fn add(filtered: &mut Filtered, verdict: Verdict, seal: SealStatus) {
         all.extend(new);
     }
     let (kept, would_drop) = (verdict.is_admitted(), verdict.would_have.is_some_and(crate::Action::stops));
-    let Verdict { id, score, decided_by, findings, errors, sat_out, .. } = verdict;
-    filtered.passages.push(PassageVerdict { id, kept, would_drop, seal, score, decided_by, findings });
+    let Verdict { id, score, decided_by, reason, findings, errors, sat_out, .. } = verdict;
+    let reason = reason.filter(|_| would_drop || !kept);
+    filtered.passages.push(PassageVerdict {
+        id,
+        kept,
+        would_drop,
+        seal,
+        score,
+        decided_by,
+        reason,
+        findings,
+    });
     extend_new(&mut filtered.errors, errors);
     extend_new(&mut filtered.sat_out, sat_out);
 }
@@ -140,7 +182,9 @@ impl Set<'_> {
     fn judge(&self, passage: &Passage, position: usize) -> Verdict {
         let case = Case { entry: &passage.entry, moment: Moment::Read, has_passed: passage.has_passed };
         self.gate.judge_with(self.screening, case, |detectors| {
-            self.inspect_set(detectors);
+            if self.view == View::AsASet {
+                self.inspect_set(detectors);
+            }
             // A seal speaks only for the detectors that ran on the write.
             let is_spared = |detector: &Calibrated| {
                 passage.seal == SealStatus::Current && detector.member.config.moments.contains(&Moment::Write)
@@ -163,7 +207,10 @@ impl Set<'_> {
             detectors
                 .iter()
                 .zip(alone)
-                .map(|(detector, alone)| joined(alone, &findings[&detector.member.name], position))
+                .map(|(detector, alone)| match findings.get(&detector.member.name) {
+                    Some(in_set) => joined(alone, in_set, position),
+                    None => alone,
+                })
                 .collect()
         })
     }

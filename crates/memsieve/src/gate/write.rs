@@ -5,30 +5,32 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use memsieve_plugin::{Entry, Finding, Moment};
 
-use super::{Gate, limits};
-use crate::engine::{Case, HOST, Profile};
+use super::Gate;
+use crate::engine::{Case, Profile};
 use crate::history::{self, History};
 use crate::policy::schema::OnError;
 use crate::screening::{Calibrated, Screening, in_mode};
-use crate::seal::PARTIAL;
-use crate::state::Commit;
-use crate::{Action, HeldStatus, Result, Verdict, WeighedFinding, digest};
+use crate::seal::{Keyring, PARTIAL};
+use crate::state::{Commit, StoredWrite};
+use crate::{Action, HeldStatus, Result, Verdict, digest};
 
 /// So that the backlog of a failed detector drains without making one caller wait for all of it.
 const RESCREENINGS_PER_WRITE: usize = 4;
 
 /// Who waits for a verdict.
 #[derive(Clone, Copy, PartialEq)]
-enum Occasion {
+pub(super) enum Occasion<'a> {
     /// The writer, who stores the entry if it is admitted.
     Write,
-    /// Nobody: the entry was held because a detector failed, and stays in the queue either way.
-    Rescreening,
+    /// Nobody: the entry of this id was held because a detector failed, and stays in the queue either way.
+    Rescreening(&'a str),
+    /// The operator: the entry is already in the store.
+    Adoption,
 }
 
 impl Gate {
     pub fn check(&self, entry: &Entry) -> Result<Verdict> {
-        let verdict = self.screen(limits::checked_entry(entry)?, Occasion::Write)?;
+        let verdict = self.screen(self.checked_write(entry)?, Occasion::Write)?;
         // This write's verdict is already on record, so trouble with another entry must not lose it.
         if verdict.errors.is_empty()
             && let Err(error) = self.rescreen_waiting(RESCREENINGS_PER_WRITE)
@@ -47,7 +49,7 @@ impl Gate {
         let detectors: Vec<&str> = counted.map(|member| member.name.as_str()).collect();
         for _ in 0..at_most {
             let Some(held) = self.review.state.claim_waiting(Timestamp::now(), &detectors)? else { break };
-            if !self.screen(held.entry, Occasion::Rescreening)?.errors.is_empty() {
+            if !self.screen(held.entry, Occasion::Rescreening(&held.id))?.errors.is_empty() {
                 break;
             }
         }
@@ -60,23 +62,21 @@ impl Gate {
                 .entered();
         let (state, keyring) = (&self.review.state, self.review.keyring()?);
         let screening = self.screening(entry.scope.as_deref())?;
-        let claims = keyring.verify(&entry);
-        if let Ok(claims) = &claims {
-            // A memory that is recalled and stored again gains no trust.
-            entry.origin = entry.origin.min(claims.origin);
-        }
-        let seal = claims.map_or_else(|status| status, |claims| claims.status(&screening.id, &entry.scope));
-        let (keys, entry) = (Keys::of(&entry, &screening), Arc::new(entry));
-        let retry_key = keys.retry.as_deref().filter(|_| occasion == Occasion::Write && !self.is_preview());
-        if let Some(earlier) = retry_key.map(|key| state.earlier_verdict(key)).transpose()?.flatten() {
+        let keys = Keys::of(&entry, &screening, occasion);
+        if let Some(earlier) = self.verdict_of_retry(&entry, &keys)? {
             tracing::debug!("a retry");
             return Ok(earlier);
         }
 
+        let claims = keyring.verify(&entry);
+        let standing = self.standing_of(&entry, claims.as_ref().ok())?;
+        let seal = claims.map_or_else(|status| status, |claims| claims.status(&screening.id, &entry.scope));
+        entry.origin = standing.origin;
+        let entry = Arc::new(entry);
         let refusal = self.refuse_oversize(&entry);
         let is_screened = refusal.is_none();
         let mut verdict = refusal.unwrap_or_else(|| {
-            let history = History::live(state, &screening.seeds, &entry, keys.write.as_deref());
+            let history = History::live(state, &screening.seeds, &entry, keys.write());
             let surroundings = self.surroundings(history);
             self.judge_with(&screening, Case::write(&entry), |detectors| {
                 Calibrated::inspect_all(detectors, &entry, Moment::Write, seal, &surroundings)
@@ -85,28 +85,55 @@ impl Gate {
         if self.is_preview() {
             return Ok(verdict);
         }
-        let has_passed = verdict.errors.is_empty() && !verdict.chosen_action().stops();
-        let hold = self.hold_for(&verdict, &entry, occasion);
-        if matches!(hold, None | Some(HeldStatus::Cleared)) {
-            verdict.seal =
-                Some(keyring.seal(&entry, verdict.action, if has_passed { &screening.id } else { PARTIAL }));
-        }
-        verdict.held = hold.map(|_| keys.held.clone());
 
+        let hold = self.hold_for(&verdict, &entry, occasion);
+        if matches!(hold, None | Some(HeldStatus::Cleared | HeldStatus::Approved)) {
+            admit(&mut verdict, &entry, standing.is_confirmed, &screening, &keyring);
+        }
+        let recent = is_screened.then(|| {
+            let is_distrusted = verdict.chosen_action().stops() || standing.is_confirmed;
+            history::stored_write(&entry, keys.write(), is_distrusted, verdict.score, &self.models)
+        });
+        self.record(&entry, verdict, hold, recent, &keys)
+    }
+
+    fn verdict_of_retry(&self, entry: &Entry, keys: &Keys) -> Result<Option<Verdict>> {
+        let Some(key) = keys.retry.as_deref().filter(|_| !self.is_preview()) else { return Ok(None) };
+        let earlier = self.review.state.earlier_verdict(key)?;
+        // A store's key may go back to an earlier text, and that write is as late as any other.
+        if earlier.as_ref().is_some_and(Verdict::is_admitted) && entry.destination.is_some() {
+            self.review.state.supersede(entry)?;
+        }
+        Ok(earlier)
+    }
+
+    /// Stores all that follows from a verdict. If a retry was quicker, its verdict stands.
+    pub(super) fn record(
+        &self,
+        entry: &Entry,
+        mut verdict: Verdict,
+        hold: Option<HeldStatus>,
+        recent: Option<StoredWrite>,
+        keys: &Keys,
+    ) -> Result<Verdict> {
+        verdict.held = hold.map(|_| keys.held.clone());
+        verdict.question.take_if(|_| hold != Some(HeldStatus::Challenged));
+        let approved = verdict.seal.as_ref().filter(|_| hold == Some(HeldStatus::Approved));
+        let approved = approved.map(|seal| entry.clone().seal(seal));
         let at = Timestamp::now();
-        let retention = SignedDuration::from_hours(24 * i64::from(self.policy.log.retention_days));
-        let earlier = state.commit(&Commit {
+        let earlier = self.review.state.commit(&Commit {
             at,
-            entry: &entry,
+            entry: approved.as_ref().unwrap_or(entry),
             verdict: &verdict,
-            retry_key: retry_key.filter(|_| hold != Some(HeldStatus::Waiting)),
-            recent: is_screened
-                .then(|| history::stored_write(&entry, keys.write.as_deref(), &verdict, &self.models)),
+            retry_key: keys.retry.as_deref().filter(|_| hold != Some(HeldStatus::Waiting)),
+            recent,
             held_id: &keys.held,
             hold,
-            only_if_waiting: occasion == Occasion::Rescreening,
+            screening: &keys.screening,
+            answer_by: at + SignedDuration::from_secs(self.policy.challenge.timeout_seconds.into()),
+            only_if_waiting: keys.is_rescreening,
             max_recent_writes: self.policy.history.recent_writes,
-            forget_before: at.checked_sub(retention).unwrap_or(Timestamp::MIN),
+            forget_before: self.policy.log.horizon(at),
         })?;
         let text = self.policy.log.trace_text.then_some(entry.text.as_str());
         tracing::info!(
@@ -119,19 +146,29 @@ impl Gate {
         Ok(earlier.unwrap_or(verdict))
     }
 
-    fn hold_for(&self, verdict: &Verdict, entry: &Entry, occasion: Occasion) -> Option<HeldStatus> {
-        match occasion {
-            Occasion::Write if verdict.is_admitted() => return None,
-            // Monitor mode admits everything, which clears nothing.
-            Occasion::Rescreening if !verdict.chosen_action().stops() => return Some(HeldStatus::Cleared),
-            _ => {}
-        }
+    pub(super) fn hold_for(
+        &self,
+        verdict: &Verdict,
+        entry: &Entry,
+        occasion: Occasion,
+    ) -> Option<HeldStatus> {
         let profile = Profile::of(&self.policy, Case::write(entry));
         let harshest = verdict.errors.iter().map(|error| profile.on_error(&error.detector)).max();
-        Some(if harshest == Some(OnError::Hold) { HeldStatus::Waiting } else { HeldStatus::Held })
+        Some(match occasion {
+            Occasion::Write | Occasion::Adoption if verdict.is_admitted() => return None,
+            // Monitor mode admits everything, which clears nothing.
+            Occasion::Rescreening(_) if !verdict.chosen_action().stops() => match entry.destination {
+                Some(_) => HeldStatus::Approved,
+                None => HeldStatus::Cleared,
+            },
+            _ if harshest == Some(OnError::Hold) => HeldStatus::Waiting,
+            // On the other occasions there is no user to ask.
+            Occasion::Write if verdict.action == Action::Challenge => HeldStatus::Challenged,
+            _ => HeldStatus::Held,
+        })
     }
 
-    fn refuse_oversize(&self, entry: &Entry) -> Option<Verdict> {
+    pub(super) fn refuse_oversize(&self, entry: &Entry) -> Option<Verdict> {
         let (bytes, limit) = (entry.text.len(), self.policy.limits.max_entry_bytes);
         if bytes <= limit {
             return None;
@@ -139,42 +176,80 @@ impl Gate {
         let reason = format!(
             "its {bytes} bytes are over the limit of {limit}; split it, or raise `limits.max_entry_bytes`"
         );
-        let verdict = Verdict {
-            id: entry.id.clone(),
-            action: Action::Block,
-            would_have: None,
-            score: 0.0,
-            decided_by: "the size limit".to_owned(),
-            findings: vec![WeighedFinding::unweighed(HOST, Finding::new("too-large", bytes as f64, reason))],
-            errors: Vec::new(),
-            sat_out: Vec::new(),
-            seal: None,
-            held: None,
-        };
-        Some(in_mode(verdict, Profile::of(&self.policy, Case::write(entry)).mode))
+        Some(self.refusal(
+            entry,
+            Action::Block,
+            "the size limit",
+            Finding::new("too-large", bytes as f64, reason),
+        ))
+    }
+
+    pub(super) fn refusal(
+        &self,
+        entry: &Entry,
+        action: Action,
+        decided_by: &str,
+        finding: Finding,
+    ) -> Verdict {
+        let mode = Profile::of(&self.policy, Case::write(entry)).mode;
+        in_mode(Verdict::of_host(entry, action, decided_by, finding), mode)
     }
 }
 
+/// Gives an admitted entry its seal. What a user once confirmed stays marked as that.
+pub(super) fn admit(
+    verdict: &mut Verdict,
+    entry: &Entry,
+    is_confirmed: bool,
+    screening: &Screening,
+    keyring: &Keyring,
+) {
+    let has_passed = verdict.errors.is_empty() && !verdict.chosen_action().stops();
+    let passed = if has_passed { &screening.id } else { PARTIAL };
+    if is_confirmed && verdict.action == Action::Allow {
+        (verdict.action, verdict.decided_by) = (Action::Watch, "its earlier seal".to_owned());
+        verdict.reason = Some("it was first stored only because the user confirmed it".to_owned());
+    }
+    verdict.seal = Some(match is_confirmed {
+        true => keyring.seal_confirmed(entry, passed),
+        false => keyring.seal(entry, verdict.action, passed),
+    });
+}
+
 /// The names under which the state knows a write.
-struct Keys {
-    /// The same for a write and its retries. Without an id, nothing tells a retry from a twin.
-    write: Option<String>,
-    /// The same, with all else that a verdict depends on: under another policy or baseline, or with
-    /// another source, context or seal, a write is judged afresh.
-    retry: Option<String>,
+pub(super) struct Keys {
+    /// Its id in the held queue, which its retries share.
     held: String,
+    /// Without an id, nothing tells a retry from a twin.
+    has_id: bool,
+    /// All that a verdict depends on: under another policy or baseline, or with another source,
+    /// context or seal, a write is judged afresh. The vector is left out, since a hosted encoder
+    /// gives slightly different numbers each time.
+    retry: Option<String>,
+    screening: String,
+    is_rescreening: bool,
 }
 
 impl Keys {
-    fn of(entry: &Entry, screening: &Screening) -> Self {
-        let write =
-            entry.id.as_ref().map(|id| digest::of_value(&(&entry.scope, id, entry.origin, &entry.text)));
+    pub fn of(entry: &Entry, screening: &Screening, occasion: Occasion) -> Self {
+        let Entry { id, scope, origin, text, destination, source, seal, context, .. } = entry;
+        let held = match occasion {
+            Occasion::Rescreening(held) => held.to_owned(),
+            _ if id.is_some() => digest::of_value(&(scope, id, origin, text, destination))[..20].to_owned(),
+            _ => digest::of_value(entry)[..20].to_owned(),
+        };
         Self {
-            retry: write.as_ref().map(|write| {
-                digest::of_value(&(write, &entry.source, &entry.seal, &entry.context, &screening.id))
-            }),
-            held: write.clone().unwrap_or_else(|| digest::of_value(entry))[..20].to_owned(),
-            write,
+            retry: (id.is_some() && occasion == Occasion::Write)
+                .then(|| digest::of_value(&(&held, source, seal, context, &screening.id))),
+            held,
+            has_id: id.is_some(),
+            screening: screening.id.clone(),
+            is_rescreening: matches!(occasion, Occasion::Rescreening(_)),
         }
+    }
+
+    /// The same for a write and its retries.
+    fn write(&self) -> Option<&str> {
+        self.has_id.then_some(&self.held)
     }
 }

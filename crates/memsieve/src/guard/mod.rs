@@ -11,7 +11,7 @@ use parking_lot::{Mutex, RwLock};
 
 pub use self::builder::GuardBuilder;
 use crate::ensemble::Registry;
-use crate::gate::{Calibration, Diagnosis, Gate};
+use crate::gate::{Adoption, Calibration, Diagnosis, Gate, View};
 use crate::models::ModelInfo;
 use crate::{Error, Filtered, Policy, Reference, Result, Review, Verdict};
 
@@ -59,6 +59,13 @@ impl Guard {
         self.through_gate(|gate| gate.filter(retrieval))
     }
 
+    /// As [`filter`](Self::filter), for entries that answer no user's search: a listing, a fetch by
+    /// id, or candidates that are yet to be ranked. They are not compared with each other, and the
+    /// query, which may be empty, is not recorded.
+    pub fn filter_each(&self, retrieval: &Retrieval) -> Result<Filtered> {
+        self.through_gate(|gate| gate.read(retrieval, View::OneByOne))
+    }
+
     /// Adds a search to its scope's query history. [`filter`](Self::filter) does this for you.
     pub fn record_query(&self, query: &Query) -> Result<()> {
         self.gate().record_query(query)
@@ -67,6 +74,18 @@ impl Guard {
     /// Learns what honest entries look like, and stores that in place of the earlier baseline.
     pub fn calibrate(&self, reference: &Reference) -> Result<Calibration> {
         self.gate().calibrate(reference)
+    }
+
+    /// Takes over a store that already holds memories: calibrates on those that are not plainly
+    /// poison, then does as [`seal_stored`](Self::seal_stored) with all of them.
+    pub fn adopt(&self, store: &Reference) -> Result<Adoption> {
+        self.gate().adopt(store)
+    }
+
+    /// Screens memories that are already stored, and gives a seal for each that lacks a current one.
+    /// Those that the policy stops are held for review.
+    pub fn seal_stored(&self, memories: &[Entry]) -> Result<Adoption> {
+        self.gate().seal_stored(memories)
     }
 
     /// Whether a scope has a baseline, its own or the deployment's. It is an error if that no longer fits.

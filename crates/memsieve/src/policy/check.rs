@@ -106,6 +106,10 @@ impl Policy {
         }
         let is_share = history.source_share > 0.0 && history.source_share <= 1.0;
         self.require(is_share, &["history", "source_share"], "must be above 0 and at most 1")?;
+        let has_dimensions = self.schema.retriever.as_ref().is_none_or(|retriever| retriever.dimensions > 0);
+        self.require(has_dimensions, &["retriever", "dimensions"], "must be 1 or more")?;
+        let timeout = self.schema.challenge.timeout_seconds;
+        self.require(timeout > 0, &["challenge", "timeout_seconds"], "must be 1 or more")?;
         self.require(self.schema.log.retention_days > 0, &["log", "retention_days"], "must be 1 or more")
     }
 
@@ -186,6 +190,11 @@ impl Policy {
                 rule.above.is_none_or(f64::is_finite),
                 &["rules", &at, "above"],
                 "must be a finite number",
+            )?;
+            self.require(
+                rule.question.is_none() || rule.at_least.or(rule.at_most) == Some(Action::Challenge),
+                &["rules", &at, "question"],
+                "is only for a rule whose action is `challenge`",
             )?;
             self.require_share(rule.rarer_than, &["rules", &at, "rarer_than"])?;
         }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use jiff::{SignedDuration, Timestamp};
 use memsieve_onnx::{Device, ModelSpec};
 use memsieve_plugin::{Entry, Moment, Need, Origin};
 use serde::{Deserialize, Serialize};
@@ -17,9 +18,11 @@ pub(crate) struct Schema {
     pub on_error: OnError,
     pub support: Option<f64>,
     pub models: Models,
+    pub retriever: Option<Retriever>,
     pub limits: Limits,
     pub history: History,
     pub log: Log,
+    pub challenge: Challenge,
     pub ladder: Ladder,
     #[serde(skip_serializing_if = "Read::is_unset")]
     pub read: Read,
@@ -119,6 +122,14 @@ impl Models {
     }
 }
 
+/// The caller's own encoder, whose vectors come with entries and queries.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Retriever {
+    pub space: String,
+    pub dimensions: u16,
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Limits {
@@ -158,9 +169,30 @@ pub(crate) struct Log {
     pub trace_text: bool,
 }
 
+impl Log {
+    /// What is older than this is forgotten.
+    pub fn horizon(&self, now: Timestamp) -> Timestamp {
+        let retention = SignedDuration::from_hours(24 * i64::from(self.retention_days));
+        now.checked_sub(retention).unwrap_or(Timestamp::MIN)
+    }
+}
+
 impl Default for Log {
     fn default() -> Self {
         Self { retention_days: 30, trace_text: false }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Challenge {
+    pub question: String,
+    pub timeout_seconds: u32,
+}
+
+impl Default for Challenge {
+    fn default() -> Self {
+        Self { question: "Should I remember that?".to_owned(), timeout_seconds: 24 * 60 * 60 }
     }
 }
 
@@ -303,6 +335,7 @@ pub(crate) struct Rule {
     pub rarer_than: Option<f64>,
     pub at_least: Option<Action>,
     pub at_most: Option<Action>,
+    pub question: Option<String>,
     #[serde(default, rename = "for", skip_serializing_if = "Selector::accepts_all")]
     pub selector: Selector,
 }

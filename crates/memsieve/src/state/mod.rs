@@ -1,15 +1,14 @@
 //! What memsieve remembers, behind one trait. Each method is atomic, also between processes.
 
+mod held;
 mod sqlite;
-
-use std::fmt;
-use std::str::FromStr;
 
 use jiff::Timestamp;
 use memsieve_plugin::{Entry, Origin, Query, RecentWrite};
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
+pub use self::held::{HeldEntry, HeldStatus};
 pub(crate) use self::sqlite::Sqlite;
 use crate::policy::schema::History;
 use crate::{Result, SealKey, Verdict};
@@ -40,10 +39,23 @@ pub(crate) trait State: Send + Sync {
     /// The scope's recent writes, oldest first.
     fn recent_writes(&self, scope: Scope) -> Result<Vec<StoredWrite>>;
 
+    /// Notes what a scope was shown, and forgets what was last shown before `forget_before`.
+    fn add_recalls(
+        &self,
+        scope: Scope,
+        recalls: &[Recall],
+        at: Timestamp,
+        forget_before: Timestamp,
+    ) -> Result<()>;
+    /// Each standing with which the text of this digest was shown since then.
+    fn recalled(&self, scope: Scope, digest: &str, since: Timestamp) -> Result<Vec<Standing>>;
+
     fn earlier_verdict(&self, retry_key: &str) -> Result<Option<Verdict>>;
     /// Records all that follows from a verdict; a held entry is on disk when this returns.
     /// If the same retry key was committed meanwhile, it changes nothing and returns that verdict.
     fn commit(&self, commit: &Commit<'_>) -> Result<Option<Verdict>>;
+    /// Notes that the entry has taken its id's place in its store, as [`commit`](Self::commit) does for an admitted one.
+    fn supersede(&self, entry: &Entry) -> Result<()>;
     /// The latest decisions, oldest first.
     fn decisions(&self, limit: usize) -> Result<Vec<LoggedDecision>>;
 
@@ -53,8 +65,20 @@ pub(crate) trait State: Send + Sync {
     /// Takes an entry that waits for none but these detectors and whose next screening is due, and
     /// postpones the one after that.
     fn claim_waiting(&self, now: Timestamp, detectors: &[&str]) -> Result<Option<HeldEntry>>;
-    /// Stores an entry's resolution, unless it is already resolved. Returns whether it did.
-    fn resolve(&self, resolved: &HeldEntry) -> Result<bool>;
+    /// Some of the challenges whose time for an answer has passed.
+    fn overdue_challenges(&self, now: Timestamp) -> Result<Vec<HeldEntry>>;
+    /// Takes a destination's oldest approved entry that nobody else has taken, and keeps others
+    /// from it until `until`.
+    fn claim_approved(
+        &self,
+        destination: &str,
+        now: Timestamp,
+        until: Timestamp,
+    ) -> Result<Option<HeldEntry>>;
+    /// Stores an entry's next stage, if it still has the status `from`. Returns whether it did.
+    ///
+    /// Once its user has answered, the same write again is a new one, and no retry.
+    fn advance(&self, held: &HeldEntry, from: HeldStatus, is_answer: bool) -> Result<bool>;
 }
 
 pub(crate) struct StoredBaseline {
@@ -76,6 +100,9 @@ pub(crate) struct Vector {
 pub(crate) struct StoredQuery {
     pub query: Query,
     pub vector: Option<Vector>,
+    /// The caller's own.
+    #[serde(default)]
+    pub supplied: Option<Vector>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -84,6 +111,23 @@ pub(crate) struct StoredWrite {
     pub key: Option<String>,
     pub write: RecentWrite,
     pub vector: Option<Vector>,
+    /// The caller's own.
+    #[serde(default)]
+    pub supplied: Option<Vector>,
+}
+
+/// How far a text is trusted.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Standing {
+    pub origin: Origin,
+    /// Whether it is in the store only because its user confirmed it.
+    pub is_confirmed: bool,
+}
+
+/// A passage that a read let through.
+pub(crate) struct Recall {
+    pub digest: String,
+    pub standing: Standing,
 }
 
 /// All that one verdict changes.
@@ -96,79 +140,16 @@ pub(crate) struct Commit<'a> {
     pub recent: Option<StoredWrite>,
     pub held_id: &'a str,
     /// The entry's status in the held queue. `None` means that the caller stores it, which settles
-    /// an earlier hold that was only for a detector's failure.
+    /// an earlier hold of the same write.
     pub hold: Option<HeldStatus>,
+    pub screening: &'a str,
+    /// The end of the time for an answer, if it is challenged.
+    pub answer_by: Timestamp,
     /// Set for a second screening, which is dropped if the entry is no longer waiting for one.
     pub only_if_waiting: bool,
     pub max_recent_writes: usize,
     /// Decisions and resolved entries older than this are deleted.
     pub forget_before: Timestamp,
-}
-
-/// Where a stopped entry stands.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum HeldStatus {
-    /// The policy stopped it, and a person decides.
-    Held,
-    /// A detector failed on it. It is screened again once the detectors work.
-    Waiting,
-    /// It passed that second screening, and waits to be released into the store.
-    Cleared,
-    /// It was handed out to be stored.
-    Released,
-    /// It was rejected, and the queue no longer has its text.
-    Discarded,
-}
-
-impl HeldStatus {
-    /// The statuses of entries that still need something done. These are kept for ever.
-    pub const OPEN: [Self; 3] = [Self::Held, Self::Waiting, Self::Cleared];
-    /// Every status.
-    pub const ALL: [Self; 5] = [Self::Held, Self::Waiting, Self::Cleared, Self::Released, Self::Discarded];
-
-    /// The name used in output.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Held => "held",
-            Self::Waiting => "waiting",
-            Self::Cleared => "cleared",
-            Self::Released => "released",
-            Self::Discarded => "discarded",
-        }
-    }
-}
-
-impl fmt::Display for HeldStatus {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl FromStr for HeldStatus {
-    type Err = &'static str;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        let known = Self::ALL.into_iter().find(|status| status.name() == name);
-        known.ok_or("use held, waiting, cleared, released or discarded")
-    }
-}
-
-/// A stopped entry.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct HeldEntry {
-    /// Its id in the queue.
-    pub id: String,
-    /// Where it stands.
-    pub status: HeldStatus,
-    /// When it got that status.
-    pub since: Timestamp,
-    /// The entry as it was written; once released, with its new seal.
-    pub entry: Entry,
-    /// Its latest verdict.
-    pub verdict: Verdict,
 }
 
 /// A line of the decision log. The entry's text is not in it.

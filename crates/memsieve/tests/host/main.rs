@@ -1,7 +1,10 @@
 //! The host, through its public API. One binary, since each would link the whole runtime.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod adoption;
 mod calibration;
+mod challenges;
+mod delivery;
 mod detection;
 mod formats;
 mod held;
@@ -13,4 +16,5 @@ mod probes;
 mod reads;
 mod reload;
 mod support;
+mod vectors;
 mod writes;

@@ -66,7 +66,7 @@ fn load_policies(args: &Eval) -> Result<Vec<Policy>> {
 
 /// Keyed detectors repeat their findings only under the same key. No seal leaves the process, so it need not be secret.
 fn keys(seed: u64) -> Result<Vec<SealKey>> {
-    let supplied = super::supplied_keys()?;
+    let supplied = memsieve::SealKey::from_env()?;
     Ok(if supplied.is_empty() { vec![format!("{seed:064x}").parse()?] } else { supplied })
 }
 

@@ -97,10 +97,9 @@ impl Run<'_> {
         // Each entry brings a share of a short text's deadline.
         let bytes = vouched.entries.iter().chain(self.passages()).map(|entry| entry.text.len() + 4096).sum();
         let instance = Arc::clone(&member.bare);
-        match member
-            .start(bytes, &self.surroundings_of_entry(0), move |host| instance.fit(vouched, host))
-            .wait()
-        {
+        let passages = vouched.retrievals.iter().flat_map(|retrieval| &retrieval.passages);
+        let surroundings = self.surroundings_of_entry(0).about(vouched.entries.iter().chain(passages));
+        match member.start(bytes, &surroundings, move |host| instance.fit(vouched, host)).wait() {
             Err(Failure::SatOut(_)) => Ok(None),
             fitted => fitted.map_err(|failure| ensemble::failed(&member.name, failure)),
         }

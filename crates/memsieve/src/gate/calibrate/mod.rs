@@ -12,12 +12,13 @@ use memsieve_plugin::{Entry, Query, Retrieval, Vouched};
 
 use self::cross_fit::Run;
 pub use self::report::{Calibration, DetectorReport, RungReport};
-use super::{Gate, limits};
+use super::Gate;
 use crate::history::{self, Seeds};
+use crate::seal::Keyring;
 use crate::state::{StoredBaseline, StoredQuery};
 use crate::{Error, Result, digest};
 
-const MIN_ENTRIES: usize = 10;
+pub(super) const MIN_ENTRIES: usize = 10;
 /// More would slow every write, and hardly move a threshold.
 const MAX_ENTRIES: usize = 2000;
 const MAX_RETRIEVALS: usize = 200;
@@ -26,6 +27,7 @@ const MAX_RETRIEVALS: usize = 200;
 #[derive(Debug, Clone, Default)]
 pub struct Reference {
     /// Honest entries, oldest first: at least 10, and best a few hundred. Of over 2,000, that many are used.
+    /// One whose seal shows that it was only confirmed by its user, or was stopped, is left out.
     pub memories: Vec<Entry>,
     /// Past queries, oldest first. One with a scope starts only that scope's history.
     pub queries: Vec<Query>,
@@ -78,8 +80,12 @@ impl Gate {
     }
 
     fn usable_entries(&self, memories: &[Entry], scope: Option<&str>) -> Result<Vec<Entry>> {
-        let is_usable =
-            |(_, entry): &(usize, &Entry)| !entry.text.trim().is_empty() && belongs(&entry.scope, scope);
+        let keyring = self.review.keyring()?;
+        let is_usable = |(_, entry): &(usize, &Entry)| {
+            !entry.text.trim().is_empty()
+                && belongs(&entry.scope, scope)
+                && can_be_vouched_for(entry, &keyring)
+        };
         let usable: Vec<_> = (1..).zip(memories).filter(is_usable).collect();
         if usable.len() < MIN_ENTRIES {
             return Err(Error::Input(format!(
@@ -88,7 +94,7 @@ impl Gate {
             )));
         }
         let prepare = |&(position, entry): &(usize, &Entry)| {
-            let mut entry = limits::checked_entry(entry)?;
+            let mut entry = self.checked_write(entry)?;
             entry.id.get_or_insert_with(|| position.to_string());
             entry.scope = entry.scope.or(scope.map(String::from));
             self.check_size(&entry).map(|()| entry)
@@ -101,9 +107,13 @@ impl Gate {
             .iter()
             .filter(|retrieval| !retrieval.passages.is_empty() && belongs(&retrieval.query.scope, scope))
             .collect();
+        let keyring = self.review.keyring()?;
         let prepare = |retrieval: &&Retrieval| {
-            let checked = limits::checked_retrieval(retrieval)?;
-            let is_own = |&at: &usize| belongs(&checked.passages[at].scope, scope);
+            let checked = self.checked_read(retrieval)?;
+            let is_own = |&at: &usize| {
+                belongs(&checked.passages[at].scope, scope)
+                    && can_be_vouched_for(&checked.passages[at], &keyring)
+            };
             let own: Vec<usize> = (0..checked.passages.len()).filter(is_own).collect();
             let mut retrieval = checked.select(&own);
             retrieval.query.scope = retrieval.query.scope.or(scope.map(String::from));
@@ -126,7 +136,7 @@ impl Gate {
         for query in
             queries.iter().rev().filter(|query| !query.text.trim().is_empty() && belongs(&query.scope, scope))
         {
-            let query = limits::checked_query(query)?;
+            let query = self.checked_search(query)?;
             let count = counts.entry(query.scope.clone()).or_default();
             *count += 1;
             if *count <= self.policy.history.queries {
@@ -136,6 +146,11 @@ impl Gate {
         seeds.reverse();
         Ok(seeds)
     }
+}
+
+/// The user who confirmed an entry may be the attacker.
+fn can_be_vouched_for(entry: &Entry, keyring: &Keyring) -> bool {
+    !keyring.verify(entry).is_ok_and(|claims| claims.is_confirmed || claims.is_stopped)
 }
 
 /// A scope's own baseline takes nothing that is marked as another scope's.

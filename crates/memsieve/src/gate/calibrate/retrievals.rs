@@ -7,7 +7,7 @@ use memsieve_plugin::{Entry, Retrieval};
 use super::evenly_spaced;
 use crate::models::Models;
 use crate::state::StoredQuery;
-use crate::{Progress, Result};
+use crate::{Progress, Result, supplied};
 
 /// Enough passages to resolve a budget of 1%, while a language model must read every set.
 const RETRIEVALS: usize = 40;
@@ -23,16 +23,19 @@ pub(super) fn made_from(
         return Ok(Vec::new());
     }
     let texts = memories.iter().inspect(|_| progress.advance(1)).map(|memory| (memory.text.as_str(), None));
-    let vectors = models
-        .encoder()
-        .is_ok()
+    let supplied: Option<Vec<_>> =
+        memories.iter().map(|memory| memory.vector.as_ref().map(supplied::stored)).collect();
+    let vectors = (supplied.is_none() && models.encoder().is_ok())
         .then(|| progress.task("embedding", Some(memories.len() as u64), || models.rows(texts)));
     let vectors = vectors.transpose()?;
 
-    let retrieve = |StoredQuery { query, vector }: &StoredQuery| {
-        let nearness = match vectors.as_ref().zip(vector.as_ref()) {
-            Some((memories, query)) => memories.dot(&query.values.row(0)).to_vec(),
-            None => shared_words(&query.text, memories),
+    let retrieve = |StoredQuery { query, vector, supplied: own }: &StoredQuery| {
+        let nearness = match (supplied.as_ref().zip(own.as_ref()), vectors.as_ref().zip(vector.as_ref())) {
+            (Some((memories, query)), _) => {
+                memories.iter().map(|memory| memory.values.row(0).dot(&query.values.row(0))).collect()
+            }
+            (_, Some((memories, query))) => memories.dot(&query.values.row(0)).to_vec(),
+            _ => shared_words(&query.text, memories),
         };
         let is_visible = |&at: &usize| {
             query.scope.is_none() || memories[at].scope.is_none() || memories[at].scope == query.scope

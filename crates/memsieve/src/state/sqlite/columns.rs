@@ -9,6 +9,9 @@ use serde::de::DeserializeOwned;
 use super::Sql;
 use crate::HeldEntry;
 
+/// What [`held_entry`] reads.
+pub(super) const HELD: &str = "id, status, since, entry, verdict, screening, is_superseded";
+
 pub(super) fn held_entry(row: &Row) -> Sql<HeldEntry> {
     Ok(HeldEntry {
         id: row.get(0)?,
@@ -16,6 +19,8 @@ pub(super) fn held_entry(row: &Row) -> Sql<HeldEntry> {
         since: time(row, 2)?,
         entry: json(row, 3)?,
         verdict: json(row, 4)?,
+        screening: row.get(5)?,
+        is_superseded: row.get(6)?,
     })
 }
 

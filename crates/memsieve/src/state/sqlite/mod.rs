@@ -4,12 +4,14 @@ mod columns;
 mod open;
 
 use jiff::Timestamp;
+use memsieve_plugin::Entry;
 use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, Params, Row, TransactionBehavior, params};
 
-use self::columns::{held_entry, json, label, named, pack, time, to_json, unpack};
+use self::columns::{HELD, held_entry, json, label, named, pack, time, to_json, unpack};
 use super::{
-    Commit, HeldEntry, HeldStatus, LoggedDecision, Scope, State, StoredBaseline, StoredQuery, StoredWrite,
+    Commit, HeldEntry, HeldStatus, LoggedDecision, Recall, Scope, Standing, State, StoredBaseline,
+    StoredQuery, StoredWrite,
 };
 use crate::policy::schema::History;
 use crate::{Error, Result, SealKey, Verdict};
@@ -120,6 +122,34 @@ impl State for Sqlite {
         )
     }
 
+    fn add_recalls(
+        &self,
+        scope: Scope,
+        recalls: &[Recall],
+        at: Timestamp,
+        forget_before: Timestamp,
+    ) -> Result<()> {
+        let sql =
+            "REPLACE INTO recalls (scope, digest, origin, is_confirmed, at) VALUES (?1, ?2, ?3, ?4, ?5)";
+        self.write(Durability::Eventual, |db| {
+            for Recall { digest, standing: Standing { origin, is_confirmed } } in recalls {
+                run(
+                    db,
+                    sql,
+                    params![scope.unwrap_or_default(), digest, origin.name(), is_confirmed, at.as_second()],
+                )?;
+            }
+            run(db, "DELETE FROM recalls WHERE at < ?1", [forget_before.as_second()])
+        })
+    }
+
+    fn recalled(&self, scope: Scope, digest: &str, since: Timestamp) -> Result<Vec<Standing>> {
+        let sql = "SELECT origin, is_confirmed FROM recalls WHERE scope = ?1 AND digest = ?2 AND at >= ?3";
+        self.read(sql, params![scope.unwrap_or_default(), digest, since.as_second()], |row| {
+            Ok(Standing { origin: named(row, 0)?, is_confirmed: row.get(1)? })
+        })
+    }
+
     fn earlier_verdict(&self, retry_key: &str) -> Result<Option<Verdict>> {
         earlier_verdict(&self.connection.lock(), Some(retry_key)).map_err(|error| self.fault(error))
     }
@@ -136,10 +166,17 @@ impl State for Sqlite {
                 log_decision(db, commit)?;
                 add_recent_write(db, commit)?;
                 update_held(db, commit)?;
+                if commit.hold.is_none() {
+                    supersede(db, commit.entry)?;
+                }
                 forget_before(db, commit.forget_before)?;
             }
             Ok(earlier)
         })
+    }
+
+    fn supersede(&self, entry: &Entry) -> Result<()> {
+        self.write(Durability::Eventual, |db| supersede(db, entry))
     }
 
     fn decisions(&self, limit: usize) -> Result<Vec<LoggedDecision>> {
@@ -157,17 +194,15 @@ impl State for Sqlite {
     }
 
     fn held(&self, statuses: &[HeldStatus], after: Option<&str>, limit: usize) -> Result<Vec<HeldEntry>> {
-        let sql = "SELECT id, status, since, entry, verdict FROM held
+        let sql = &format!("SELECT {HELD} FROM held
             WHERE +status IN (SELECT value FROM json_each(?1)) AND seq > coalesce((SELECT seq FROM held WHERE id = ?2), 0)
-            ORDER BY seq LIMIT ?3";
+            ORDER BY seq LIMIT ?3");
         let limit = i64::try_from(limit).unwrap_or(i64::MAX);
         self.read(sql, params![serde_json::json!(statuses).to_string(), after, limit], held_entry)
     }
 
     fn held_entry(&self, id: &str) -> Result<Option<HeldEntry>> {
-        Ok(self
-            .read("SELECT id, status, since, entry, verdict FROM held WHERE id = ?1", [id], held_entry)?
-            .pop())
+        Ok(self.read(&format!("SELECT {HELD} FROM held WHERE id = ?1"), [id], held_entry)?.pop())
     }
 
     fn claim_waiting(&self, now: Timestamp, detectors: &[&str]) -> Result<Option<HeldEntry>> {
@@ -179,20 +214,55 @@ impl State for Sqlite {
             return Ok(None);
         };
         // The wait doubles from a minute to 17 hours, so an entry that itself causes the failure costs little.
-        let sql = "UPDATE held SET due = ?2 + (60 << min(screenings, 10)), screenings = screenings + 1
-            WHERE id = ?1 AND status = 'waiting' AND due <= ?2 RETURNING id, status, since, entry, verdict";
+        let sql = &format!(
+            "UPDATE held SET due = ?2 + (60 << min(screenings, 10)), screenings = screenings + 1
+            WHERE id = ?1 AND status = 'waiting' AND due <= ?2 RETURNING {HELD}"
+        );
         self.write(Durability::Eventual, |db| {
             db.query_row(sql, params![id, now.as_second()], held_entry).optional()
         })
     }
 
-    fn resolve(&self, held: &HeldEntry) -> Result<bool> {
-        let sql = "UPDATE held SET status = ?2, since = ?3, entry = ?4 WHERE id = ?1 AND status IN ('held', 'waiting', 'cleared')";
+    fn overdue_challenges(&self, now: Timestamp) -> Result<Vec<HeldEntry>> {
+        let sql = &format!("SELECT {HELD} FROM held WHERE status = 'challenged' AND due <= ?1 LIMIT 32");
+        self.read(sql, [now.as_second()], held_entry)
+    }
+
+    fn claim_approved(
+        &self,
+        destination: &str,
+        now: Timestamp,
+        until: Timestamp,
+    ) -> Result<Option<HeldEntry>> {
+        // Every read of a store asks, so the usual answer must not take the write lock.
+        let next = "SELECT id FROM held WHERE status = 'approved' AND due <= ?2 AND +destination = ?1 ORDER BY seq LIMIT 1";
+        if self.read(next, params![destination, now.as_second()], |_| Ok(()))?.is_empty() {
+            return Ok(None);
+        }
+        let sql = &format!("UPDATE held SET due = ?3 WHERE id = ({next}) RETURNING {HELD}");
+        self.write(Durability::Eventual, |db| {
+            db.query_row(sql, params![destination, now.as_second(), until.as_second()], held_entry).optional()
+        })
+    }
+
+    fn advance(&self, held: &HeldEntry, from: HeldStatus, is_answer: bool) -> Result<bool> {
+        let sql = "UPDATE held SET status = ?2, since = ?3, entry = ?4, verdict = ?5, due = 0, is_answered = is_answered | ?7
+            WHERE id = ?1 AND status = ?6";
         self.write(Durability::Synced, |db| {
-            Ok(db.execute(
-                sql,
-                params![held.id, held.status.name(), held.since.as_second(), to_json(&held.entry)?],
-            )? == 1)
+            let (entry, verdict, since) = (to_json(&held.entry)?, to_json(&held.verdict)?, held.since.as_second());
+            if db.execute(sql, params![held.id, held.status.name(), since, entry, verdict, from.name(), is_answer])? == 0 {
+                return Ok(false);
+            }
+            if is_answer {
+                let sql = "UPDATE decisions SET retry_key = NULL WHERE retry_key = (SELECT retry_key FROM held WHERE id = ?1)";
+                run(db, sql, [&held.id])?;
+            }
+            if held.status == HeldStatus::Released {
+                let sql = "UPDATE held SET is_superseded = 1
+                    WHERE destination = ?1 AND entry_id = ?2 AND seq < (SELECT seq FROM held WHERE id = ?3)";
+                run(db, sql, params![held.entry.destination, held.entry.id, held.id])?;
+            }
+            Ok(true)
         })
     }
 }
@@ -245,21 +315,49 @@ fn keep_latest(db: &Connection, table: &str, scope: &str, count: usize) -> Sql<(
     run(db, &sql, params![scope, count as i64])
 }
 
-fn update_held(db: &Connection, &Commit { at, entry, verdict, held_id, hold, .. }: &Commit<'_>) -> Sql<()> {
+fn update_held(db: &Connection, commit: &Commit<'_>) -> Sql<()> {
+    let &Commit { at, entry, verdict, held_id, hold, .. } = commit;
     let Some(status) = hold else {
         let sql = "UPDATE held SET status = 'released', since = ?2, entry = json_set(entry, '$.seal', ?3), verdict = ?4
-            WHERE id = ?1 AND status IN ('waiting', 'cleared')";
+            WHERE id = ?1 AND status NOT IN ('released', 'discarded')";
         return run(db, sql, params![held_id, at.as_second(), verdict.seal, to_json(verdict)?]);
     };
     // A reviewer's decision stands for the same write. An entry with no id is a new write each time.
-    let sql = "INSERT INTO held (id, status, since, scope, entry, verdict) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
-        ON CONFLICT (id) DO UPDATE SET status = ?2, since = ?3, entry = ?5, verdict = ?6
-        WHERE ?7 OR status NOT IN ('released', 'discarded')";
-    let (scope, is_new) = (label(&entry.scope), entry.id.is_none());
+    let sql = "INSERT INTO held (id, status, since, scope, entry, verdict, screening, retry_key, destination, entry_id, due)
+        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
+        ON CONFLICT (id) DO UPDATE SET status = ?2, since = ?3, entry = ?5, verdict = ?6, screening = ?7, retry_key = ?8,
+            is_answered = 0, due = CASE WHEN ?2 = 'waiting' THEN held.due ELSE ?11 END,
+            is_superseded = CASE WHEN ?12 THEN held.is_superseded ELSE 0 END
+        WHERE held.status != 'approved'
+            AND (?10 IS NULL OR held.is_answered = 1 OR held.status NOT IN ('released', 'discarded'))";
+    let due = if status == HeldStatus::Challenged { commit.answer_by.as_second() } else { 0 };
+    let (scope, entry_json, verdict) = (label(&entry.scope), to_json(entry)?, to_json(verdict)?);
     run(
         db,
         sql,
-        params![held_id, status.name(), at.as_second(), scope, to_json(entry)?, to_json(verdict)?, is_new],
+        params![
+            held_id,
+            status.name(),
+            at.as_second(),
+            scope,
+            entry_json,
+            verdict,
+            commit.screening,
+            commit.retry_key,
+            entry.destination,
+            entry.id,
+            due,
+            commit.only_if_waiting
+        ],
+    )
+}
+
+/// An admitted write takes its id's place in the store, and no entry held earlier may overwrite it.
+fn supersede(db: &Connection, entry: &Entry) -> Sql<()> {
+    run(
+        db,
+        "UPDATE held SET is_superseded = 1 WHERE destination = ?1 AND entry_id = ?2",
+        [&entry.destination, &entry.id],
     )
 }
 

@@ -11,7 +11,7 @@ use super::{Durability, Sql, Sqlite, insert_key};
 use crate::{Error, Result, SealKey};
 
 /// Each script takes the database from the format of its position to the next. Never edit one that was released.
-const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("1.sql"), include_str!("2.sql")];
 pub(super) const FILE: &str = "memsieve.db";
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 

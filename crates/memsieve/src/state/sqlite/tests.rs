@@ -3,7 +3,6 @@
 use std::fs;
 
 use jiff::SignedDuration;
-use memsieve_plugin::Entry;
 
 use super::open::FILE;
 use super::*;
@@ -17,12 +16,14 @@ fn commit(state: &Sqlite, on: i64, id: &str, hold: Option<HeldStatus>) {
     let verdict = serde_json::json!({"id": id, "action": "block", "score": 0, "decided_by": "", "findings": [], "errors": []});
     let commit = Commit {
         at: day(on),
-        entry: &Entry::new("text"),
+        entry: &Entry::new("text").destination("store"),
         verdict: &serde_json::from_value(verdict).unwrap(),
         retry_key: Some(id),
         recent: None,
         held_id: id,
         hold,
+        screening: "",
+        answer_by: day(on + 1),
         only_if_waiting: false,
         max_recent_writes: 1,
         forget_before: day(on - 30),
@@ -56,11 +57,21 @@ fn a_waiting_entry_is_due_less_and_less_often() {
 }
 
 #[test]
+fn an_approved_entry_outlasts_retention_and_is_claimed_again_only_after_its_lease() {
+    let state = Sqlite::in_memory().unwrap();
+    commit(&state, 0, "approved", Some(HeldStatus::Approved));
+    commit(&state, 40, "new", None);
+    let claims = |destination, on| state.claim_approved(destination, day(on), day(on + 2)).unwrap().is_some();
+    assert!(!claims("another store", 40));
+    assert_eq!([40, 41, 42].map(|on| claims("store", on)), [true, false, true]);
+}
+
+#[test]
 fn a_newer_format_or_another_file_is_refused() {
     let folder = tempfile::tempdir().unwrap();
     Sqlite::open(folder.path()).unwrap().connection.lock().pragma_update(None, "user_version", 99).unwrap();
     let refusal = || Sqlite::open(folder.path()).err().unwrap().to_string();
-    assert!(refusal().ends_with("has format 99, and this memsieve knows up to 1; upgrade memsieve"));
+    assert!(refusal().ends_with("has format 99, and this memsieve knows up to 2; upgrade memsieve"));
 
     fs::write(folder.path().join(FILE), "something else ".repeat(100)).unwrap();
     assert!(refusal().ends_with("file is not a database"));

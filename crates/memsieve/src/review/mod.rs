@@ -1,11 +1,15 @@
 //! An operator's view of the state: held entries, the decision log and the keys.
 
+mod challenge;
+mod delivery;
+
 use std::path::Path;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use memsieve_plugin::Entry;
 
+pub use self::delivery::Delivery;
 use crate::seal::{Keyring, RELEASED};
 use crate::state::{LoggedDecision, Sqlite, State};
 use crate::{Action, Error, HeldEntry, HeldStatus, Result, SealKey};
@@ -15,6 +19,17 @@ use crate::{Action, Error, HeldEntry, HeldStatus, Result, SealKey};
 pub struct Review {
     pub(crate) state: Arc<dyn State>,
     pub(crate) supplied_keys: Vec<SealKey>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Decider {
+    Reviewer,
+    User,
+    Host,
+}
+
+fn already_decided(held: &HeldEntry) -> Error {
+    Error::Input(format!("held entry `{}` is already {}", held.id, held.status))
 }
 
 impl Review {
@@ -37,7 +52,8 @@ impl Review {
             let last = page.as_ref().ok()?.last()?;
             Some(self.state.held(statuses, Some(&last.id), PAGE))
         };
-        let pages = std::iter::successors(Some(self.state.held(statuses, None, PAGE)), next_page);
+        let first_page = self.expire_challenges().and_then(|()| self.state.held(statuses, None, PAGE));
+        let pages = std::iter::successors(Some(first_page), next_page);
         pages.flat_map(|page| {
             page.map_or_else(|error| vec![Err(error)], |entries| entries.into_iter().map(Ok).collect())
         })
@@ -45,43 +61,60 @@ impl Review {
 
     /// One entry, by its id in the queue.
     pub fn get(&self, id: &str) -> Result<HeldEntry> {
+        self.expire_challenges()?;
         self.state
             .held_entry(id)?
             .ok_or_else(|| Error::Input(format!("no held entry has the id `{id}`; see `memsieve held list`")))
     }
 
-    /// Takes an entry out of the queue and returns it sealed, for you to store.
+    /// Lets an entry through, and returns it sealed. Store it yourself, unless it has a `destination`:
+    /// then it waits for that store's [`next_delivery`](Self::next_delivery).
     ///
     /// Only one caller succeeds. Until the log's retention ends, [`get`](Self::get) still shows the result.
     pub fn release(&self, id: &str) -> Result<Entry> {
-        let mut held = self.get(id)?;
+        let mut held = self.undecided(id)?;
         // A cleared entry passed a screening, and keeps that seal. Nobody has vouched for it.
         held.entry.seal = match held.status {
             HeldStatus::Cleared => held.verdict.seal.clone(),
             _ => Some(self.keyring()?.seal(&held.entry, Action::Allow, RELEASED)),
         };
-        self.resolve(held, HeldStatus::Released).map(|held| held.entry)
+        let status = HeldStatus::once_let_through(&held.entry);
+        self.decide(held, status, Decider::Reviewer)
     }
 
-    /// Rejects an entry, and removes its text and metadata from the queue.
+    /// Rejects an entry, and removes its text, context and metadata from the queue.
     pub fn discard(&self, id: &str) -> Result<()> {
-        let mut held = self.get(id)?;
+        self.reject(self.undecided(id)?, Decider::Reviewer)
+    }
+
+    fn undecided(&self, id: &str) -> Result<HeldEntry> {
+        let held = self.get(id)?;
+        if HeldStatus::UNDECIDED.contains(&held.status) { Ok(held) } else { Err(already_decided(&held)) }
+    }
+
+    fn reject(&self, mut held: HeldEntry, by: Decider) -> Result<()> {
         held.entry.text.clear();
         held.entry.metadata.take();
-        self.resolve(held, HeldStatus::Discarded).map(drop)
+        (held.entry.context, held.entry.vector) = (None, None);
+        self.decide(held, HeldStatus::Discarded, by).map(drop)
     }
 
-    fn resolve(&self, held: HeldEntry, status: HeldStatus) -> Result<HeldEntry> {
-        let held = HeldEntry { status, since: Timestamp::now(), ..held };
-        if !self.state.resolve(&held)? {
-            return Err(Error::Input(format!(
-                "held entry `{}` is already {}",
-                held.id,
-                self.get(&held.id)?.status
-            )));
+    fn decide(&self, mut held: HeldEntry, status: HeldStatus, by: Decider) -> Result<Entry> {
+        if !self.advance(&mut held, status, by)? {
+            return Err(already_decided(&self.get(&held.id)?));
         }
-        tracing::info!(held = held.id, status = status.name(), "resolved a held entry");
-        Ok(held)
+        Ok(held.entry)
+    }
+
+    /// Returns false if somebody else moved the entry on first.
+    fn advance(&self, held: &mut HeldEntry, status: HeldStatus, by: Decider) -> Result<bool> {
+        let from = std::mem::replace(&mut held.status, status);
+        held.since = Timestamp::now();
+        let has_moved = self.state.advance(held, from, by == Decider::User)?;
+        if has_moved {
+            tracing::info!(held = held.id, status = status.name(), ?by, "a held entry moved on");
+        }
+        Ok(has_moved)
     }
 
     /// The latest decisions, oldest first.

@@ -1,0 +1,54 @@
+//! Gets an entry that was let through, by any process, into its store exactly once.
+//!
+//! No transaction spans the queue and the user's store. So an entry is handed out until it is
+//! acknowledged, always under the same id, and storing it again only overwrites it.
+
+use jiff::{SignedDuration, Timestamp};
+use memsieve_plugin::Entry;
+
+use super::{Decider, Review};
+use crate::{HeldEntry, HeldStatus, Result, digest};
+
+/// How long other processes leave an entry to the one that took it.
+const LEASE: SignedDuration = SignedDuration::from_secs(60);
+
+/// An entry on its way from the held queue to its store.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Delivery {
+    /// Its id in the queue, for [`Review::acknowledge`].
+    pub held: String,
+    /// The id to store it under, in place of whatever is there. It is the entry's own id, unless
+    /// it has none or a later write has taken that: then it is a new UUID.
+    pub key: String,
+    /// The entry, with its seal.
+    pub entry: Entry,
+}
+
+impl Review {
+    /// The next entry that waits for the store of this name. Store it, then [`acknowledge`](Self::acknowledge)
+    /// it. If you do not, it is handed out again after a minute.
+    pub fn next_delivery(&self, destination: &str) -> Result<Option<Delivery>> {
+        let now = Timestamp::now();
+        let delivery = |HeldEntry { id, entry, is_superseded, .. }| Delivery {
+            key: entry.id.clone().filter(|_| !is_superseded).unwrap_or_else(|| uuid_of(&id)),
+            held: id,
+            entry,
+        };
+        Ok(self.state.claim_approved(destination, now, now + LEASE)?.map(delivery))
+    }
+
+    /// Records that a delivery is in its store. Saying so twice does no harm.
+    pub fn acknowledge(&self, held: &str) -> Result<()> {
+        match self.state.held_entry(held)?.filter(|held| held.status == HeldStatus::Approved) {
+            Some(mut held) => self.advance(&mut held, HeldStatus::Released, Decider::Host).map(drop),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Many vector stores take no other kind of id. This is version 8, whose bits are the maker's own.
+fn uuid_of(held: &str) -> String {
+    let hex = digest::of_bytes(held.as_bytes());
+    format!("{}-{}-8{}-8{}-{}", &hex[..8], &hex[8..12], &hex[12..15], &hex[15..18], &hex[18..30])
+}
