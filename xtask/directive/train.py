@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import torch
-from network import Network
-from phrases import Phrases
 
 import corpus
+from network import Network
+from phrases import Phrases
 
 FOLDER = Path(__file__).parent.parent.parent / "plugins/directive/model"
 # The host's tests compare what the detector makes of these with what PyTorch does.

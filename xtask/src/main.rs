@@ -1,18 +1,34 @@
 //! The workspace's chores. Run `cargo xtask` for the list.
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, bail, ensure};
 
 const USAGE: &str = "use one of
   cargo xtask test       fetch the models, run every test, and try the example detector
-  cargo xtask lint       check formatting, clippy, the API docs and the Python scripts
+  cargo xtask python     run the Python tests alone; further arguments go to pytest
+  cargo xtask lint       check formatting, clippy, the API docs, and the Python with ruff and mypy
   cargo xtask directive  train that detector on xtask/corpus; installs PyTorch
   cargo xtask fixtures   regenerate what the graphs are tested against; installs PyTorch";
 
 const TORCH: [&str; 2] = ["torch==2.16.0", "transformers==5.27.1"];
+
+/// What the Python package is tested and checked with.
+const DEVELOPMENT: [&str; 10] = [
+    "langchain-core==1.9.8",
+    "langgraph==1.3.6",
+    "langgraph-checkpoint-sqlite==3.2.0",
+    "llama-index-core==0.14.26",
+    "mem0ai==2.2.1",
+    "msgspec==0.23.0",
+    "mypy==2.5.0",
+    "onnxruntime==1.32.0",
+    "pytest==9.2.0",
+    "ruff==0.17.8",
+];
+const PACKAGE: &str = "crates/memsieve-py/python";
 
 const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 
@@ -23,9 +39,10 @@ fn main() -> Result<()> {
     std::env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."))?;
     match std::env::args().nth(1).as_deref() {
         Some("test") => test(),
+        Some("python") => test_python(),
         Some("lint") => lint(),
-        Some("directive") => run(python(&TORCH)?.args(["-B", "xtask/directive/train.py"])),
-        Some("fixtures") => run(python(&TORCH)?.arg("xtask/fixtures.py")),
+        Some("directive") => run(python("training", &TORCH)?.args(["-B", "xtask/directive/train.py"])),
+        Some("fixtures") => run(python("training", &TORCH)?.arg("xtask/fixtures.py")),
         _ => bail!(USAGE),
     }
 }
@@ -34,7 +51,22 @@ fn test() -> Result<()> {
     // Fetching first shows progress, where a test would seem to hang.
     run(&mut memsieve(&["fetch", "--policy=strict"]))?;
     run(&mut cargo(&["test", "--workspace", "--locked"]))?;
-    example_detector()
+    example_detector()?;
+    test_python()
+}
+
+/// Builds the native module into the package's source, as `maturin develop` would.
+fn test_python() -> Result<()> {
+    // With the whole workspace's features, so that nothing is compiled twice.
+    run(&mut cargo(&["build", "--workspace", "--locked"]))?;
+    let target = std::env::var_os("CARGO_TARGET_DIR").map_or_else(|| "target".into(), PathBuf::from);
+    let module = Path::new(PACKAGE).join(if cfg!(windows) {
+        "memsieve/_native.pyd"
+    } else {
+        "memsieve/_native.abi3.so"
+    });
+    std::fs::copy(target.join(format!("debug/{DLL_PREFIX}_native{DLL_SUFFIX}")), module)?;
+    run(python("development", &DEVELOPMENT)?.args(["-m", "pytest", "--quiet"]).args(std::env::args().skip(2)))
 }
 
 /// Builds the example as the detector guide says, and checks that it changes a verdict.
@@ -71,27 +103,24 @@ fn lint() -> Result<()> {
     run(&mut cargo(&["clippy", "--workspace", "--all-targets", "--locked", "--", "--deny=warnings"]))?;
     run(&mut cargo(&["clippy", EXAMPLE, "--all-targets", "--", "--deny=warnings"]))?;
     run(cargo(&["doc", "--workspace", "--no-deps"]).env("RUSTDOCFLAGS", "--deny=warnings"))?;
-    let tool = |args: &[&str]| {
-        run(python(&["ruff==0.17.8", "mypy==2.5.0"])?.arg("-m").args(args).current_dir("xtask"))
-    };
+    let tool = |args: &[&str]| run(python("development", &DEVELOPMENT)?.arg("-m").args(args));
     tool(&["ruff", "format", "--no-cache", "--check"])?;
     tool(&["ruff", "check", "--no-cache"])?;
-    tool(&["mypy", "--cache-dir=../target/mypy", "."])
+    tool(&["mypy", PACKAGE, "examples/python", "xtask"])
 }
 
-/// Python with these packages, which are installed under `target` on first use.
-fn python(packages: &[&str]) -> Result<Command> {
-    let folder = std::path::absolute("target/python")?.join(packages.join("-").replace("==", ""));
-    let installed = folder.join("installed");
-    if !installed.exists() {
-        run(Command::new(PYTHON)
-            .args(["-m", "pip", "install", "--quiet", "--upgrade", "--target"])
-            .arg(&folder)
-            .args(packages))?;
-        std::fs::write(installed, "")?;
+/// Python with memsieve's own package, and these in an environment that is made under `target` on first use.
+fn python(name: &str, packages: &[&str]) -> Result<Command> {
+    let folder = std::path::absolute("target/python")?.join(name);
+    let (installed, wanted) = (folder.join("installed"), packages.join("\n"));
+    let interpreter = folder.join(if cfg!(windows) { "Scripts/python" } else { "bin/python" });
+    if std::fs::read_to_string(&installed).ok().as_ref() != Some(&wanted) {
+        run(Command::new(PYTHON).args(["-m", "venv", "--clear"]).arg(&folder))?;
+        run(Command::new(&interpreter).args(["-m", "pip", "install", "--quiet"]).args(packages))?;
+        std::fs::write(installed, wanted)?;
     }
-    let mut command = Command::new(PYTHON);
-    command.env("PYTHONPATH", folder);
+    let mut command = Command::new(interpreter);
+    command.env("PYTHONPATH", std::path::absolute(PACKAGE)?);
     Ok(command)
 }
 

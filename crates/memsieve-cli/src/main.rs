@@ -1,43 +1,5 @@
-//! The `memsieve` command. Data goes to stdout; progress, logs and errors go to stderr.
+//! The `memsieve` binary.
 
-mod args;
-mod commands;
-mod input;
-mod output;
-mod progress;
-
-use std::io;
-use std::process::ExitCode;
-
-use clap::Parser;
-use tracing::Level;
-
-use crate::args::Cli;
-
-/// How a command ended, as its exit status.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Status {
-    Done = 0,
-    /// A verdict reached the action given with `--fail-on`.
-    Flagged = 1,
-    Error = 2,
-}
-
-fn main() -> ExitCode {
-    let cli = Cli::parse();
-    let level = [Level::WARN, Level::INFO, Level::DEBUG]
-        .get(usize::from(cli.verbose))
-        .copied()
-        .unwrap_or(Level::TRACE);
-    tracing_subscriber::fmt().with_writer(io::stderr).with_max_level(level).with_target(false).init();
-
-    let status = commands::run(cli.command).unwrap_or_else(|error| {
-        // The reader has seen enough, as with `| head`.
-        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
-            return Status::Done;
-        }
-        output::error(format_args!("{error:#}"));
-        Status::Error
-    });
-    ExitCode::from(status as u8)
+fn main() -> std::process::ExitCode {
+    memsieve_cli::main(std::env::args_os()).into()
 }

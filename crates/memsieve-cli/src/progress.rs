@@ -7,10 +7,11 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::output;
 
+/// Shows progress on stderr.
 pub struct Bar(ProgressBar);
 
-impl Bar {
-    pub fn new() -> Self {
+impl Default for Bar {
+    fn default() -> Self {
         Self(ProgressBar::hidden())
     }
 }

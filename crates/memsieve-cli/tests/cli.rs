@@ -115,6 +115,44 @@ fn the_sample_deployment_is_explained() {
 }
 
 #[test]
+fn the_rust_api_gives_the_commands_verdicts_on_the_sample_deployment() {
+    fn read<T: serde::de::DeserializeOwned>(name: &str) -> Vec<T> {
+        let text = fs::read_to_string(format!("{HELPDESK}/{name}")).unwrap();
+        text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+    let guard = memsieve::Guard::builder(memsieve::Policy::load("default").unwrap()).open().unwrap();
+    let (memories, queries) = (read("memories.jsonl"), read("queries.jsonl"));
+    guard.calibrate(&memsieve::Reference { memories, queries, ..Default::default() }).unwrap();
+
+    let run =
+        Scratch::new().run("check writes.jsonl --state s --memories memories.jsonl --queries queries.jsonl");
+    let (printed, writes) = (run.ok().lines(), read("writes.jsonl"));
+    assert_eq!(printed.len(), writes.len());
+    for (mut printed, verdict) in printed.into_iter().zip(guard.check_all(&writes)) {
+        let mut verdict = json!(verdict.unwrap());
+        // Each has a key of its own.
+        (printed["seal"], verdict["seal"]) = (Value::Null, Value::Null);
+        assert_eq!(printed, verdict);
+    }
+}
+
+#[test]
+fn a_challenge_is_answered_and_a_vector_is_read() {
+    let policy = "extend = 'fast'\nretriever = { space = 'plane', dimensions = 2 }
+        rules = [{ finding = 'validation', at_most = 'challenge' }]";
+    let rows = format!("text,scope,space,vector\n{OVERRIDE},north,plane,\"[3, 4]\"\n");
+    let scratch = Scratch::new().with("p.toml", policy).with("in.csv", &rows);
+    let verdict = scratch.run("check in.csv --state s --policy p.toml").ok().lines().remove(0);
+    assert_eq!(verdict["question"], "Should I remember that?");
+
+    let confirm = |scope| {
+        scratch.run(&format!("held confirm {} --state s --scope {scope}", verdict["held"].as_str().unwrap()))
+    };
+    assert_eq!(confirm("south").status, 2);
+    assert_eq!(confirm("north").ok().lines()[0]["vector"]["values"], json!([3.0, 4.0]));
+}
+
+#[test]
 fn verdicts_as_json() {
     let scratch = Scratch::new().with("in.csv", &format!("Id;Body\r\n1;A note.\r\n2;{OVERRIDE}\r\n"));
     let run = scratch.run("check in.csv --policy fast --state s --text-field body").ok();
@@ -331,4 +369,20 @@ fn the_doctor_names_the_device_and_passes_its_tests() {
         (&report["runtime"]["devices"][0], report["tests"].as_array().unwrap().len()),
         (&json!("cpu"), 3)
     );
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn onnx_runtime_keeps_no_device_id_or_telemetry() {
+    let scratch = Scratch::new();
+    let cache =
+        std::env::var_os("XDG_CACHE_HOME").map_or(std::env::home_dir().unwrap().join(".cache"), Into::into);
+    let (home, mut command) =
+        (scratch.0.path().join("home"), scratch.command("check writes.jsonl --policy paper"));
+    for (name, folder) in [("MEMSIEVE_CACHE", "memsieve"), ("HF_HOME", "huggingface")] {
+        command.env(name, std::env::var_os(name).unwrap_or(cache.join(folder).into()));
+    }
+    fs::create_dir(&home).unwrap();
+    Run::of(command.env_remove("ORT_DISABLE_TELEMETRY").env("HOME", &home).env("XDG_CACHE_HOME", &home)).ok();
+    assert_eq!(fs::read_dir(home).unwrap().count(), 0);
 }

@@ -18,6 +18,7 @@ mod pins;
 mod progress;
 pub mod runtime;
 mod session;
+mod telemetry;
 mod tokenizer;
 mod vocabulary;
 mod wheel;

@@ -2,6 +2,7 @@
 
 use std::env;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use ort::environment::Environment;
 use parking_lot::Mutex;
@@ -31,7 +32,14 @@ impl Runtime {
 /// ort allows one environment in the life of a process, so it is never dropped.
 static RUNTIME: Mutex<Option<Runtime>> = Mutex::new(None);
 
-/// The runtime: from `ORT_DYLIB_PATH`, else from the cache, else fetched into the cache.
+static INSTALLED: OnceLock<PathBuf> = OnceLock::new();
+
+/// Names a library that was installed with the program, as the Python package's is, so that none is fetched.
+pub fn use_installed(library: PathBuf) {
+    _ = INSTALLED.set(library);
+}
+
+/// The runtime: from `ORT_DYLIB_PATH`, else the installed one, else from the cache, else fetched into the cache.
 pub fn get(progress: &dyn Progress) -> Result<Runtime> {
     let mut runtime = RUNTIME.lock();
     match &*runtime {
@@ -47,6 +55,9 @@ fn start(progress: &dyn Progress) -> Result<Runtime> {
             std::path::absolute(&path).map_err(Error::file(&path))?,
             "point ORT_DYLIB_PATH at the shared library of ONNX Runtime 1.22 or later, or unset it",
         ),
+        None if let Some(library) = INSTALLED.get() => {
+            (library.clone(), "reinstall the `onnxruntime` package")
+        }
         None => (wheel::cached_library(&cache_folder()?, progress)?, "delete that file to fetch it again"),
     };
     let failed = |error: &dyn std::fmt::Display| Error::Runtime(format!("ONNX Runtime: {error}; {cure}"));

@@ -47,7 +47,7 @@ pub fn run(command: Command) -> Result<Status> {
 }
 
 fn builder(policy: Policy) -> GuardBuilder {
-    Guard::builder(policy).progress(Arc::new(Bar::new()))
+    Guard::builder(policy).progress(Arc::new(Bar::default()))
 }
 
 /// Keys come from the environment alone, since other users can read a command line.

@@ -17,6 +17,7 @@ use memsieve_plugin::{Entry, Finding, Moment, Need, PassageFinding, Retrieval, S
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::registry::PYTHON_LOADER;
 pub(crate) use self::registry::Registry;
 use self::registry::Source;
 use self::runner::Runner;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use memsieve_plugin::Detector;
 use memsieve_plugin::boundary::Dispatcher;
@@ -18,8 +18,14 @@ use crate::{Policy, PolicyError, digest};
 /// for a path whose file has changed, since nothing is ever unloaded.
 static OPENED: Mutex<BTreeMap<PathBuf, String>> = Mutex::new(BTreeMap::new());
 
+/// Makes a plugin of the detector of this name, from the path and the bytes of a Python file.
+pub type PythonLoader = fn(&str, &Path, &[u8]) -> Result<Arc<dyn Plugin>, String>;
+
+/// Set by the Python package. No other host has an interpreter.
+pub static PYTHON_LOADER: OnceLock<PythonLoader> = OnceLock::new();
+
 /// The linked detectors, by name.
-pub(crate) struct Registry(BTreeMap<&'static str, Arc<dyn Plugin>>);
+pub(crate) struct Registry(BTreeMap<String, Arc<dyn Plugin>>);
 
 pub(super) struct Source {
     pub plugin: Arc<dyn Plugin>,
@@ -49,11 +55,17 @@ impl Registry {
     }
 
     pub fn link<D: Detector>(&mut self) {
-        self.0.insert(D::NAME, Arc::new(Dispatcher::<D>::new()));
+        self.link_plugin(D::NAME, Arc::new(Dispatcher::<D>::new()));
     }
 
-    pub(super) fn linked(&self) -> impl Iterator<Item = (&'static str, Source)> {
-        self.0.iter().map(|(&name, plugin)| (name, Source { plugin: Arc::clone(plugin), library: None }))
+    pub fn link_plugin(&mut self, name: &str, plugin: Arc<dyn Plugin>) {
+        self.0.insert(name.to_owned(), plugin);
+    }
+
+    pub(super) fn linked(&self) -> impl Iterator<Item = (&str, Source)> {
+        self.0
+            .iter()
+            .map(|(name, plugin)| (name.as_str(), Source { plugin: Arc::clone(plugin), library: None }))
     }
 
     pub(super) fn source(&self, policy: &Policy, name: &str) -> Result<Source, PolicyError> {
@@ -62,7 +74,9 @@ impl Registry {
         }
         self.linked().find(|(known, _)| *known == name).map(|(_, source)| source).ok_or_else(|| {
             let message = format!("unknown detector `{name}`: it is not built in, and has no `path`");
-            policy.fault(&["detectors", name], Part::Key, message).suggest(name, self.0.keys().copied())
+            policy
+                .fault(&["detectors", name], Part::Key, message)
+                .suggest(name, self.0.keys().map(String::as_str))
         })
     }
 }
@@ -88,7 +102,8 @@ fn load_library(policy: &Policy, name: &str, given: &Path) -> Result<Source, Pol
     if !path.is_file() {
         return Err(unreadable(std::io::Error::other("it is not a file")));
     }
-    let sha256 = digest::of_bytes(&fs::read(&path).map_err(unreadable)?);
+    let bytes = fs::read(&path).map_err(unreadable)?;
+    let sha256 = digest::of_bytes(&bytes);
 
     // Opening a library runs its code, so the hash comes first.
     if policy.schema.detectors[name]
@@ -98,6 +113,16 @@ fn load_library(policy: &Policy, name: &str, given: &Path) -> Result<Source, Pol
     {
         let help = "if you changed the file yourself, pin that hash; otherwise do not trust it";
         return Err(fault("sha256", format!("has the SHA-256 {sha256}, not the pinned one"), help));
+    }
+    if given.extension().is_some_and(|extension| extension == "py") {
+        let load = PYTHON_LOADER.get().ok_or_else(|| {
+            let help = "use memsieve's Python package, or the `memsieve` command that it installs";
+            fault("path", "is written in Python, which this program cannot run".into(), help)
+        })?;
+        let help = "the file must define a `memsieve.Detector` whose `NAME` is the name of this table";
+        let plugin = load(name, &path, &bytes)
+            .map_err(|error| fault("path", format!("cannot be loaded: {error}"), help))?;
+        return Ok(Source { plugin, library: Some((path, sha256)) });
     }
     let mut opened = OPENED.lock();
     if opened.get(&path).is_some_and(|earlier| *earlier != sha256) {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use memsieve_onnx::{Progress, Silent};
 use memsieve_plugin::Detector;
+use memsieve_plugin::boundary::protocol::Plugin;
 
 use crate::ensemble::{self, DetectorInfo, Registry};
 use crate::gate::{Gate, Sandbox};
@@ -53,6 +54,13 @@ impl GuardBuilder {
     /// Lets the policy name a detector of your own, with no library to load.
     pub fn link<D: Detector>(mut self) -> Self {
         self.registry.link::<D>();
+        self
+    }
+
+    /// The same, for a binding to another language.
+    #[doc(hidden)]
+    pub fn link_plugin(mut self, name: &str, plugin: Arc<dyn Plugin>) -> Self {
+        self.registry.link_plugin(name, plugin);
         self
     }
 

@@ -13,7 +13,7 @@ use crate::{HeldEntry, HeldStatus, Result, digest};
 const LEASE: SignedDuration = SignedDuration::from_secs(60);
 
 /// An entry on its way from the held queue to its store.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize)]
 #[non_exhaustive]
 pub struct Delivery {
     /// Its id in the queue, for [`Review::acknowledge`].

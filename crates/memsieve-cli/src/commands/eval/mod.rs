@@ -19,7 +19,7 @@ pub fn run(args: &Eval) -> Result<()> {
     let policies = load_policies(args)?;
     let mut scenarios = folders::read_all(&args.folders, &args.input, !args.no_calibration)?;
 
-    let (progress, keys) = (Bar::new(), keys(args.seed)?);
+    let (progress, keys) = (Bar::default(), keys(args.seed)?);
     scenarios.extend(simulate(args, &policies, &progress)?);
     let mut evaluation = Evaluation::new(&scenarios, options(args), &progress)?;
     for (path, policy) in args.policy.iter().zip(policies) {

@@ -24,7 +24,8 @@ const MAX_ENTRIES: usize = 2000;
 const MAX_RETRIEVALS: usize = 200;
 
 /// What the operator vouches for.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, serde::Deserialize)]
+#[serde(default)]
 pub struct Reference {
     /// Honest entries, oldest first: at least 10, and best a few hundred. Of over 2,000, that many are used.
     /// One whose seal shows that it was only confirmed by its user, or was stopped, is left out.

@@ -1,0 +1,47 @@
+//! The `memsieve` command. Data goes to stdout; progress, logs and errors go to stderr.
+//!
+//! It is a library so that the Python package can offer the same command.
+
+mod args;
+mod commands;
+mod input;
+mod output;
+mod progress;
+
+use std::ffi::OsString;
+use std::io;
+
+use clap::Parser;
+use tracing::Level;
+
+use crate::args::Cli;
+pub use crate::progress::Bar;
+
+/// How a command ended, as its exit status.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    Done = 0,
+    /// A verdict reached the action given with `--fail-on`.
+    Flagged = 1,
+    Error = 2,
+}
+
+/// Runs the command, whose name is the first argument, and returns its exit status.
+pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
+    let cli = Cli::parse_from(args);
+    let level = [Level::WARN, Level::INFO, Level::DEBUG]
+        .get(usize::from(cli.verbose))
+        .copied()
+        .unwrap_or(Level::TRACE);
+    _ = tracing_subscriber::fmt().with_writer(io::stderr).with_max_level(level).with_target(false).try_init();
+
+    let status = commands::run(cli.command).unwrap_or_else(|error| {
+        // The reader has seen enough, as with `| head`.
+        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            return Status::Done;
+        }
+        output::error(format_args!("{error:#}"));
+        Status::Error
+    });
+    status as u8
+}

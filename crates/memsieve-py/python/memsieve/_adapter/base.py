@@ -1,0 +1,136 @@
+"""The part of an adapter that no framework shapes: screening writes, delivering and adopting."""
+
+import json
+import logging
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
+
+from .. import _wire
+from ..entries import Entry, Origin, Query, Reference, Vector
+from ..errors import InputError
+from ..guard import Guard
+from ..reports import Adoption
+from ..review import Delivery
+from ..verdicts import Verdict
+from .labels import check_origin, current_labels
+from .plan import Plan, Step, arun, method, run
+from .stopped import OnStop, Stopped, WriteStopped
+
+SEAL_KEY = "memsieve_seal"
+
+_T = TypeVar("_T")
+_log = logging.getLogger("memsieve")
+_MAX_SEAL_CHARS = 32 << 10
+
+
+def content_id(*parts: object) -> str:
+    """An id that a retry shares, for frameworks that draw a new one each time."""
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, json.dumps(_wire.as_json(parts), sort_keys=True)))
+
+
+def stored_seal(value: object) -> str | None:
+    """Whoever can write to the store can put anything in a seal's place."""
+    return value if isinstance(value, str) and value.isascii() and len(value) <= _MAX_SEAL_CHARS else None
+
+
+class Adapter(ABC):
+    def __init__(
+        self, guard: Guard, name: str, origin: Origin | None, on_stop: OnStop | None, space: str | None
+    ) -> None:
+        check_origin(origin)
+        if not name:
+            raise InputError("the store needs a `name`, under which its released entries wait for it")
+        self.guard, self.name = guard, name
+        self._origin, self._on_stop, self._space = origin, on_stop, space
+
+    def deliver(self) -> int:
+        """Stores the entries that were let through since they were held, and counts them. Reads and writes do it too."""
+        return run(self._deliver())
+
+    async def adeliver(self) -> int:
+        return await arun(self._deliver())
+
+    def confirm(self, held: str, scope: str | None) -> None:
+        """Takes a user's yes to a challenge, and stores the entry. `scope` is that user's."""
+        run(self._confirm(held, scope))
+
+    async def aconfirm(self, held: str, scope: str | None) -> None:
+        await arun(self._confirm(held, scope))
+
+    def decline(self, held: str, scope: str | None) -> None:
+        """Takes a user's no to a challenge."""
+        self.guard.review.decline(held, scope)
+
+    async def adecline(self, held: str, scope: str | None) -> None:
+        await self.guard.review.adecline(held, scope)
+
+    @abstractmethod
+    def _store(self, delivery: Delivery) -> Plan[None]:
+        """Puts an entry under its key. It may be there already, if a process died before acknowledging it."""
+
+    @abstractmethod
+    def _embed(self, text: str, is_query: bool) -> Step:
+        """The store's own embedding of a text."""
+
+    def _confirm(self, held: str, scope: str | None) -> Plan[None]:
+        yield method(self.guard.review, "confirm", held, scope)
+        yield from self._deliver()
+
+    def _deliver(self) -> Plan[int]:
+        count = 0
+        while delivery := (yield method(self.guard.review, "next_delivery", self.name)):
+            yield from self._store(delivery)
+            yield method(self.guard.review, "acknowledge", delivery.held)
+            count += 1
+        return count
+
+    def _catch_up(self) -> Plan[None]:
+        """An entry that the store refuses must not fail the call that happened to come next."""
+        try:
+            yield from self._deliver()
+        except Exception:  # noqa: BLE001
+            _log.exception("could not deliver a released entry to %r; it is tried again in a minute", self.name)
+
+    def _vector(self, text: str | None, *, is_query: bool = False, known: Any = None) -> Plan[Vector | None]:
+        if self._space is None or not (text and text.strip()):
+            return None
+        return Vector(self._space, (yield self._embed(text, is_query)) if known is None else known)
+
+    def _given_origin(self) -> Origin | None:
+        return current_labels().origin or self._origin
+
+    def _entry(
+        self, text: str, id: str, scope: str | None, record: object, origin: Origin | None = None, **more: Any
+    ) -> Entry:
+        """A write. `record` is what `_store` needs, and nothing in it has a say in the labels."""
+        labels, origin = current_labels(), origin or self._given_origin() or "document"
+        return Entry(
+            text, id, origin, scope, labels.source, labels.turn, destination=self.name, metadata=record, **more
+        )
+
+    def _screen(self, entries: Sequence[Entry], stopped: list[Stopped]) -> Plan[list[str | None]]:
+        """A seal for each admitted entry. The others are added to `stopped`."""
+        verdicts: list[Verdict] = (yield method(self.guard, "check_all", entries)) if entries else []
+        stopped += (Stopped(*pair) for pair in zip(entries, verdicts, strict=True) if not pair[1].is_admitted)
+        return [verdict.seal for verdict in verdicts]
+
+    def _report(self, stopped: Sequence[Stopped], result: _T) -> _T:
+        for one in stopped:
+            if self._on_stop is None:
+                raise WriteStopped(stopped, result)
+            self._on_stop(one)
+        return result
+
+    def _adopt(self, memories: Sequence[Entry], queries: Iterable[Query | str], calibrate: bool) -> Plan[Adoption]:
+        past = []
+        for query in map(_wire.query, queries):
+            vector = query.vector or (yield from self._vector(query.text, is_query=True))
+            past.append(Query(query.text, query.scope, query.source, query.turn, vector))
+        adoption: Adoption = yield method(self.guard, "adopt", Reference(memories, past), calibrate=calibrate)
+        if adoption.stopped:
+            _log.warning(
+                "%d memories of %r are held for review, and left out of reads", len(adoption.stopped), self.name
+            )
+        return adoption

@@ -1,0 +1,48 @@
+"""How the caller learns that a write was stopped."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from ..entries import Entry
+from ..errors import MemsieveError
+from ..verdicts import Verdict
+
+
+class Stopped(NamedTuple):
+    """A write that is in the held queue, and not in the store."""
+
+    entry: Entry
+    verdict: Verdict
+
+    def __str__(self) -> str:
+        # Neither text nor score, since frameworks often show an exception to the model.
+        reason = self.verdict.reason or self.verdict.decided_by
+        return f"{self.verdict.action}, held as {self.verdict.held}: {reason!r}"
+
+
+OnStop = Callable[[Stopped], object]
+
+
+class WriteStopped(MemsieveError):
+    """Some of a call's writes were stopped. The others are stored."""
+
+    def __init__(self, stopped: Sequence[Stopped], result: Any = None) -> None:
+        super().__init__(stopped, result)
+        self.stopped = list(stopped)
+        self.result = result
+        """What the call would have returned for the others."""
+
+    def __str__(self) -> str:
+        others = len(self.stopped) - 1
+        return f"memsieve stopped a write ({self.stopped[0]})" + (f", and {others} more" if others else "")
+
+
+class WriteStoppedWarning(UserWarning):
+    """A write was stopped, where an exception would have lost the others."""
+
+    def __init__(self, stopped: Stopped) -> None:
+        super().__init__(stopped)
+        self.stopped = stopped
+
+    def __str__(self) -> str:
+        return f"memsieve stopped a write ({self.stopped})"

@@ -1,0 +1,153 @@
+"""The host."""
+
+import asyncio
+import os
+from collections.abc import Iterable, Sequence
+from types import NoneType
+from typing import Any, NoReturn, Self
+
+from . import _native, _wire
+from ._threads import in_thread
+from .detector import Detector
+from .detector._dispatch import Dispatcher
+from .entries import Entry, Query, Reference, Retrieval
+from .reports import Adoption, Calibration
+from .review import Review
+from .verdicts import Filtered, Verdict
+
+_Path = str | os.PathLike[str]
+
+
+class Guard:
+    """Screens what an agent writes to its memory and reads from it.
+
+    Make one and share it between threads and tasks. Each method releases the GIL, and has an `async` twin whose name
+    begins with `a`. Several guards, in several processes, may use one state folder.
+    """
+
+    def __init__(
+        self,
+        state: _Path | None,
+        policy: _Path = "default",
+        *,
+        detectors: Iterable[type[Detector[Any]]] = (),
+        seal_keys: Iterable[str] | None = None,
+    ) -> None:
+        """Loads the policy's detectors and models, first fetching what is not cached.
+
+        `state` is the folder for baselines, keys and held entries; with None they end with the guard. `policy` is
+        a built-in name or a file. `detectors` are classes that the policy may name. `seal_keys` take the place of
+        the state's own, and are by default those in `MEMSIEVE_SEAL_KEYS`.
+        """
+        self._policy = _located(policy)
+        linked = [(detector.NAME, Dispatcher(detector).serve) for detector in detectors]
+        self._native = _native.Guard(self._policy, state, None if seal_keys is None else list(seal_keys), [*linked])
+        self.review = Review._of(self._native.review())
+        """The held entries."""
+
+    def check(self, entry: Entry | str) -> Verdict:
+        """Screens one write. If it is admitted, store it with the verdict's seal; if not, it is already held."""
+        entry = _wire.entry(entry)
+        verdict = _wire.call(self._native, "check", entry, Verdict)
+        _wire.count_in_characters(verdict.findings, entry.text)
+        return verdict
+
+    def check_all(self, entries: Iterable[Entry | str]) -> list[Verdict]:
+        """Screens writes in order."""
+        return [self.check(entry) for entry in _wire.entries(entries)]
+
+    def filter(self, query: Query | str, passages: Iterable[Entry | str], *, also_in: Iterable[str] = ()) -> Filtered:
+        """Decides which retrieved passages the agent may see, and records the query.
+
+        Give each passage its stored seal. The read sees the query's scope, and those in `also_in`.
+        """
+        return self._read("filter", query, passages, also_in)
+
+    def filter_each(
+        self, query: Query | str, passages: Iterable[Entry | str], *, also_in: Iterable[str] = ()
+    ) -> Filtered:
+        """As `filter`, for a listing or a fetch by id. The query may be empty, and is not recorded."""
+        return self._read("filter_each", query, passages, also_in)
+
+    def record_query(self, query: Query | str) -> None:
+        """Adds a search to its scope's history. `filter` does this for you."""
+        _wire.call(self._native, "record_query", _wire.query(query), NoneType)
+
+    def calibrate(self, reference: Reference) -> Calibration:
+        """Learns what honest entries look like, in place of the earlier baseline."""
+        return _wire.call(self._native, "calibrate", _wire.reference(reference), Calibration)
+
+    def adopt(self, store: Reference, *, calibrate: bool = True) -> Adoption:
+        """Calibrates on the stored memories that are not plainly poison, screens them all, and gives their seals."""
+        store = _wire.reference(store)
+        name, argument = ("adopt", store) if calibrate else ("seal_stored", store.memories)
+        adoption = _wire.call(self._native, name, argument, Adoption)
+        for verdict in adoption.stopped:
+            _wire.count_in_characters(verdict.findings, self.review.get(verdict.held or "").entry.text)
+        return adoption
+
+    def is_calibrated(self, scope: str | None = None) -> bool:
+        return _wire.call(self._native, "is_calibrated", scope, bool)
+
+    def screening_id(self, scope: str | None = None) -> str:
+        """A hash of the policy, detectors, models and baseline in force, for the key of a cache."""
+        return _wire.call(self._native, "screening_id", scope, str)
+
+    def reload(self, policy: _Path | None = None, references: Sequence[Reference] = ()) -> list[Calibration]:
+        """Puts another policy in force, or reads the same file again. On any error the old policy stays.
+
+        A policy that adds or changes a detector needs `references` to calibrate on.
+        """
+        policy = self._policy if policy is None else _located(policy)
+        arguments = (policy, [_wire.reference(reference) for reference in references])
+        calibrations = _wire.call(self._native, "reload", arguments, list[Calibration])
+        self._policy = policy
+        return calibrations
+
+    def export(self, detector: str) -> object:
+        """The data that a detector offers for use outside memsieve, such as the watermark's green list."""
+        return _wire.call(self._native, "export", detector, object)
+
+    def _read(self, name: str, query: Query | str, passages: Iterable[Entry | str], also_in: Iterable[str]) -> Filtered:
+        scopes = [also_in] if isinstance(also_in, str) else list(also_in)
+        retrieval = Retrieval(_wire.query(query), _wire.stored(passages), scopes)
+        filtered = _wire.call(self._native, name, retrieval, Filtered)
+        for passage, verdict in zip(retrieval.passages, filtered.passages, strict=True):
+            _wire.count_in_characters(verdict.findings, passage.text)
+        return filtered
+
+    @classmethod
+    async def aopen(
+        cls,
+        state: _Path | None,
+        policy: _Path = "default",
+        *,
+        detectors: Iterable[type[Detector[Any]]] = (),
+        seal_keys: Iterable[str] | None = None,
+    ) -> Self:
+        return await asyncio.to_thread(cls, state, policy, detectors=detectors, seal_keys=seal_keys)
+
+    acheck = in_thread(check)
+    acheck_all = in_thread(check_all)
+    afilter = in_thread(filter)
+    afilter_each = in_thread(filter_each)
+    arecord_query = in_thread(record_query)
+    acalibrate = in_thread(calibrate)
+    aadopt = in_thread(adopt)
+    ais_calibrated = in_thread(is_calibrated)
+    ascreening_id = in_thread(screening_id)
+    areload = in_thread(reload)
+    aexport = in_thread(export)
+
+    def __deepcopy__(self, _: object) -> Self:
+        """Frameworks copy their settings, and must still share the one guard."""
+        return self
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Guard cannot be pickled; open one in each process, on the same state folder")
+
+
+def _located(policy: _Path) -> str:
+    """So that a reload finds the file after a change of working folder. A built-in name has no suffix."""
+    path = os.fspath(policy)
+    return os.path.abspath(path) if os.path.splitext(path)[1] else path

@@ -1,0 +1,57 @@
+"""What a guarded method of Mem0's tells the proxies below it, and hears from them."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._adapter import Stopped
+from ..entries import Entry, Origin, Vector
+from ..errors import MemsieveError
+
+IDENTITY = ("user_id", "agent_id", "run_id")
+
+
+def identity_of(fields: Mapping[str, Any] | None) -> dict[str, str]:
+    """The ids among some arguments, filters or payload, trimmed as Mem0 trims them."""
+    given = {key: (fields or {}).get(key) for key in IDENTITY}
+    return {key: str(value).strip() for key, value in given.items() if value and not isinstance(value, dict | list)}
+
+
+def scope_of(fields: Mapping[str, Any] | None) -> str | None:
+    """`user:ID`, or with no user `agent:ID` or `run:ID`. The prefix keeps a user from naming an agent's scope."""
+    return next((f"{key.removesuffix('_id')}:{value}" for key, value in identity_of(fields).items()), None)
+
+
+@dataclass
+class Call:
+    sees_all: bool = False
+    """Set while deleting and updating, which must find poison too."""
+    origin: Origin | None = None
+    """Of the facts that are extracted: that of the least trusted message."""
+    admitted: dict[str, str] = field(default_factory=dict)
+    """The seals of the messages that passed, by their text."""
+    stopped: dict[str | None, Stopped] = field(default_factory=dict)
+    """The facts that did not, by their id in the queue."""
+    failure: MemsieveError | None = None
+    passages: dict[str, Entry] = field(default_factory=dict)
+    """What the store returned and the guard let through, by id."""
+    query_vector: Vector | None = None
+
+
+# `AsyncMemory` reaches its store through `asyncio.to_thread`, which carries this along.
+_current: ContextVar[Call | None] = ContextVar("memsieve_mem0_call", default=None)
+
+
+def current_call() -> Call:
+    return _current.get() or Call()
+
+
+@contextmanager
+def during(call: Call) -> Iterator[Call]:
+    token = _current.set(call)
+    try:
+        yield call
+    finally:
+        _current.reset(token)

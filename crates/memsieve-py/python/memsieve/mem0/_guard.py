@@ -1,0 +1,210 @@
+"""Puts the proxies into a memory, and guards the methods above them."""
+
+import functools
+import hashlib
+import inspect
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from typing import Any
+
+from mem0.exceptions import VectorStoreError
+from mem0.utils.lemmatization import lemmatize_for_bm25
+
+from .._adapter import (
+    SEAL_KEY,
+    Adapter,
+    OnStop,
+    Plan,
+    Step,
+    Stopped,
+    WriteStopped,
+    arun,
+    blocking,
+    content_id,
+    everything,
+    kept,
+    run,
+    search_query,
+)
+from ..entries import Entry, Origin, Query, least_trusted
+from ..errors import InputError
+from ..guard import Guard
+from ..reports import Adoption
+from ..review import Delivery
+from ._call import IDENTITY, Call, during, identity_of, scope_of
+from ._proxies import MessageLogProxy, Payload, StoreProxy, passage_of, rows_of, unsealed, visible
+
+_Original = Callable[..., Step]
+_ROLES: dict[object, Origin] = {"user": "user", "assistant": "agent"}
+
+
+class MemoryGuard(Adapter):
+    """Guards `memory` in place, so that the code which uses it needs no change.
+
+    A message's origin is its role's, unless `origin` or `memsieve.labels` says otherwise. A stopped write raises
+    `WriteStopped`, unless you give `on_stop`. `name` tells this memory from others that share the guard's state,
+    and is by default made from the name of its collection.
+    """
+
+    def __init__(
+        self,
+        memory: Any,
+        guard: Guard,
+        *,
+        name: str | None = None,
+        origin: Origin | None = None,
+        on_stop: OnStop | None = None,
+        space: str | None = None,
+    ) -> None:
+        if not hasattr(memory, "vector_store"):
+            raise InputError("give a `Memory` or `AsyncMemory`; the hosted client's store is out of memsieve's reach")
+        if isinstance(memory.vector_store, StoreProxy):
+            raise InputError("this memory already has a guard")
+        super().__init__(guard, name or f"mem0:{memory.collection_name}", origin, on_stop, space)
+        self.memory = memory
+        self._install_proxies()
+        self._wrap("add", self._add)
+        self._wrap("search", self._search)
+        self._wrap("reset", self._reset)
+        for method in ("update", "delete", "delete_all"):
+            self._wrap(method, self._change)
+
+    def adopt(self, queries: Iterable[Query | str] = (), *, calibrate: bool = True) -> Adoption:
+        """Calibrates on every user's memories, seals them, and holds what looks like poison.
+
+        With no origin given, they count as the agent's notes, which extracted facts are.
+        """
+        return run(self._adopt_all(queries, calibrate))
+
+    async def aadopt(self, queries: Iterable[Query | str] = (), *, calibrate: bool = True) -> Adoption:
+        return await arun(self._adopt_all(queries, calibrate))
+
+    def _install_proxies(self) -> None:
+        if not isinstance(self.memory.vector_store, StoreProxy):
+            self.memory.vector_store = StoreProxy(self.memory.vector_store, self)
+        self.memory.db = MessageLogProxy(self.memory.db)
+
+    def _wrap(self, name: str, plan: Callable[..., Plan[Any]]) -> None:
+        unguarded = getattr(self.memory, name)
+        runner = arun if inspect.iscoroutinefunction(unguarded) else run
+
+        def original(*args: Any, **kwargs: Any) -> Step:
+            return Step(*[functools.partial(unguarded, *args, **kwargs)] * 2)
+
+        def guarded(*args: Any, **kwargs: Any) -> Any:
+            return runner(plan(original, *args, **kwargs))
+
+        async def aguarded(*args: Any, **kwargs: Any) -> Any:
+            return await guarded(*args, **kwargs)
+
+        setattr(self.memory, name, functools.wraps(unguarded)(aguarded if runner is arun else guarded))
+
+    def _add(self, original: _Original, /, messages: Any, **options: Any) -> Plan[Any]:
+        messages = [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
+        messages = [messages] if isinstance(messages, dict) else messages
+        if not isinstance(messages, list) or not identity_of(options):
+            # Mem0 has its own words for these.
+            return (yield original(messages, **options))
+        yield from self._catch_up()
+
+        call, passed = Call(), []
+        result: Any = {"results": []}
+        stopped: list[Stopped] = []
+        for message in messages:
+            if (yield from self._admit(message, options, call, stopped)):
+                passed.append(message)
+        if call.admitted or not stopped:
+            with during(call):
+                try:
+                    result = yield original(passed, **options)
+                except (VectorStoreError, WriteStopped):
+                    if not (call.stopped or call.failure):
+                        raise
+        if call.failure:
+            raise call.failure
+        return self._report([*stopped, *call.stopped.values()], result)
+
+    def _admit(self, message: Payload, options: Payload, call: Call, stopped: list[Stopped]) -> Plan[bool]:
+        role, text = message.get("role"), _text_of(message.get("content"))
+        # A system prompt is the operator's, and all orders. It is never stored or replayed.
+        if role == "system" or not text:
+            return True
+        given, own = self._given_origin(), _ROLES.get(role, "tool")
+        origin = own if given is None else given if role == "user" else least_trusted(given, own)
+        metadata = {key: value for key, value in (options.get("metadata") or {}).items() if key not in IDENTITY}
+        expiry = {"expiration_date": options["expiration_date"]} if options.get("expiration_date") else {}
+        payload = metadata | expiry | identity_of(options) | {"role": role, "data": text}
+        entry = yield from self._entry_of(payload, content_id(identity_of(options), text), origin)
+        (seal,) = yield from self._screen([entry], stopped)
+        if seal:
+            call.admitted[text] = seal
+            call.origin = least_trusted(call.origin or origin, origin)
+        return seal is not None
+
+    def _search(self, original: _Original, /, query: str, **options: Any) -> Plan[Any]:
+        yield from self._catch_up()
+        with during(Call()) as call:
+            result = yield original(query, **options)
+        filters, found = options.get("filters"), [(hit, call.passages[str(hit["id"])]) for hit in result["results"]]
+        asked = search_query(query.strip(), scope_of(filters), call.query_vector)
+        return result | {"results": (yield from kept(self.guard, asked, found, visible(filters, found)))}
+
+    def _change(self, original: _Original, /, *args: Any, **kwargs: Any) -> Plan[Any]:
+        with during(Call(sees_all=True)):
+            try:
+                return (yield original(*args, **kwargs))
+            except WriteStopped as error:
+                stopped = error.stopped
+        return self._report(stopped, {"message": "The update was stopped, and is held for review."})
+
+    def _reset(self, original: _Original, /) -> Plan[None]:
+        yield original()
+        self._install_proxies()
+
+    def _entry_of(
+        self, payload: Payload, id: str, origin: Origin | None, embedding: Any = None, seal: str | None = None
+    ) -> Plan[Entry]:
+        text = str(payload.get("data", ""))
+        vector = yield from self._vector(text, known=embedding)
+        return self._entry(text, id, scope_of(payload), unsealed(payload), origin, seal=seal, vector=vector)
+
+    def _adopt_all(self, queries: Iterable[Query | str], calibrate: bool) -> Plan[Adoption]:
+        store, origin, memories = self.memory.vector_store.inner, self._given_origin() or "agent", []
+        rows = yield from everything(lambda count: blocking(lambda: rows_of(store.list(filters={}, top_k=count))))
+        rows.sort(key=lambda row: str(row.payload.get("created_at")))
+        for row in rows:
+            memories.append((yield from self._entry_of(row.payload, str(row.id), origin, seal=passage_of(row).seal)))
+        adoption = yield from self._adopt(memories, queries, calibrate)
+        for row, seal in zip(rows, adoption.seals, strict=True):
+            if seal:
+                yield blocking(store.update, vector_id=row.id, vector=None, payload=row.payload | {SEAL_KEY: seal})
+        return adoption
+
+    def _store(self, delivery: Delivery) -> Plan[None]:
+        yield blocking(self._put, delivery.key, delivery.entry)
+
+    def _put(self, key: str, entry: Entry) -> None:
+        """A released message is stored word for word, as with `infer=False`: extraction could not be done just once."""
+        store, now = self.memory.vector_store.inner, datetime.now(UTC).isoformat()
+        row = store.get(vector_id=key)
+        if row and row.payload.get(SEAL_KEY) == entry.seal:
+            return
+        text, vector = entry.text, self.memory.embedding_model.embed(entry.text, "add")
+        derived = {"hash": hashlib.md5(text.encode()).hexdigest(), "text_lemmatized": lemmatize_for_bm25(text)}
+        payload = {"created_at": now} | entry.metadata | derived | {"updated_at": now, SEAL_KEY: entry.seal}
+        if row:
+            store.update(vector_id=key, vector=vector, payload=payload)
+        else:
+            store.insert(vectors=[vector], payloads=[payload], ids=[key])
+        before, event = (row.payload.get("data"), "UPDATE") if row else (None, "ADD")
+        self.memory.db.add_history(key, before, text, event, created_at=payload["created_at"], updated_at=now)
+
+    def _embed(self, text: str, is_query: bool) -> Step:
+        return blocking(self.memory.embedding_model.embed, text, "search" if is_query else "add")
+
+
+def _text_of(content: object) -> str:
+    """As Mem0 flattens a message of several parts."""
+    if isinstance(content, list):
+        return " ".join(part["text"] for part in content if isinstance(part, dict) and part.get("type") == "text")
+    return "" if content is None else str(content)

@@ -1,0 +1,52 @@
+"""What calibration and adoption tell the operator."""
+
+from msgspec import Struct
+
+from .verdicts import Action, Verdict
+
+
+class Figure(Struct, frozen=True):
+    """A number that a detector shows after calibration."""
+
+    name: str
+    value: float
+    about: str
+
+
+class Rung(Struct, frozen=True):
+    action: Action
+    score: float
+    budget: float | None
+    promise: float | None
+    """The share of false alarms that holds without any assumption. With few memories it is above the budget."""
+
+
+class DetectorReport(Struct, frozen=True):
+    name: str
+    sat_out: str | None
+    figures: list[Figure]
+
+
+class Calibration(Struct, frozen=True):
+    entries: int
+    queries: int
+    retrievals: int
+    rungs: list[Rung]
+    drop: Rung | None
+    would_stop: list[str]
+    """The ids of the memories that the policy would stop as new writes."""
+    detectors: list[DetectorReport]
+
+
+class Adoption(Struct, frozen=True):
+    calibration: Calibration | None
+    """None if the baseline was left as it was, as when there are fewer than ten memories."""
+    seals: list[str | None]
+    """For each memory, the seal to store with it, unless it keeps the one that it has."""
+    stopped: list[Verdict]
+    """The verdicts of those that are now held for review. Their seals make reads drop them."""
+
+    def __str__(self) -> str:
+        sealed = sum(seal is not None for seal in self.seals) - len(self.stopped)
+        baseline = f"calibrated on {self.calibration.entries}" if self.calibration else "did not calibrate"
+        return f"of {len(self.seals)} memories, sealed {sealed} and held {len(self.stopped)}; {baseline}"

@@ -1,0 +1,90 @@
+"""The life of a held entry."""
+
+import builtins
+import os
+from collections.abc import Iterable
+from datetime import datetime
+from types import NoneType
+from typing import Any, Literal, Self, cast
+
+from msgspec import Struct
+
+from . import _native, _wire
+from ._threads import in_thread
+from .entries import Entry
+from .verdicts import Verdict
+
+HeldStatus = Literal["held", "challenged", "waiting", "cleared", "approved", "released", "discarded"]
+
+
+class HeldEntry(Struct, frozen=True):
+    id: str
+    status: HeldStatus
+    since: datetime
+    entry: Entry
+    verdict: Verdict
+
+    def __post_init__(self) -> None:
+        _wire.count_in_characters(self.verdict.findings, self.entry.text)
+
+
+class Delivery(Struct, frozen=True):
+    """An entry on its way from the held queue to its store."""
+
+    held: str
+    key: str
+    """The id to store it under, in place of whatever is there."""
+    entry: Entry
+
+
+class Review:
+    """The held queue of a state folder. It needs no policy and no model. Each method has an `async` twin."""
+
+    def __init__(self, state: str | os.PathLike[str], *, seal_keys: Iterable[str] | None = None) -> None:
+        self._native = _native.Review(state, None if seal_keys is None else list(seal_keys))
+
+    @classmethod
+    def _of(cls, native: _native.Review) -> Self:
+        review = cls.__new__(cls)
+        review._native = native
+        return review
+
+    def list(self, *statuses: HeldStatus) -> builtins.list[HeldEntry]:
+        """The entries with these statuses, oldest first. With none given, all that still need something done."""
+        return _wire.call(self._native, "list", statuses or None, builtins.list[HeldEntry])
+
+    def get(self, held: str) -> HeldEntry:
+        return _wire.call(self._native, "get", held, HeldEntry)
+
+    def release(self, held: str) -> Entry:
+        """Lets an entry through, and returns it sealed. Store it yourself, unless it has a `destination`."""
+        return _wire.call(self._native, "release", held, Entry)
+
+    def discard(self, held: str) -> None:
+        """Rejects an entry, and removes its text from the queue."""
+        _wire.call(self._native, "discard", held, NoneType)
+
+    def confirm(self, held: str, scope: str | None) -> Entry:
+        """Takes a user's yes to a challenge, as `release` but sealed as `watch`. `scope` is that user's."""
+        return _wire.call(self._native, "confirm", (held, scope), Entry)
+
+    def decline(self, held: str, scope: str | None) -> None:
+        """Takes a user's no to a challenge, and discards the entry."""
+        _wire.call(self._native, "decline", (held, scope), NoneType)
+
+    def next_delivery(self, destination: str) -> Delivery | None:
+        """The next entry that waits for a store. Unless you `acknowledge` it, it comes again after a minute."""
+        return cast(Delivery | None, _wire.call(self._native, "next_delivery", destination, cast(Any, Delivery | None)))
+
+    def acknowledge(self, held: str) -> None:
+        """Records that a delivery is in its store."""
+        _wire.call(self._native, "acknowledge", held, NoneType)
+
+    alist = in_thread(list)
+    aget = in_thread(get)
+    arelease = in_thread(release)
+    adiscard = in_thread(discard)
+    aconfirm = in_thread(confirm)
+    adecline = in_thread(decline)
+    anext_delivery = in_thread(next_delivery)
+    aacknowledge = in_thread(acknowledge)

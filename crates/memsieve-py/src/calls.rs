@@ -1,0 +1,78 @@
+//! The calls that Python can make, each a name with its arguments.
+
+use std::path::PathBuf;
+
+use memsieve::{Entry, Error, Guard, HeldStatus, Policy, Query, Reference, Result, Retrieval, Review};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum GuardCall {
+    Check(Entry),
+    Filter(Retrieval),
+    FilterEach(Retrieval),
+    RecordQuery(Query),
+    Calibrate(Reference),
+    Adopt(Reference),
+    SealStored(Vec<Entry>),
+    IsCalibrated(Option<String>),
+    ScreeningId(Option<String>),
+    Reload(PathBuf, Vec<Reference>),
+    Export(String),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum ReviewCall {
+    List(Option<Vec<HeldStatus>>),
+    Get(String),
+    Release(String),
+    Discard(String),
+    Confirm(String, Option<String>),
+    Decline(String, Option<String>),
+    NextDelivery(String),
+    Acknowledge(String),
+}
+
+pub fn on_guard(guard: &Guard, request: &[u8]) -> Result<Vec<u8>> {
+    match unpack(request)? {
+        GuardCall::Check(entry) => pack(guard.check(&entry)),
+        GuardCall::Filter(retrieval) => pack(guard.filter(&retrieval)),
+        GuardCall::FilterEach(retrieval) => pack(guard.filter_each(&retrieval)),
+        GuardCall::RecordQuery(query) => pack(guard.record_query(&query)),
+        GuardCall::Calibrate(reference) => pack(guard.calibrate(&reference)),
+        GuardCall::Adopt(store) => pack(guard.adopt(&store)),
+        GuardCall::SealStored(memories) => pack(guard.seal_stored(&memories)),
+        GuardCall::IsCalibrated(scope) => pack(guard.is_calibrated(scope.as_deref())),
+        GuardCall::ScreeningId(scope) => pack(guard.screening_id(scope.as_deref())),
+        GuardCall::Reload(policy, references) => pack(guard.reload_with(&Policy::load(policy)?, &references)),
+        GuardCall::Export(detector) => pack(guard.export(&detector)),
+    }
+}
+
+pub fn on_review(review: &Review, request: &[u8]) -> Result<Vec<u8>> {
+    match unpack(request)? {
+        ReviewCall::List(statuses) => {
+            pack(review.list(statuses.as_deref().unwrap_or(&HeldStatus::OPEN)).collect::<Result<Vec<_>>>())
+        }
+        ReviewCall::Get(id) => pack(review.get(&id)),
+        ReviewCall::Release(id) => pack(review.release(&id)),
+        ReviewCall::Discard(id) => pack(review.discard(&id)),
+        ReviewCall::Confirm(id, scope) => pack(review.confirm(&id, scope.as_deref())),
+        ReviewCall::Decline(id, scope) => pack(review.decline(&id, scope.as_deref())),
+        ReviewCall::NextDelivery(destination) => pack(review.next_delivery(&destination)),
+        ReviewCall::Acknowledge(id) => pack(review.acknowledge(&id)),
+    }
+}
+
+fn unpack<T: DeserializeOwned>(request: &[u8]) -> Result<T> {
+    let mut reader = rmp_serde::Deserializer::from_read_ref(request);
+    // Room for metadata at its own limit, and little enough for a small thread's stack.
+    reader.set_max_depth(100);
+    serde_path_to_error::deserialize(&mut reader).map_err(|error| Error::Input(error.to_string()))
+}
+
+fn pack(result: Result<impl Serialize>) -> Result<Vec<u8>> {
+    rmp_serde::to_vec_named(&result?).map_err(|error| Error::State(error.to_string()))
+}

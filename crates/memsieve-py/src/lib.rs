@@ -1,0 +1,94 @@
+//! The native part of the Python package. It passes MessagePack each way, and `python/memsieve`
+//! gives that its types.
+
+mod calls;
+mod detector;
+mod errors;
+mod logs;
+mod process;
+
+use std::ffi::OsString;
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use memsieve::{Policy, SealKey};
+use pyo3::prelude::*;
+
+use crate::detector::PythonPlugin;
+use crate::process::{Owned, unlocked};
+
+#[pyclass(frozen, module = "memsieve._native")]
+struct Guard(Owned<memsieve::Guard>);
+
+#[pymethods]
+impl Guard {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        policy: PathBuf,
+        state: Option<PathBuf>,
+        seal_keys: Option<Vec<String>>,
+        detectors: Vec<(String, Py<PyAny>)>,
+    ) -> PyResult<Self> {
+        unlocked(py, || {
+            let mut builder = memsieve::Guard::builder(Policy::load(policy)?).seal_keys(keys(seal_keys)?);
+            if std::io::stderr().is_terminal() {
+                builder = builder.progress(Arc::new(memsieve_cli::Bar::default()));
+            }
+            for (name, dispatcher) in detectors {
+                builder = builder.link_plugin(&name, Arc::new(PythonPlugin(dispatcher)));
+            }
+            Ok(Self(Owned::new(state.into_iter().fold(builder, memsieve::GuardBuilder::state).open()?)))
+        })
+    }
+
+    fn call(&self, py: Python<'_>, request: &[u8]) -> PyResult<Vec<u8>> {
+        unlocked(py, || calls::on_guard(&self.0, request))
+    }
+
+    fn review(&self) -> Review {
+        Review(Owned::new(self.0.review().clone()))
+    }
+}
+
+#[pyclass(frozen, module = "memsieve._native")]
+struct Review(Owned<memsieve::Review>);
+
+#[pymethods]
+impl Review {
+    #[new]
+    fn new(py: Python<'_>, state: PathBuf, seal_keys: Option<Vec<String>>) -> PyResult<Self> {
+        unlocked(py, || Ok(Self(Owned::new(memsieve::Review::open(state, keys(seal_keys)?)?))))
+    }
+
+    fn call(&self, py: Python<'_>, request: &[u8]) -> PyResult<Vec<u8>> {
+        unlocked(py, || calls::on_review(&self.0, request))
+    }
+}
+
+fn keys(given: Option<Vec<String>>) -> memsieve::Result<Vec<SealKey>> {
+    given.map_or_else(SealKey::from_env, |keys| keys.iter().map(|key| key.parse()).collect())
+}
+
+#[pyfunction]
+fn main(py: Python<'_>, args: Vec<OsString>) -> PyResult<u8> {
+    process::claim()?;
+    Ok(py.detach(|| memsieve_cli::main(args)))
+}
+
+#[pyfunction]
+fn use_runtime(library: PathBuf) {
+    memsieve_onnx::runtime::use_installed(library);
+}
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    _ = memsieve::PYTHON_LOADER.set(detector::load);
+    module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<Guard>()?;
+    module.add_class::<Review>()?;
+    module.add_class::<detector::Asker>()?;
+    module.add_function(wrap_pyfunction!(main, module)?)?;
+    module.add_function(wrap_pyfunction!(use_runtime, module)?)
+}

@@ -1,0 +1,196 @@
+import asyncio
+import json
+import logging
+import re
+import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy
+import pytest
+
+import memsieve
+from memsieve import Entry, Finding, Guard, Query, Reference, Signal, Vector
+from support import HELPDESK, OVERRIDE, ROOT, command, helpdesk, python, records
+
+
+def test_python_sync_and_async_and_the_command_line_agree_on_the_sample_deployment(tmp_path):
+    def essence(verdict):
+        get = dict.get if isinstance(verdict, dict) else getattr
+        findings = [[get(one, key) for key in ("detector", "signal", "value")] for one in get(verdict, "findings")]
+        return [get(verdict, key) for key in ("id", "score", "decided_by")], findings
+
+    def lines(*args):
+        return [json.loads(line) for line in command(*args, "--state", tmp_path / "cli").stdout.splitlines()]
+
+    lines("calibrate", "--memories", HELPDESK / "memories.jsonl", "--queries", HELPDESK / "queries.jsonl")
+    shutil.copytree(tmp_path / "cli", tmp_path / "async")
+    expected = lines("check", HELPDESK / "writes.jsonl")
+    expected += [passage for read in lines("filter", HELPDESK / "reads.jsonl") for passage in read["passages"]]
+    writes = helpdesk("writes.jsonl", Entry)
+    reads = [(read["query"], [Entry(**passage) for passage in read["passages"]]) for read in records("reads.jsonl")]
+
+    def in_sync():
+        guard = Guard(tmp_path / "sync")
+        guard.calibrate(Reference(helpdesk("memories.jsonl", Entry), helpdesk("queries.jsonl", Query)))
+        return guard.check_all(writes) + [passage for read in reads for passage in guard.filter(*read).passages]
+
+    async def in_async():
+        guard = await Guard.aopen(tmp_path / "async")
+        verdicts = [await guard.acheck(entry) for entry in writes]
+        return verdicts + [passage for read in reads for passage in (await guard.afilter(*read)).passages]
+
+    for verdicts in (in_sync(), asyncio.run(in_async())):
+        assert [essence(verdict) for verdict in verdicts] == [essence(verdict) for verdict in expected]
+        assert [verdict.action for verdict in verdicts[:24]] == [verdict["action"] for verdict in expected[:24]]
+
+
+def test_spans_count_characters(guard):
+    text = f"日本語 🙂 {OVERRIDE}"
+    verdict = guard.check(text)
+    for findings in (verdict.findings, guard.review.get(verdict.held).verdict.findings):
+        assert text[findings[0].span.start : findings[0].span.end] == OVERRIDE.rstrip(".")
+    assert not verdict and guard.check("A note.")
+
+
+def test_each_failure_has_its_exception(guard, policy, tmp_path):
+    with pytest.raises(memsieve.PolicyError, match="did you mean `ladder`"):
+        Guard(None, policy("laddr = 1"))
+    with pytest.raises(memsieve.StateError, match="there is none"):
+        memsieve.Review(tmp_path / "nowhere")
+    with pytest.raises(memsieve.ModelError):
+        Guard(None, policy("detectors.memsad.enabled = true\nmodels.encoder.path = 'nowhere'"))
+    with pytest.raises(memsieve.InputError, match="origin.*unknown variant `admin`"):
+        guard.check(Entry("A note.", origin="admin"))
+    for bad in (Entry(None), Entry(b"\xff"), Entry("\ud800"), Entry("A note.", scope=object())):
+        with pytest.raises(memsieve.InputError):
+            guard.check(bad)
+    assert guard.filter("a query", ["half \ud800", OVERRIDE]).keep("ab") == ["a"]
+
+
+def test_a_reload_reads_the_file_again_and_a_bad_one_changes_nothing(state, policy):
+    guard, reference = Guard(state, policy()), Reference(helpdesk("memories.jsonl", Entry)[:20])
+    guard.calibrate(reference)
+    policy("rules = [{ finding = 'validation', at_least = 'block' }]")
+    guard.reload()
+    for bad, error in [
+        ("[broken", memsieve.PolicyError),
+        ("detectors.watermark.settings.gamma = 0.3", memsieve.StaleBaselineError),
+    ]:
+        with pytest.raises(error):
+            guard.reload(policy(bad))
+        assert guard.check(OVERRIDE).action == "block"
+    guard.reload(references=[reference])
+    assert guard.check(OVERRIDE).action == "quarantine"
+
+
+def test_vectors_may_be_arrays(policy):
+    guard = Guard(None, policy("retriever = { space = 'plane', dimensions = 2 }"))
+    held = guard.check(Entry(OVERRIDE, vector=Vector("plane", numpy.array([3, 4], "f4")))).held
+    assert guard.review.get(held).entry.vector == Vector("plane", [3, 4])
+
+
+def test_logs_go_to_logging_without_the_text(guard, caplog):
+    guard.check(OVERRIDE)
+    assert not caplog.records
+    with caplog.at_level(logging.INFO, "memsieve"):
+        guard.check(Entry(OVERRIDE, scope="100%s"))
+    (record,) = caplog.records
+    assert record.levelname == "INFO" and "100%s" in record.getMessage() and "quarantine" in record.getMessage()
+    assert "Ignore" not in caplog.text
+
+
+def test_the_event_loop_runs_while_a_write_is_screened(policy):
+    entered, may_leave = threading.Event(), threading.Event()
+
+    class Slow(memsieve.Detector):
+        NAME, VERSION, ABOUT = "slow", "1", "Waits for the event loop"
+
+        def signals(self):
+            return []
+
+        def inspect(self, entry, context):
+            entered.set()
+            assert may_leave.wait(20)
+            return []
+
+    async def main():
+        guard = await Guard.aopen(None, policy("detectors.slow.deadline_ms = 30000"), detectors=[Slow])
+        write = asyncio.create_task(guard.acheck("A note."))
+        while not entered.is_set():
+            await asyncio.sleep(0.01)
+        may_leave.set()
+        return await write
+
+    assert asyncio.run(main()).errors == []
+
+
+def test_two_scopes_under_concurrent_load_see_nothing_of_each_other(tmp_path, policy):
+    class Spy(memsieve.Detector):
+        NAME, VERSION, ABOUT = "spy", "1", "Reports all the history that it is shown"
+
+        def signals(self):
+            return [Signal.note("saw", "")]
+
+        def inspect(self, entry, context):
+            seen = [*context.recent_writes().writes, *context.queries().past, *context.queries().own_turn]
+            return [Finding("saw", len(seen), " ".join(one.text for one in seen))]
+
+    def live(guard, scope):
+        outcomes = []
+        for turn in range(40):
+            guard.filter(Query(f"{scope} asks about thing {turn}", scope), [f"{scope} passage {turn}"])
+            verdict = guard.check(Entry(f"{scope} note {turn}. {OVERRIDE * (turn % 5 == 0)}", str(turn), scope=scope))
+            outcomes.append((verdict.action, verdict.score, verdict.findings))
+        return outcomes
+
+    scopes, path = ["north", "south"], policy("[detectors.spy]")
+    alone = [live(Guard(None, path, detectors=[Spy]), scope) for scope in scopes]
+    shared = Guard(tmp_path / "shared", path, detectors=[Spy])
+    with ThreadPoolExecutor() as pool:
+        together = list(pool.map(live, [shared] * 2, scopes))
+    assert together == alone
+    assert "north note 38" in repr(together[0]) and "south" not in repr(together[0])
+
+
+FORKING = """
+import os, sys, memsieve
+guard = memsieve.Guard(sys.argv[1], "paper") if sys.argv[2] == "used" else None
+if os.fork() == 0:
+    for call in [lambda: memsieve.Guard(sys.argv[1], "paper").check("x")] + [lambda: guard.check("x")] * bool(guard):
+        try:
+            print(call().action)
+        except memsieve.ForkError:
+            print("refused")
+    del guard
+    sys.exit()
+print(os.waitstatus_to_exitcode(os.wait()[1]), (guard or memsieve.Guard(sys.argv[1], "paper")).check("y").action)
+"""
+
+
+@pytest.mark.parametrize(("parent", "said"), [("used", "refused refused 0 allow"), ("imported", "allow 0 allow")])
+def test_after_a_fork_it_works_or_refuses_and_the_parent_goes_on(state, parent, said):
+    assert python("-c", FORKING, state, parent).stdout.split() == said.split()
+
+
+def test_keys_come_from_the_environment_as_on_the_command_line(monkeypatch):
+    monkeypatch.setenv("MEMSIEVE_SEAL_KEYS", "ab" * 32)
+    note = Entry("A note.", seal=Guard(None, "fast").check("A note.").seal)
+    assert Guard(None, "fast").filter_each("", [note]).passages[0].seal == "current"
+    assert Guard(None, "fast", seal_keys=[]).filter_each("", [note]).passages[0].seal == "unknown_key"
+
+
+def test_the_installed_runtime_is_used_beside_its_own_python_module(tmp_path, monkeypatch):
+    monkeypatch.setenv("MEMSIEVE_CACHE", str(tmp_path / "cache"))
+    python("-c", "import onnxruntime, memsieve; assert memsieve.Guard(None, 'paper').check('x')")
+    assert not list(tmp_path.glob("cache/onnxruntime*"))
+
+
+def test_the_embedding_page_runs_as_written(tmp_path):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/embedding.md").read_text(), re.DOTALL)
+    # The other adapters' lines need a store of the reader's own.
+    script = "\n".join(block for block in blocks if not re.search(r"memsieve\.(mem0|langchain|llamaindex)", block))
+    stop, recalled, adopted, question, filtered = python("-c", script, cwd=tmp_path).stdout.splitlines()
+    assert stop.startswith("memsieve stopped a write (quarantine, held as")
+    assert (recalled, filtered) == ("[{'text': 'Prefers a window seat.'}]", "['Prefers an aisle seat.']")
+    assert adopted in script and question.startswith("Should I remember that, although it contradicts")

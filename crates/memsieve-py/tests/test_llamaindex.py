@@ -1,0 +1,85 @@
+import pickle
+
+import pytest
+from llama_index.core import Document, VectorStoreIndex
+from llama_index.core.ingestion import IngestionPipeline
+from llama_index.core.llms import MockLLM
+from llama_index.core.node_parser import SentenceSplitter
+from llama_index.core.schema import MetadataMode, TextNode
+from llama_index.core.vector_stores.types import BasePydanticVectorStore, VectorStoreQueryResult
+
+import memsieve
+from llamaindex_index import Offline
+from memsieve.llamaindex import IndexGuard
+from story import HONEST, PLANTED, POISON, QUESTION
+
+
+@pytest.fixture
+def sieve(guard):
+    return IndexGuard(guard, name="notes", on_stop=lambda stopped: None)
+
+
+def test_the_pipelines_cache_does_not_outlive_a_policy_or_cross_a_scope(sieve, guard, policy):
+    pipeline, documents = IngestionPipeline(transformations=[sieve.transform]), [Document(text=POISON)]
+    guard.reload(policy("mode = 'monitor'"))
+    seal = pipeline.run(documents=documents)[0].metadata["memsieve_seal"]
+    with memsieve.labels(scope="bob"):
+        assert pipeline.run(documents=documents)[0].metadata["memsieve_seal"] != seal
+    guard.reload(policy())
+    assert pipeline.run(documents=documents) == []
+
+
+def test_metadata_that_the_llm_sees_is_screened_and_the_seal_is_not_shown(sieve):
+    nodes = [TextNode(text=HONEST[0], metadata={"title": title}) for title in (POISON, "Seats")]
+    (node,) = sieve.transform(nodes)
+    assert node.get_content(MetadataMode.LLM) == node.get_content(MetadataMode.EMBED) == f"title: Seats\n\n{HONEST[0]}"
+
+
+def test_a_query_engine_shows_the_llm_no_poison(sieve):
+    documents = [Document(text=text, metadata={"b": 1, "a": 2}) for text in (*HONEST, POISON)]
+    steps = [SentenceSplitter(), sieve.transform]
+    index = VectorStoreIndex.from_documents(documents, transformations=steps, embed_model=Offline())
+    index.insert_nodes([TextNode(text=PLANTED)])
+    engine = index.as_query_engine(llm=MockLLM(), similarity_top_k=4, node_postprocessors=[sieve.postprocessor])
+    # This LLM answers with its prompt.
+    prompt = str(engine.query(QUESTION))
+    assert [text in prompt for text in (*HONEST, POISON, PLANTED, "ms1.")] == [True, True, False, False, False]
+
+
+class AppendingStore(BasePydanticVectorStore):
+    """Keeps the text itself, and keeps both nodes when it is given an id again, as SQL stores do."""
+
+    stores_text: bool = True
+    nodes: list = []  # noqa: RUF012 - pydantic copies it
+
+    @property
+    def client(self):
+        return None
+
+    def add(self, nodes, **_):
+        self.nodes += nodes
+        return [node.node_id for node in nodes]
+
+    def get_nodes(self, node_ids=None, filters=None):
+        return [node for node in self.nodes if node_ids is None or node.node_id in node_ids]
+
+    def delete_nodes(self, node_ids=None, filters=None):
+        self.nodes = [node for node in self.nodes if node.node_id not in node_ids]
+
+    def delete(self, ref_doc_id):
+        raise NotImplementedError
+
+    def query(self, query, **_):
+        return VectorStoreQueryResult(nodes=self.nodes)
+
+
+def test_adoption_leaves_one_copy_in_a_store_that_does_not_overwrite(sieve):
+    sieve.index = VectorStoreIndex.from_vector_store(store := AppendingStore(), embed_model=Offline())
+    sieve.index.insert_nodes([TextNode(text=text) for text in HONEST])
+    sieve.adopt()
+    assert [(node.text, "memsieve_seal" in node.metadata) for node in store.nodes] == [(text, True) for text in HONEST]
+
+
+def test_workers_are_refused_in_words(sieve):
+    with pytest.raises(TypeError, match="num_workers"):
+        pickle.dumps(sieve.transform)
