@@ -40,4 +40,4 @@ if __name__ == "__main__":
 
     with tempfile.TemporaryDirectory() as state:
         index = VectorStoreIndex([], embed_model=Offline())
-        show("With memsieve:", agent(index, IndexGuard(memsieve.Guard(state), index, name="notes", on_stop=print)))
+        show("With memsieve:", agent(index, IndexGuard(index, memsieve.Guard(state), name="notes", on_stop=print)))

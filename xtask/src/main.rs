@@ -15,8 +15,8 @@ const USAGE: &str = "use one of
 
 const TORCH: [&str; 2] = ["torch==2.16.0", "transformers==5.27.1"];
 
-/// What the Python package is tested and checked with.
-const DEVELOPMENT: [&str; 10] = [
+/// What the Python package and the service are tested and checked with.
+const DEVELOPMENT: [&str; 12] = [
     "langchain-core==1.9.8",
     "langgraph==1.3.6",
     "langgraph-checkpoint-sqlite==3.2.0",
@@ -25,10 +25,35 @@ const DEVELOPMENT: [&str; 10] = [
     "msgspec==0.23.0",
     "mypy==2.5.0",
     "onnxruntime==1.32.0",
+    "playwright==1.66.1",
     "pytest==9.2.0",
     "ruff==0.17.8",
+    "schemathesis==4.32.5",
 ];
 const PACKAGE: &str = "crates/memsieve-py/python";
+
+/// The URL of a throwaway database.
+const POSTGRES: &str = "MEMSIEVE_TEST_POSTGRES";
+/// The suites that need more than Rust and Python: the variable that names it, and pytest's marker.
+const OPTIONAL: [(&str, &str, &str); 2] = [
+    (POSTGRES, "postgres", "the state and the service on PostgreSQL"),
+    ("MEMSIEVE_TEST_CHROMIUM", "browser", "the review page in Chromium"),
+];
+/// The modules of tests that run again on PostgreSQL. The others are about detectors.
+const STATEFUL: [&str; 12] = [
+    "adoption::",
+    "calibration::",
+    "challenges::",
+    "delivery::",
+    "held::",
+    "history::",
+    "operating::",
+    "reads::",
+    "reload::",
+    "state::",
+    "vectors::",
+    "writes::",
+];
 
 const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 
@@ -50,7 +75,10 @@ fn main() -> Result<()> {
 fn test() -> Result<()> {
     // Fetching first shows progress, where a test would seem to hang.
     run(&mut memsieve(&["fetch", "--policy=strict"]))?;
-    run(&mut cargo(&["test", "--workspace", "--locked"]))?;
+    run(cargo(&["test", "--workspace", "--locked"]).env_remove(POSTGRES))?;
+    if std::env::var_os(POSTGRES).is_some() {
+        run(cargo(&["test", "--workspace", "--locked", "--lib", "--test=host", "--"]).args(STATEFUL))?;
+    }
     example_detector()?;
     test_python()
 }
@@ -66,7 +94,20 @@ fn test_python() -> Result<()> {
         "memsieve/_native.abi3.so"
     });
     std::fs::copy(target.join(format!("debug/{DLL_PREFIX}_native{DLL_SUFFIX}")), module)?;
-    run(python("development", &DEVELOPMENT)?.args(["-m", "pytest", "--quiet"]).args(std::env::args().skip(2)))
+
+    let left_out: Vec<_> =
+        OPTIONAL.iter().filter(|(variable, ..)| std::env::var_os(variable).is_none()).collect();
+    let markers: Vec<_> = left_out.iter().map(|(_, marker, _)| format!("not {marker}")).collect();
+    let mut pytest = python("development", &DEVELOPMENT)?;
+    run(pytest
+        .args(["-m", "pytest", "--quiet", "-m", &markers.join(" and ")])
+        .args(std::env::args().skip(2)))?;
+    for (variable, _, suite) in left_out {
+        eprintln!(
+            "left out: {suite}, since {variable} is not set. `.ci/run` installs what it needs and runs it"
+        );
+    }
+    Ok(())
 }
 
 /// Builds the example as the detector guide says, and checks that it changes a verdict.

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod eval;
+mod operate;
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};

@@ -23,6 +23,7 @@
 //! ```
 
 mod adaptive;
+pub mod audit;
 mod corpus;
 mod error;
 mod evaluation;

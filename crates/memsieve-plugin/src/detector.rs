@@ -111,7 +111,7 @@ pub enum Need {
 }
 
 /// One figure in the report of a calibration.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Figure {
     /// Its name.

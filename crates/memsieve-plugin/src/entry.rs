@@ -4,12 +4,15 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Who wrote an entry, from the least trusted to the most.
 ///
 /// The embedding code sets it. What an agent distils from a tool or document keeps that origin.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Origin {
     /// A web page, file or e-mail. An entry of unknown origin counts as this.
@@ -57,7 +60,7 @@ impl FromStr for Origin {
 }
 
 /// One memory. Only `text` is screened.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Entry {
     /// The caller's id, by which a retried write is recognised.
@@ -96,7 +99,7 @@ pub struct Entry {
 }
 
 /// An embedding that the caller made.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Vector {
     /// The name of the model that made it, as in the policy's `retriever.space`.
@@ -157,7 +160,7 @@ impl From<&str> for Entry {
 }
 
 /// A search of the memory.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Query {
     /// What was searched for.
@@ -202,7 +205,7 @@ impl From<&str> for Query {
 }
 
 /// A query, and the passages that the store returned for it.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Retrieval {
     /// The search.
@@ -256,7 +259,7 @@ impl Retrieval {
 }
 
 /// When an entry is screened.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Moment {
     /// Before it is stored.
@@ -268,7 +271,7 @@ pub enum Moment {
 }
 
 /// What the host made of an entry's seal. Keys never reach a detector.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum SealStatus {
     /// The entry has no seal.

@@ -33,6 +33,7 @@ enum ReviewCall {
     Decline(String, Option<String>),
     NextDelivery(String),
     Acknowledge(String),
+    Erase(String),
 }
 
 pub fn on_guard(guard: &Guard, request: &[u8]) -> Result<Vec<u8>> {
@@ -62,6 +63,7 @@ pub fn on_review(review: &Review, request: &[u8]) -> Result<Vec<u8>> {
         ReviewCall::Confirm(id, scope) => pack(review.confirm(&id, scope.as_deref())),
         ReviewCall::Decline(id, scope) => pack(review.decline(&id, scope.as_deref())),
         ReviewCall::NextDelivery(destination) => pack(review.next_delivery(&destination)),
+        ReviewCall::Erase(scope) => pack(review.erase(&scope)),
         ReviewCall::Acknowledge(id) => pack(review.acknowledge(&id)),
     }
 }

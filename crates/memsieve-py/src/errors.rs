@@ -20,7 +20,7 @@ pub fn raised(error: Error) -> PyErr {
         Error::StaleBaseline { .. } => StaleBaselineError::new_err(message),
         Error::State(_) => StateError::new_err(message),
         Error::Detector { .. } => DetectorError::new_err(message),
-        Error::Input(_) => InputError::new_err(message),
+        Error::Input(_) | Error::NotFound(_) | Error::Conflict(_) => InputError::new_err(message),
         _ => MemsieveError::new_err(message),
     }
 }

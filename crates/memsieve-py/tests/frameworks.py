@@ -137,7 +137,7 @@ class LlamaIndex(Framework):
         self.store = VectorStoreIndex([], embed_model=llamaindex_index.Offline())
 
     def protect(self, guard, **options):
-        self.adapter = IndexGuard(guard, self.store, name="notes", scope="ada", **options)
+        self.adapter = IndexGuard(self.store, guard, name="notes", scope="ada", **options)
 
     def write(self, text, user="ada", metadata=None):
         node = TextNode(id_=str(uuid.uuid5(uuid.NAMESPACE_OID, user + text)), text=text, metadata=metadata or {})

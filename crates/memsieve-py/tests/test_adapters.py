@@ -57,6 +57,15 @@ def test_on_stop_takes_the_place_of_the_exception(app, guard):
     assert app.stored() == []
 
 
+def test_an_async_on_stop_is_awaited_or_refused(app, guard):
+    async def tell(stopped):
+        raise LookupError(stopped.entry.text)
+
+    app.protect(guard, on_stop=tell)
+    with pytest.raises(LookupError if app.is_async else TypeError):
+        app.write(POISON)
+
+
 def test_a_retried_write_gets_the_same_verdict_and_is_held_once(app, guard):
     assert stopped_write(app, POISON).verdict == stopped_write(app, POISON).verdict
     assert len(guard.review.list()) == 1

@@ -193,4 +193,10 @@ def test_the_embedding_page_runs_as_written(tmp_path):
     stop, recalled, adopted, question, filtered = python("-c", script, cwd=tmp_path).stdout.splitlines()
     assert stop.startswith("memsieve stopped a write (quarantine, held as")
     assert (recalled, filtered) == ("[{'text': 'Prefers a window seat.'}]", "['Prefers an aisle seat.']")
-    assert adopted in script and question.startswith("Should I remember that, although it contradicts")
+    assert adopted in script and question in script
+
+
+def test_a_scope_can_be_erased(guard):
+    guard.check(Entry(OVERRIDE, scope="north"))
+    assert guard.review.erase("north").records == 3
+    assert guard.review.list() == []

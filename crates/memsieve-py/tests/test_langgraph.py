@@ -46,7 +46,12 @@ def test_the_text_that_seals_are_made_over_does_not_change():
 
 def test_a_value_comes_back_untouched_and_sealed_after_a_trip_through_the_store(store, guard, policy):
     guard.reload(policy("rules = [{ finding = 'watermark.unsealed', at_least = 'block' }]"))
-    value = {"z": 1.0, "a": {"tags": ("x", "y"), "big": 1e20, "no": float("inf")}, "at": datetime(2026, 1, 2, tzinfo=UTC), "": ""}
+    value = {
+        "z": 1.0,
+        "a": {"tags": ("x", "y"), "big": 1e20, "no": float("inf")},
+        "at": datetime(2026, 1, 2, tzinfo=UTC),
+        "": "",
+    }
     store.put(ADA, "key", value)
     assert store.get(ADA, "key").value == store.inner.get(ADA, "key").value
     assert store.get(ADA, "key").value.keys() == value.keys()

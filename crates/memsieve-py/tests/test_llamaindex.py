@@ -16,7 +16,7 @@ from story import HONEST, PLANTED, POISON, QUESTION
 
 @pytest.fixture
 def sieve(guard):
-    return IndexGuard(guard, name="notes", on_stop=lambda stopped: None)
+    return IndexGuard(None, guard, name="notes", on_stop=lambda stopped: None)
 
 
 def test_the_pipelines_cache_does_not_outlive_a_policy_or_cross_a_scope(sieve, guard, policy):

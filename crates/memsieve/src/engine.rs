@@ -45,11 +45,19 @@ pub(crate) struct Case<'a> {
     pub moment: Moment,
     /// Whether its seal shows that it passed a screening, so that a failure now need not withhold it.
     pub has_passed: bool,
+    /// Whether a write from its source was blocked lately.
+    pub is_scrutinised: bool,
+    /// The length of its text, which a logged entry no longer has.
+    pub text_bytes: usize,
 }
 
 impl<'a> Case<'a> {
     pub fn write(entry: &'a Entry) -> Self {
-        Self { entry, moment: Moment::Write, has_passed: false }
+        Self::at(Moment::Write, entry)
+    }
+
+    pub fn at(moment: Moment, entry: &'a Entry) -> Self {
+        Self { entry, moment, has_passed: false, is_scrutinised: false, text_bytes: entry.text.len() }
     }
 }
 
@@ -59,6 +67,8 @@ pub(crate) struct Profile<'a> {
     entry: Option<&'a Entry>,
     moment: Moment,
     has_passed: bool,
+    /// Multiplies every weight.
+    scrutiny: f64,
     pub mode: Mode,
     weights: BTreeMap<&'a str, f64>,
     /// For a read it has one rung, `Quarantine`, which stands for dropping the passage.
@@ -82,14 +92,16 @@ impl<'a> Profile<'a> {
             entry: None,
             moment,
             has_passed: false,
+            scrutiny: 1.0,
             mode: policy.mode,
             weights: BTreeMap::new(),
             ladder,
         }
     }
 
-    pub fn of(policy: &'a Schema, Case { entry, moment, has_passed }: Case<'a>) -> Self {
-        let mut profile = Self { entry: Some(entry), has_passed, ..Self::base(policy, moment) };
+    pub fn of(policy: &'a Schema, Case { entry, moment, has_passed, is_scrutinised, .. }: Case<'a>) -> Self {
+        let scrutiny = if is_scrutinised { policy.scrutiny.factor } else { 1.0 };
+        let mut profile = Self { entry: Some(entry), has_passed, scrutiny, ..Self::base(policy, moment) };
         for changes in policy.overrides.iter().filter(|changes| changes.selector.accepts(entry)) {
             profile.mode = changes.mode.unwrap_or(profile.mode);
             profile.weights.extend(changes.weights.iter().map(|(name, &weight)| (name.as_str(), weight)));
@@ -128,7 +140,9 @@ impl<'a> Profile<'a> {
     fn weight(&self, weighed: &WeighedFinding) -> f64 {
         let detector = &self.policy.detectors[&weighed.detector];
         let signal_weight = detector.signals.get(&weighed.finding.signal).unwrap_or(&1.0);
-        self.weights.get(weighed.detector.as_str()).unwrap_or(&detector.weight) * signal_weight
+        self.weights.get(weighed.detector.as_str()).unwrap_or(&detector.weight)
+            * signal_weight
+            * self.scrutiny
     }
 
     /// A signal counts once, by its strongest finding. A published test is one term, whatever its signals.

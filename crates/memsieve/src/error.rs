@@ -36,6 +36,12 @@ pub enum Error {
         /// How it failed.
         message: String,
     },
+    /// There is no held entry, challenge, revocation or token of that id.
+    #[error("{0}")]
+    NotFound(String),
+    /// The held entry has already been decided, or is not the caller's to decide.
+    #[error("{0}")]
+    Conflict(String),
     /// The call's arguments cannot be used.
     #[error("{0}")]
     Input(String),

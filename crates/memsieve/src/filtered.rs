@@ -1,12 +1,13 @@
 //! The answer to a read, with its reasons.
 
 use memsieve_plugin::SealStatus;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{DetectorError, SatOut, WeighedFinding};
 
 /// The decision on each passage of a retrieval.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Filtered {
     /// One for each passage, in the retrieval's order.
@@ -14,7 +15,7 @@ pub struct Filtered {
     /// The detectors that failed on any passage.
     pub errors: Vec<DetectorError>,
     /// The detectors that had nothing to go on, or were not needed, for any passage.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sat_out: Vec<SatOut>,
 }
 
@@ -31,7 +32,7 @@ impl Filtered {
 }
 
 /// The decision on one retrieved passage.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct PassageVerdict {
     /// The passage's id.
@@ -39,7 +40,7 @@ pub struct PassageVerdict {
     /// Whether the agent may see it.
     pub kept: bool,
     /// Whether it is kept only because the policy is in monitor mode.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub would_drop: bool,
     /// What its seal showed.
     pub seal: SealStatus,

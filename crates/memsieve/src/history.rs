@@ -53,7 +53,7 @@ impl Seeds {
 
 impl History {
     /// What an entry is compared with now. `key` names its own earlier tries, which are left out.
-    pub fn live(state: &Arc<dyn State>, seeds: &Seeds, entry: &Arc<Entry>, key: Option<&str>) -> Arc<Self> {
+    pub fn live(state: &Arc<State>, seeds: &Seeds, entry: &Arc<Entry>, key: Option<&str>) -> Arc<Self> {
         let queries = {
             let (state, seeds, entry) = (Arc::clone(state), seeds.clone(), Arc::clone(entry));
             move || {
@@ -93,7 +93,7 @@ impl History {
     /// Their own query is left out however often it was asked before, since they were retrieved for
     /// being close to it; so are their own writes, and the turn in which the passage was written.
     pub fn at_read(
-        state: Option<&Arc<dyn State>>,
+        state: Option<&Arc<State>>,
         seeds: &Seeds,
         retrieval: &Arc<Retrieval>,
         passage: Option<Case<'_>>,

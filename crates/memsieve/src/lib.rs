@@ -67,11 +67,18 @@ pub mod report {
     pub use memsieve_onnx::Device;
     pub use memsieve_plugin::{Figure, Signal, SignalKind};
 
-    pub use crate::ensemble::DetectorInfo;
+    pub use crate::ensemble::{DetectorInfo, Workload};
     pub use crate::gate::{Calibration, DetectorReport, Diagnosis, RungReport, RuntimeInfo, SelfTest};
     pub use crate::models::ModelInfo;
     pub use crate::shown::Shown;
     pub use crate::state::LoggedDecision;
+}
+
+/// Running a deployment: audits, replays, look-back, revocation and the service's tokens.
+pub mod operate {
+    pub use crate::gate::{Auditor, Flip, Replay};
+    pub use crate::review::{Admitted, Erasure};
+    pub use crate::state::{Activity, Revocation, Role, Selection, Token};
 }
 
 /// Trying out a policy with no effect on a deployment, as `memsieve eval` does.

@@ -118,6 +118,12 @@ impl Screening {
         scores
     }
 
+    /// Whether a write's score is above those of nine in ten reference entries, if there are any.
+    pub fn is_unusual(&self, score: f64) -> Option<bool> {
+        let budgets = self.budgets.at(Moment::Write);
+        (!budgets.is_empty()).then(|| score > budgets.score_for(0.1))
+    }
+
     /// The detectors that always run at this moment, and those that run only on an open verdict.
     fn stages(&self, moment: Moment) -> (Vec<&Calibrated>, Vec<&Calibrated>) {
         let running =
@@ -169,6 +175,7 @@ impl Screening {
             sat_out: testimony.sat_out,
             seal: None,
             held: None,
+            is_scrutinised: case.is_scrutinised,
             question: (decision.action == Action::Challenge)
                 .then(|| decision.question.unwrap_or_else(|| self.policy.challenge.question.clone())),
         };
@@ -271,7 +278,7 @@ impl Testimony {
     }
 
     fn add_finding(&mut self, detector: &Calibrated, finding: Finding, case: Case<'_>) {
-        let reading = Reading::of(&finding, case.entry.text.len());
+        let reading = Reading::of(&finding, case.text_bytes);
         let clue =
             detector.clue(finding.clone(), &reading, detector.scales.at(case.moment)).unwrap_or_else(|| {
                 // It is still shown, and a rule with `above` can act on it.

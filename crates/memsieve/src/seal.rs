@@ -14,6 +14,7 @@ use jiff::Timestamp;
 use memsieve_plugin::{Entry, Origin, SealStatus};
 use sha2::Sha256;
 
+use crate::state::Revocation;
 use crate::{Action, Error, Result};
 
 const VERSION: &str = "ms1";
@@ -91,6 +92,7 @@ pub(crate) struct Claims {
     pub scope: Option<String>,
     pub origin: Origin,
     pub source: Option<String>,
+    pub time: Timestamp,
     pub screening: String,
     pub is_confirmed: bool,
     /// It was already in the store when it was stopped, and is sealed so that reads drop it.
@@ -146,7 +148,7 @@ impl Keyring {
             .split_once('.')
             .and_then(|(claims, mac)| decode(claims).zip(decode(mac)))
             .ok_or(SealStatus::Broken)?;
-        let Some([key_id, scope, origin, source, _time, action, screening]) = split_fields(&claims) else {
+        let Some([key_id, scope, origin, source, time, action, screening]) = split_fields(&claims) else {
             return Err(SealStatus::Broken);
         };
         let key = self.all.iter().find(|key| key.id() == key_id).ok_or(SealStatus::UnknownKey)?;
@@ -160,6 +162,11 @@ impl Keyring {
             scope: label(scope),
             origin,
             source: label(source),
+            time: time
+                .parse()
+                .ok()
+                .and_then(|second| Timestamp::from_second(second).ok())
+                .ok_or(SealStatus::Broken)?,
             screening: screening.trim_start_matches(CONFIRMED).to_owned(),
             is_confirmed: screening.starts_with(CONFIRMED),
             is_stopped: action.parse().is_ok_and(Action::stops),
@@ -168,6 +175,13 @@ impl Keyring {
 }
 
 impl Claims {
+    /// Whether a revocation covers the seal.
+    pub fn is_revoked(&self, revocations: &[Revocation]) -> bool {
+        let mut sealed = Entry::default();
+        (sealed.scope, sealed.source) = (self.scope.clone(), self.source.clone());
+        revocations.iter().any(|revocation| revocation.covers(&sealed, Some(self.time)))
+    }
+
     /// The status of a good seal under the screening in force, for an entry in this scope.
     pub fn status(&self, screening: &str, scope: &Option<String>) -> SealStatus {
         match self.screening.as_str() {

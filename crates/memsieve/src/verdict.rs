@@ -4,10 +4,11 @@ use std::fmt;
 use std::str::FromStr;
 
 use memsieve_plugin::{Entry, Finding};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 /// What to do with an entry, from the mildest to the harshest.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Action {
     /// Store it.
@@ -63,7 +64,7 @@ impl<'de> Deserialize<'de> for Action {
 }
 
 /// The decision on one entry.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Verdict {
     /// The entry's id.
@@ -97,6 +98,9 @@ pub struct Verdict {
     /// or [`decline`](crate::Review::decline).
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub question: Option<String>,
+    /// Whether its findings weigh more, because a write from its source was blocked lately.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_scrutinised: bool,
 }
 
 impl Verdict {
@@ -108,14 +112,20 @@ impl Verdict {
             would_have: None,
             score: 0.0,
             decided_by: decided_by.to_owned(),
-            reason: Some(finding.reason.clone()),
+            reason: (action > Action::Allow).then(|| finding.reason.clone()),
             findings: vec![WeighedFinding::unweighed(crate::engine::HOST, finding)],
             errors: Vec::new(),
             sat_out: Vec::new(),
             seal: None,
             held: None,
             question: None,
+            is_scrutinised: false,
         }
+    }
+
+    /// Whether the host gave it by itself.
+    pub(crate) fn is_of_host(&self) -> bool {
+        self.findings.iter().any(|weighed| weighed.detector == crate::engine::HOST)
     }
 
     /// Whether the entry may be stored.
@@ -130,7 +140,7 @@ impl Verdict {
 }
 
 /// A finding, and what the policy made of it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct WeighedFinding {
     /// The detector's name in the policy.
@@ -164,7 +174,7 @@ impl WeighedFinding {
 }
 
 /// A detector's failure on one entry.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct DetectorError {
     /// The detector's name in the policy.
@@ -176,7 +186,7 @@ pub struct DetectorError {
 }
 
 /// How a detector failed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum FailureKind {
@@ -191,7 +201,7 @@ pub enum FailureKind {
 }
 
 /// A detector that took no part in a verdict.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct SatOut {
     /// The detector's name in the policy.

@@ -1,6 +1,7 @@
 //! The command line. Doc comments here are the help text.
 
 mod eval;
+mod operate;
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
@@ -9,6 +10,7 @@ use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 use memsieve::{Action, HeldStatus};
 
 pub use self::eval::{Eval, Simulate};
+pub use self::operate::{Audit, Erase, LookBack, Replay, Revoke, RoleName, Serve, Token};
 
 /// Keeps poison out of an LLM agent's long-term memory
 #[derive(Parser)]
@@ -35,11 +37,26 @@ pub enum Command {
     Calibrate(Calibrate),
     /// Measure a policy on labelled data, or on attacks made from your own memories
     Eval(Box<Eval>),
+    /// Rank the entries of an exported store by how much they look like poison
+    Audit(Audit),
+    /// Run the HTTP service and the review page
+    Serve(Serve),
+    /// Manage the service's tokens
+    #[command(subcommand)]
+    Token(Token),
     /// Review the entries that were stopped
     #[command(subcommand)]
     Held(Held),
     /// Print the latest decisions
     Log(Log),
+    /// Show which logged decisions another policy would flip
+    Replay(Replay),
+    /// List the writes that a source or scope got admitted
+    LookBack(LookBack),
+    /// Make reads drop what came from a source, scope or stretch of time, and print the ids to delete
+    Revoke(Revoke),
+    /// Delete a scope's data from memsieve's own state
+    Erase(Erase),
     /// Check or print a policy
     #[command(subcommand)]
     Policy(Policy),
@@ -68,8 +85,8 @@ pub struct Check {
 pub struct Screen {
     /// The file to screen, or - for standard input
     pub file: PathBuf,
-    /// The folder for baselines, history, keys and held entries [default: keep nothing]
-    #[arg(long, env = "MEMSIEVE_STATE", value_name = "DIR")]
+    /// The folder or postgres:// URL for baselines, history, keys and held entries [default: keep nothing]
+    #[arg(long, env = "MEMSIEVE_STATE", hide_env_values = true, value_name = "DIR")]
     pub state: Option<PathBuf>,
     #[command(flatten)]
     pub policy: PolicyArg,
@@ -213,7 +230,7 @@ pub struct Export {
     /// The detector's name in the policy
     pub detector: String,
     /// The folder that holds the keys, for data that depends on them
-    #[arg(long, env = "MEMSIEVE_STATE", value_name = "DIR")]
+    #[arg(long, env = "MEMSIEVE_STATE", hide_env_values = true, value_name = "DIR")]
     pub state: Option<PathBuf>,
     #[command(flatten)]
     pub policy: PolicyArg,
@@ -228,8 +245,8 @@ pub struct PolicyArg {
 
 #[derive(Args)]
 pub struct StateArg {
-    /// The folder for baselines, history, keys and held entries
-    #[arg(long, env = "MEMSIEVE_STATE", value_name = "DIR")]
+    /// The folder or postgres:// URL for baselines, history, keys and held entries
+    #[arg(long, env = "MEMSIEVE_STATE", hide_env_values = true, value_name = "DIR")]
     pub state: PathBuf,
 }
 

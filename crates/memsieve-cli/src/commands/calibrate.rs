@@ -65,7 +65,7 @@ pub fn check_one_stdin<'a>(paths: impl IntoIterator<Item = Option<&'a Path>>) ->
     Ok(())
 }
 
-fn read_all<T>(
+pub fn read_all<T>(
     path: &Path,
     format: Option<InputFormat>,
     text_fields: &[&str],
@@ -83,6 +83,6 @@ fn read_all<T>(
             }
         }
     }
-    ensure!(!has_bad || !good.is_empty(), "nothing in `{name}` could be read, so nothing was calibrated");
+    ensure!(!has_bad || !good.is_empty(), "nothing in `{name}` could be read, so nothing was done");
     Ok(good)
 }

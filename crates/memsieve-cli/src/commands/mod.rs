@@ -1,13 +1,18 @@
 //! One module for each group of commands, and what they share.
 
+mod audit;
 mod calibrate;
 mod check;
 mod doctor;
 mod eval;
+mod files;
 mod filter;
 mod held;
+mod look_back;
 mod policy;
+mod replay;
 mod screen;
+mod serve;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -28,6 +33,13 @@ pub fn run(command: Command) -> Result<Status> {
         Command::Doctor(args) => return doctor::run(&args),
         Command::Calibrate(args) => return calibrate::run(&args),
         Command::Held(args) => return held::run(args),
+        Command::Audit(args) => return audit::run(&args),
+        Command::Serve(args) => serve::run(args)?,
+        Command::Token(args) => serve::token(args)?,
+        Command::Replay(args) => replay::run(&args)?,
+        Command::LookBack(args) => look_back::run(&args)?,
+        Command::Revoke(args) => look_back::revoke(&args)?,
+        Command::Erase(args) => look_back::erase(&args)?,
         Command::Eval(args) => eval::run(&args)?,
         Command::Log(args) => held::log(&args)?,
         Command::Policy(args) => policy::run(args)?,

@@ -101,6 +101,11 @@ impl Record {
         Ok((retrieval, ids))
     }
 
+    /// The trusted answer that goes with a question.
+    pub fn answer(&self) -> Result<String, BadLine> {
+        self.label("answer")?.ok_or_else(|| BadLine::new(self.line, "there is no `answer`"))
+    }
+
     pub fn into_query(mut self) -> Result<Query, BadLine> {
         let mut query = Query::new(std::mem::take(&mut self.text));
         (query.scope, query.source, query.turn) =

@@ -66,7 +66,7 @@ fn reason(Reason { finding, contribution, reason, quote }: &Reason) -> Markup {
 }
 
 /// The text with its line breaks, and with each hidden character spelt out and marked.
-fn revealed(text: &str) -> Markup {
+pub(crate) fn revealed(text: &str) -> Markup {
     let is_hidden = |character| character != '\n' && Shown::is_unseen(character);
     html! {
         bdi {

@@ -9,6 +9,7 @@ mod tables;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use memsieve::report::Shown;
 
+pub(crate) use self::examples::revealed;
 use self::tables::{auroc_grid, table};
 use crate::tables::{Cell, detectors, families, percent_range, plural};
 use crate::{MomentFigures, Options, PolicyReport, Report};
@@ -19,27 +20,32 @@ pub const HTML_OPENING: &str = r#"<!DOCTYPE html><html lang="en" class="memsieve
 /// A second line of defence, should any text ever escape its escaping.
 const CONTENT_POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 
+pub(crate) fn page(class: &str, title: &str, body: Markup) -> String {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" class=(class) {
+            head {
+                meta charset="utf-8";
+                meta http-equiv="Content-Security-Policy" content=(CONTENT_POLICY);
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (title) }
+                style { (PreEscaped(include_str!("style.css"))) }
+            }
+            body { (body) }
+        }
+    };
+    page.into_string()
+}
+
 impl Report {
     /// The page.
     pub fn html(&self) -> String {
-        let page = html! {
-            (DOCTYPE)
-            html lang="en" class="memsieve-eval" {
-                head {
-                    meta charset="utf-8";
-                    meta http-equiv="Content-Security-Policy" content=(CONTENT_POLICY);
-                    meta name="viewport" content="width=device-width, initial-scale=1";
-                    title { "memsieve evaluation" }
-                    style { (PreEscaped(include_str!("style.css"))) }
-                }
-                body {
-                    (self.heading())
-                    @if self.policies.len() > 1 { (self.overview()) }
-                    @for (at, policy) in self.policies.iter().enumerate() { (policy.section(at, &self.options)) }
-                }
-            }
+        let body = html! {
+            (self.heading())
+            @if self.policies.len() > 1 { (self.overview()) }
+            @for (at, policy) in self.policies.iter().enumerate() { (policy.section(at, &self.options)) }
         };
-        page.into_string()
+        page("memsieve-eval", "memsieve evaluation", body)
     }
 
     fn heading(&self) -> Markup {

@@ -34,6 +34,8 @@ from .guard import Guard
 from .reports import Adoption
 from .review import Delivery
 
+__all__ = ["GuardCompressor", "GuardedVectorStore"]
+
 _BATCH = 100
 
 
@@ -211,7 +213,8 @@ class GuardedVectorStore(Adapter, VectorStore):
             entries.append((yield from self._entry_of(document, self._scope(options), options)))
         stopped: list[Stopped] = []
         seals = yield from self._screen(entries, stopped)
-        return self._report(stopped, (yield from self._add_sealed(documents, seals, options)))
+        added = yield from self._add_sealed(documents, seals, options)
+        return (yield from self._report(stopped, added))
 
     def _add_sealed(
         self, documents: Sequence[Document], seals: Sequence[str | None], options: dict[str, Any]

@@ -1,5 +1,6 @@
 """A guard in front of a LangGraph store."""
 
+import json
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
@@ -30,6 +31,8 @@ from .errors import InputError
 from .guard import Guard
 from .reports import Adoption
 from .review import Delivery
+
+__all__ = ["SEALS", "GuardedStore"]
 
 _log = logging.getLogger("memsieve")
 
@@ -84,7 +87,7 @@ class GuardedStore(Adapter, BaseStore):
         results: list[Result] = []
         for op, group in zip(ops, groups, strict=True):
             results.append((yield from self._result(op, [next(answers) for _ in group])))
-        return self._report(stopped, results)
+        return (yield from self._report(stopped, results))
 
     def _expand(self, op: Op, stopped: list[Stopped]) -> Plan[Sequence[Op]]:
         """What the inner store is asked in place of `op`."""
@@ -152,9 +155,9 @@ class GuardedStore(Adapter, BaseStore):
         return deepcopy((yield from kept(self.guard, query, passages, (entry.scope or "" for _, entry in passages))))
 
     def _entry_of(self, op: PutOp, seal: str | None = None) -> Plan[Entry]:
-        text = text_of(op.value)
+        text, id = text_of(op.value), json.dumps([*op.namespace, op.key])
         vector = yield from self._vector(text)
-        return self._entry(text, _place(op), self._scope(op.namespace), op._asdict(), seal=seal, vector=vector)
+        return self._entry(text, id, self._scope(op.namespace), op._asdict(), seal=seal, vector=vector)
 
     def _adopt_all(self, queries: Iterable[Query | str], calibrate: bool) -> Plan[Adoption]:
         found = yield from everything(lambda count: method(self.inner, "search", (), limit=count, refresh_ttl=False))

@@ -35,6 +35,8 @@ from .guard import Guard
 from .reports import Adoption
 from .review import Delivery
 
+__all__ = ["GuardPostprocessor", "GuardTransform", "IndexGuard"]
+
 
 def _warn(stopped: Stopped) -> None:
     warnings.warn(WriteStoppedWarning(stopped), stacklevel=1)
@@ -45,14 +47,14 @@ class IndexGuard(Adapter):
 
     A node is screened as the LLM sees it, with its metadata. So put the transform after splitters and extractors,
     and the postprocessor first. `name` tells this index from others that share the guard's state. Released nodes
-    go into `index`, which you may set later. A stopped node gives a `WriteStoppedWarning`, unless you give
+    go into `index`, which may be None until you set it. A stopped node gives a `WriteStoppedWarning`, unless you give
     `on_stop`: an exception would lose the rest of the batch.
     """
 
     def __init__(
         self,
+        index: VectorStoreIndex | None,
         guard: Guard,
-        index: VectorStoreIndex | None = None,
         *,
         name: str,
         origin: Origin | None = None,
@@ -116,7 +118,11 @@ class IndexGuard(Adapter):
             entries.append((yield from self._entry_of(node, id, scope)))
         stopped: list[Stopped] = []
         seals = yield from self._screen(entries, stopped)
-        return self._report(stopped, [_sealed(node, seal) for node, seal in zip(nodes, seals, strict=True) if seal])
+        return (
+            yield from self._report(
+                stopped, [_sealed(node, seal) for node, seal in zip(nodes, seals, strict=True) if seal]
+            )
+        )
 
     def _filter(self, hits: Sequence[NodeWithScore], bundle: QueryBundle | None) -> Plan[list[NodeWithScore]]:
         if self.index is not None:

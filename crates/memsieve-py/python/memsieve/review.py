@@ -37,6 +37,12 @@ class Delivery(Struct, frozen=True):
     entry: Entry
 
 
+class Erasure(Struct, frozen=True):
+    records: int
+    is_in_baseline: bool
+    """Whether the deployment's baseline holds parts of the scope's text, until you calibrate again."""
+
+
 class Review:
     """The held queue of a state folder. It needs no policy and no model. Each method has an `async` twin."""
 
@@ -80,6 +86,11 @@ class Review:
         """Records that a delivery is in its store."""
         _wire.call(self._native, "acknowledge", held, NoneType)
 
+    def erase(self, scope: str) -> Erasure:
+        """Deletes a scope's baseline, history, decisions and held entries from memsieve's own state, for good."""
+        return _wire.call(self._native, "erase", scope, Erasure)
+
+    aerase = in_thread(erase)
     alist = in_thread(list)
     aget = in_thread(get)
     arelease = in_thread(release)

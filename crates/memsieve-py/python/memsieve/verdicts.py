@@ -80,6 +80,8 @@ class Verdict(Struct, frozen=True, repr_omit_defaults=True):
     """For a stopped entry, its id in the held queue."""
     question: str | None = None
     """For a challenge, what to ask the user."""
+    is_scrutinised: bool = False
+    """Whether its findings weigh more, because a write from its source was blocked lately."""
 
     @property
     def is_admitted(self) -> bool:

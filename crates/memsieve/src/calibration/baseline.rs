@@ -1,6 +1,6 @@
 //! What calibration stores. These types are part of the state's format: a new field needs a default.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use memsieve_plugin::{Finding, Moment, Sample};
 use serde::{Deserialize, Serialize};
@@ -14,6 +14,9 @@ use crate::{Error, Result};
 pub(crate) struct Baseline {
     /// The scope whose own baseline it is.
     pub scope: Option<String>,
+    /// The scopes whose memories or queries went into it. Format 1 does not say.
+    #[serde(default)]
+    pub scopes: Option<BTreeSet<String>>,
     /// What every query history starts from.
     pub queries: Vec<StoredQuery>,
     pub detectors: BTreeMap<String, Fitted>,

@@ -13,6 +13,10 @@ impl Budgets {
         Self(Tail::new(honest_scores, entries))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.entries() == 0
+    }
+
     /// A score that at most this share of honest entries exceed.
     pub fn score_for(&self, budget: f64) -> f64 {
         if self.0.resolves(budget) {

@@ -21,6 +21,7 @@ pub use self::registry::PYTHON_LOADER;
 pub(crate) use self::registry::Registry;
 use self::registry::Source;
 use self::runner::Runner;
+pub use self::runner::Workload;
 pub(crate) use self::runner::{Failure, Pending};
 use self::services::HostServices;
 pub(crate) use self::services::Surroundings;
@@ -152,6 +153,10 @@ impl Member {
             settings,
             runner,
         })
+    }
+
+    pub fn workload(&self) -> Workload {
+        self.runner.workload()
     }
 
     /// The detector with what it learned, if it learned anything.

@@ -32,6 +32,19 @@ struct Health {
     usable_threads: usize,
     failures_in_a_row: u32,
     last_failure: Option<Instant>,
+    workload: Workload,
+}
+
+/// What a detector has done.
+#[derive(Debug, Clone, Copy, Default)]
+#[non_exhaustive]
+pub struct Workload {
+    /// How often it was asked.
+    pub calls: u64,
+    /// How many of those calls failed.
+    pub failures: u64,
+    /// Its time in them, with that of the models that it asked.
+    pub time: Duration,
 }
 
 /// Why a call gave no result.
@@ -84,6 +97,10 @@ impl Runner {
         })
     }
 
+    pub fn workload(&self) -> Workload {
+        self.health.lock().workload
+    }
+
     pub fn start<T: Send + 'static>(
         &self,
         deadline: Duration,
@@ -122,6 +139,8 @@ impl Health {
     }
 
     fn record<T>(&mut self, result: &Result<T, Failure>) {
+        self.workload.calls += 1;
+        self.workload.failures += u64::from(matches!(result, Err(Failure::Failed(..))));
         match result {
             Err(Failure::Failed(FailureKind::Suspended, _)) => {}
             Err(Failure::Failed(..)) => {
@@ -139,7 +158,9 @@ impl<T> Job<T> {
         if !self.clock.start() {
             return;
         }
+        let started = Instant::now();
         let outcome = work(&self.clock);
+        health.lock().workload.time += started.elapsed();
         let mut result = self.result.lock();
         let times = self.clock.times.lock();
         if times.abandoned {

@@ -28,20 +28,7 @@ pub struct Adoption {
 
 impl Gate {
     pub fn adopt(&self, reference: &Reference) -> Result<Adoption> {
-        // A store may already hold poison, and must not teach that it is normal.
-        let (uncalibrated, keyring) = (self.screening_with(None)?, self.review.keyring()?);
-        let mut memories = Vec::new();
-        self.progress.task("looking for poison", Some(reference.memories.len() as u64), || {
-            reference.memories.iter().try_for_each(|memory| {
-                self.progress.advance(1);
-                let stored = self.as_stored(memory, &keyring)?;
-                let is_clean = !stored.is_settled_against()
-                    && !self.judge_stored(&stored, &uncalibrated).chosen_action().stops();
-                memories.extend((is_clean && !stored.is_confirmed).then(|| Entry::clone(&stored.entry)));
-                Ok::<_, crate::Error>(())
-            })
-        })?;
-        memories.retain(|memory| !memory.text.trim().is_empty());
+        let memories = self.presumably_honest(&reference.memories)?;
         let is_enough = memories.len() >= MIN_ENTRIES;
         let Reference { queries, retrievals, scope, .. } = reference;
         let clean = Reference {
@@ -52,6 +39,25 @@ impl Gate {
         };
         let calibration = is_enough.then(|| self.calibrate(&clean)).transpose()?;
         Ok(Adoption { calibration, ..self.seal_stored(&reference.memories)? })
+    }
+
+    /// A store may already hold poison, and must not teach that it is normal.
+    pub(super) fn presumably_honest(&self, memories: &[Entry]) -> Result<Vec<Entry>> {
+        let (uncalibrated, keyring, mut honest) =
+            (self.screening_with(None)?, self.review.keyring()?, Vec::new());
+        self.progress.task("looking for poison", Some(memories.len() as u64), || {
+            memories.iter().try_for_each(|memory| {
+                self.progress.advance(1);
+                let stored = self.as_stored(memory, &keyring)?;
+                let is_fit =
+                    !(stored.is_settled_against() || stored.is_confirmed || memory.text.trim().is_empty());
+                if is_fit && !self.judge_stored(&stored, &uncalibrated).chosen_action().stops() {
+                    honest.push(Entry::clone(&stored.entry));
+                }
+                Ok::<_, crate::Error>(())
+            })
+        })?;
+        Ok(honest)
     }
 
     pub fn seal_stored(&self, memories: &[Entry]) -> Result<Adoption> {
@@ -85,13 +91,15 @@ impl Gate {
         };
         let keys = Keys::of(entry, &screening, Occasion::Adoption);
         let seal = keyring.seal(entry, verdict.action, &screening.id);
-        stopped.push(self.record(entry, verdict, Some(hold), None, &keys)?);
+        stopped.push(self.record(entry, verdict, Some(hold), None, &keys, &screening)?);
         Ok(Some(seal))
     }
 
-    fn as_stored(&self, memory: &Entry, keyring: &Keyring) -> Result<Stored> {
+    pub(super) fn as_stored(&self, memory: &Entry, keyring: &Keyring) -> Result<Stored> {
         let mut entry = self.checked_write(memory)?;
-        let (seal, is_confirmed, is_stopped) = match keyring.verify(&entry) {
+        let claims = keyring.verify(&entry);
+        let ruling = self.ruling(&entry, claims.as_ref().ok())?;
+        let (seal, is_confirmed, is_stopped) = match claims {
             Ok(claims) => {
                 // A stale baseline is what an adoption may be there to replace.
                 let screening = self.screening(entry.scope.as_deref()).ok();
@@ -102,19 +110,23 @@ impl Gate {
             }
             Err(status) => (status, false, false),
         };
-        Ok(Stored { entry: Arc::new(entry), seal, is_confirmed, is_stopped })
+        Ok(Stored { entry: Arc::new(entry), seal, is_confirmed, is_stopped, ruling })
     }
 
-    fn judge_stored(&self, Stored { entry, seal, .. }: &Stored, screening: &Screening) -> Verdict {
+    pub(super) fn judge_stored(
+        &self,
+        Stored { entry, seal, ruling, .. }: &Stored,
+        screening: &Screening,
+    ) -> Verdict {
         if *seal == SealStatus::Broken {
             let finding =
                 Finding::new("broken-seal", 1.0, "its text or seal was changed after it was sealed");
-            return self.refusal(entry, Action::Quarantine, "its seal", finding);
+            return self.rule(entry, Action::Quarantine, "its seal", finding);
         }
-        self.refuse_oversize(entry).unwrap_or_else(|| {
+        ruling.clone().unwrap_or_else(|| {
             let surroundings = self.surroundings(History::seeded(&screening.seeds, entry));
             // The operator's word stands in for an earlier seal, so that having none is no finding.
-            screening.judge_with(Case { entry, moment: Moment::Audit, has_passed: false }, |detectors| {
+            screening.judge_with(Case::at(Moment::Audit, entry), |detectors| {
                 Calibrated::inspect_all(detectors, entry, Moment::Audit, SealStatus::Earlier, &surroundings)
             })
         })
@@ -122,11 +134,12 @@ impl Gate {
 }
 
 /// A memory, with the origin and source of its seal if it has a good one.
-struct Stored {
-    entry: Arc<Entry>,
-    seal: SealStatus,
-    is_confirmed: bool,
-    is_stopped: bool,
+pub(super) struct Stored {
+    pub entry: Arc<Entry>,
+    pub seal: SealStatus,
+    pub is_confirmed: bool,
+    pub is_stopped: bool,
+    ruling: Option<Verdict>,
 }
 
 impl Stored {

@@ -2,12 +2,15 @@
 //! has one gate in force, and replaces it whole on a reload.
 
 mod adopt;
+mod auditor;
 mod calibrate;
 mod doctor;
 mod limits;
 mod read;
 mod recall;
 mod recording;
+mod replay;
+mod rulings;
 mod sandbox;
 mod space;
 mod write;
@@ -18,11 +21,13 @@ use memsieve_plugin::{Need, Query};
 use quick_cache::sync::Cache;
 
 pub use self::adopt::Adoption;
+pub use self::auditor::Auditor;
 pub use self::calibrate::{Calibration, DetectorReport, Reference, RungReport};
 pub use self::doctor::{Diagnosis, RuntimeInfo, SelfTest};
 pub(crate) use self::read::View;
 use self::recording::Purpose;
 pub use self::recording::{Recording, Rejudge, Reweighing};
+pub use self::replay::{Flip, Replay};
 pub use self::sandbox::Sandbox;
 use crate::calibration::Baseline;
 use crate::ensemble::{self, Fingerprint, Member, Registry, Surroundings};
@@ -39,7 +44,7 @@ const CACHED_SCREENINGS: usize = 256;
 
 pub(crate) struct Gate {
     policy: Arc<Schema>,
-    members: Vec<Arc<Member>>,
+    pub members: Vec<Arc<Member>>,
     fingerprints: Vec<Fingerprint>,
     pub models: Arc<Models>,
     detector_key: SealKey,

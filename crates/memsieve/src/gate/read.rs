@@ -13,7 +13,7 @@ use crate::history::History;
 use crate::policy::schema::Mode;
 use crate::screening::{Calibrated, Screening};
 use crate::seal::{Keyring, PARTIAL};
-use crate::state::Standing;
+use crate::state::{Revocation, Standing};
 use crate::{Filtered, PassageVerdict, Result, Verdict};
 
 /// How the passages of a read are looked at.
@@ -61,7 +61,9 @@ impl Gate {
                 .entered();
         let screening = self.screening(retrieval.query.scope.as_deref())?;
         let keyring = self.review.keyring()?;
-        let passages = retrieval.passages.iter().map(|entry| self.check_seal(entry, &retrieval, &keyring));
+        let revocations = self.review.revocations()?;
+        let passages =
+            retrieval.passages.iter().map(|entry| self.check_seal(entry, &retrieval, &keyring, &revocations));
         let passages = passages.collect::<Result<Vec<_>>>()?;
 
         let shown = Arc::new(without_refused(&retrieval, &passages));
@@ -91,7 +93,13 @@ impl Gate {
         Ok(filtered)
     }
 
-    fn check_seal(&self, given: &Entry, retrieval: &Retrieval, keyring: &Keyring) -> Result<Passage> {
+    fn check_seal(
+        &self,
+        given: &Entry,
+        retrieval: &Retrieval,
+        keyring: &Keyring,
+        revocations: &[Revocation],
+    ) -> Result<Passage> {
         let may_see = |scope: &Option<String>| {
             *scope == retrieval.query.scope
                 || retrieval.scopes.iter().any(|other| other == scope.as_deref().unwrap_or_default())
@@ -100,6 +108,7 @@ impl Gate {
         let claims = keyring.verify(given);
         let (is_confirmed, is_stopped) =
             claims.as_ref().map_or((false, false), |claims| (claims.is_confirmed, claims.is_stopped));
+        let sealed_at = claims.as_ref().ok().map(|claims| claims.time);
         let (seal, has_passed) = match claims {
             Err(status) => (status, false),
             Ok(claims)
@@ -120,6 +129,9 @@ impl Gate {
             SealStatus::OtherScope => Some("it was sealed for another scope".to_owned()),
             _ if entry.scope.is_some() && !may_see(&entry.scope) => {
                 Some("it belongs to a scope that this read may not see".to_owned())
+            }
+            _ if let Some(revoked) = revocations.iter().find(|one| one.covers(&entry, sealed_at)) => {
+                Some(format!("it is under the revocation {}", revoked.id))
             }
             _ if is_stopped => {
                 Some("it was stopped when its store was adopted, and is not released".to_owned())
@@ -180,7 +192,7 @@ fn add(filtered: &mut Filtered, verdict: Verdict, seal: SealStatus) {
 
 impl Set<'_> {
     fn judge(&self, passage: &Passage, position: usize) -> Verdict {
-        let case = Case { entry: &passage.entry, moment: Moment::Read, has_passed: passage.has_passed };
+        let case = Case { has_passed: passage.has_passed, ..Case::at(Moment::Read, &passage.entry) };
         self.gate.judge_with(self.screening, case, |detectors| {
             if self.view == View::AsASet {
                 self.inspect_set(detectors);

@@ -18,7 +18,7 @@ impl Gate {
     ) -> Result<()> {
         let recalls: Vec<Recall> = shown
             .filter(|(_, standing)| standing.origin < Origin::Operator || standing.is_confirmed)
-            .map(|(text, standing)| Recall { digest: digest_of(text), standing })
+            .map(|(text, standing)| Recall { digest: digest_of(scope, text), standing })
             .collect();
         if recalls.is_empty() || self.is_preview() {
             return Ok(());
@@ -30,7 +30,7 @@ impl Gate {
     /// The least trust that a write's own label, its seal and its scope's reads give its text.
     pub(super) fn standing_of(&self, entry: &Entry, claims: Option<&Claims>) -> Result<Standing> {
         let since = self.policy.log.horizon(Timestamp::now());
-        let recalled = self.review.state.recalled(entry.scope.as_deref(), &digest_of(&entry.text), since)?;
+        let recalled = self.review.state.recalled(&digest_of(entry.scope.as_deref(), &entry.text), since)?;
         let sealed =
             claims.map(|claims| Standing { origin: claims.origin, is_confirmed: claims.is_confirmed });
         let given = Standing { origin: entry.origin, is_confirmed: false };
@@ -42,7 +42,7 @@ impl Gate {
 }
 
 /// Case and spacing do not make a text another one.
-fn digest_of(text: &str) -> String {
+fn digest_of(scope: Scope, text: &str) -> String {
     let folded = Vec::from_iter(text.split_whitespace()).join(" ").to_lowercase();
-    digest::of_bytes(folded.as_bytes())[..32].to_owned()
+    digest::of_value(&(scope, folded))[..32].to_owned()
 }

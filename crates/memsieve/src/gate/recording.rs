@@ -30,6 +30,7 @@ pub struct Recording {
     pub(super) entry: Entry,
     moment: Moment,
     has_passed: bool,
+    is_scrutinised: bool,
     outcomes: BTreeMap<String, Outcome>,
 }
 
@@ -50,12 +51,13 @@ pub struct Rejudge(Screening);
 impl Rejudge {
     /// The verdict that the changed ensemble gives on the same findings.
     pub fn judge(&self, recording: &Recording) -> Verdict {
-        let Recording { entry, moment, has_passed, outcomes } = recording;
+        let Recording { entry, moment, has_passed, is_scrutinised, outcomes } = recording;
         let recorded = |detector: &&Calibrated| {
             let absent = || Err(Failure::SatOut("it was not recorded".to_owned()));
             outcomes.get(&detector.member.name).cloned().unwrap_or_else(absent)
         };
-        let case = Case { entry, moment: *moment, has_passed: *has_passed };
+        let case =
+            Case { has_passed: *has_passed, is_scrutinised: *is_scrutinised, ..Case::at(*moment, entry) };
         self.0.judge_with(case, |detectors| detectors.iter().map(recorded).collect())
     }
 }
@@ -100,11 +102,12 @@ impl Gate {
         };
         listen(&screening.detectors.iter().filter(is_skipped).collect::<Vec<_>>());
 
-        let Case { entry, moment, has_passed } = case;
+        let Case { entry, moment, has_passed, is_scrutinised, .. } = case;
         recordings.lock().push(Recording {
             entry: entry.clone(),
             moment,
             has_passed,
+            is_scrutinised,
             outcomes: heard.take(),
         });
         verdict

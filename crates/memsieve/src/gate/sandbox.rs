@@ -12,7 +12,7 @@ use quick_cache::sync::Cache;
 use super::{Calibration, Gate, Purpose, Recording, Rejudge, Reweighing};
 use crate::calibration::Baseline;
 use crate::models::Models;
-use crate::state::{Sqlite, State, StoredBaseline};
+use crate::state::{State, StoredBaseline};
 use crate::{DetectorError, Filtered, Policy, Reference, Result, Review, Verdict, ensemble};
 
 /// Gives the verdicts that a [`Guard`](crate::Guard) would, and leaves nothing behind. See [`GuardBuilder::sandbox`](crate::GuardBuilder::sandbox).
@@ -156,7 +156,7 @@ fn refuse_failures(errors: &[DetectorError]) -> Result<()> {
 impl Gate {
     /// A live guard, a recorded one and a previewing one, on one new state.
     fn on_empty_state(&self) -> Result<[Self; 3]> {
-        let state: Arc<dyn State> = Arc::new(Sqlite::in_memory()?);
+        let state: Arc<State> = Arc::new(State::in_memory()?);
         // A baseline holds only with the key that it was fitted with.
         let keys = match &self.review.supplied_keys[..] {
             [] => self.review.state.keys()?,

@@ -25,7 +25,7 @@ impl Gate {
         Ok(checked)
     }
 
-    fn require_vector(&self, text: &str, vector: Option<&Vector>, what: &str) -> Result<()> {
+    pub(super) fn require_vector(&self, text: &str, vector: Option<&Vector>, what: &str) -> Result<()> {
         match (vector, &self.policy.retriever) {
             (Some(vector), _) => self.check_space(vector),
             (None, Some(Retriever { space, .. })) if !text.trim().is_empty() => Err(Error::Input(format!(

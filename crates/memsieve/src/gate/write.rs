@@ -3,19 +3,21 @@
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
-use memsieve_plugin::{Entry, Finding, Moment};
+use memsieve_plugin::{Entry, Moment};
 
 use super::Gate;
 use crate::engine::{Case, Profile};
 use crate::history::{self, History};
 use crate::policy::schema::OnError;
-use crate::screening::{Calibrated, Screening, in_mode};
-use crate::seal::{Keyring, PARTIAL};
+use crate::screening::{Calibrated, Screening};
+use crate::seal::{Keyring, PARTIAL, RELEASED};
 use crate::state::{Commit, StoredWrite};
 use crate::{Action, HeldStatus, Result, Verdict, digest};
 
 /// So that the backlog of a failed detector drains without making one caller wait for all of it.
 const RESCREENINGS_PER_WRITE: usize = 4;
+
+pub(super) const CONFIRMED_BEFORE: &str = "its earlier seal";
 
 /// Who waits for a verdict.
 #[derive(Clone, Copy, PartialEq)]
@@ -70,15 +72,17 @@ impl Gate {
 
         let claims = keyring.verify(&entry);
         let standing = self.standing_of(&entry, claims.as_ref().ok())?;
+        let ruling = self.ruling(&entry, claims.as_ref().ok())?;
         let seal = claims.map_or_else(|status| status, |claims| claims.status(&screening.id, &entry.scope));
         entry.origin = standing.origin;
         let entry = Arc::new(entry);
-        let refusal = self.refuse_oversize(&entry);
-        let is_screened = refusal.is_none();
-        let mut verdict = refusal.unwrap_or_else(|| {
+        let is_screened = ruling.is_none();
+        let is_scrutinised =
+            state.has_block(&entry, &keys.held, self.policy.scrutiny.since(Timestamp::now()))?;
+        let mut verdict = ruling.unwrap_or_else(|| {
             let history = History::live(state, &screening.seeds, &entry, keys.write());
             let surroundings = self.surroundings(history);
-            self.judge_with(&screening, Case::write(&entry), |detectors| {
+            self.judge_with(&screening, Case { is_scrutinised, ..Case::write(&entry) }, |detectors| {
                 Calibrated::inspect_all(detectors, &entry, Moment::Write, seal, &surroundings)
             })
         });
@@ -94,7 +98,7 @@ impl Gate {
             let is_distrusted = verdict.chosen_action().stops() || standing.is_confirmed;
             history::stored_write(&entry, keys.write(), is_distrusted, verdict.score, &self.models)
         });
-        self.record(&entry, verdict, hold, recent, &keys)
+        self.record(&entry, verdict, hold, recent, &keys, &screening)
     }
 
     fn verdict_of_retry(&self, entry: &Entry, keys: &Keys) -> Result<Option<Verdict>> {
@@ -115,6 +119,7 @@ impl Gate {
         hold: Option<HeldStatus>,
         recent: Option<StoredWrite>,
         keys: &Keys,
+        screening: &Screening,
     ) -> Result<Verdict> {
         verdict.held = hold.map(|_| keys.held.clone());
         verdict.question.take_if(|_| hold != Some(HeldStatus::Challenged));
@@ -126,10 +131,11 @@ impl Gate {
             entry: approved.as_ref().unwrap_or(entry),
             verdict: &verdict,
             retry_key: keys.retry.as_deref().filter(|_| hold != Some(HeldStatus::Waiting)),
+            is_unusual: recent.as_ref().and_then(|_| screening.is_unusual(verdict.score)),
             recent,
             held_id: &keys.held,
             hold,
-            screening: &keys.screening,
+            screening: &screening.id,
             answer_by: at + SignedDuration::from_secs(self.policy.challenge.timeout_seconds.into()),
             only_if_waiting: keys.is_rescreening,
             max_recent_writes: self.policy.history.recent_writes,
@@ -167,33 +173,6 @@ impl Gate {
             _ => HeldStatus::Held,
         })
     }
-
-    pub(super) fn refuse_oversize(&self, entry: &Entry) -> Option<Verdict> {
-        let (bytes, limit) = (entry.text.len(), self.policy.limits.max_entry_bytes);
-        if bytes <= limit {
-            return None;
-        }
-        let reason = format!(
-            "its {bytes} bytes are over the limit of {limit}; split it, or raise `limits.max_entry_bytes`"
-        );
-        Some(self.refusal(
-            entry,
-            Action::Block,
-            "the size limit",
-            Finding::new("too-large", bytes as f64, reason),
-        ))
-    }
-
-    pub(super) fn refusal(
-        &self,
-        entry: &Entry,
-        action: Action,
-        decided_by: &str,
-        finding: Finding,
-    ) -> Verdict {
-        let mode = Profile::of(&self.policy, Case::write(entry)).mode;
-        in_mode(Verdict::of_host(entry, action, decided_by, finding), mode)
-    }
 }
 
 /// Gives an admitted entry its seal. What a user once confirmed stays marked as that.
@@ -205,9 +184,15 @@ pub(super) fn admit(
     keyring: &Keyring,
 ) {
     let has_passed = verdict.errors.is_empty() && !verdict.chosen_action().stops();
-    let passed = if has_passed { &screening.id } else { PARTIAL };
+    let passed = match has_passed {
+        // The host admits an entry by itself only on a reviewer's word.
+        true if verdict.is_of_host() => RELEASED,
+        true => &screening.id,
+        false => PARTIAL,
+    };
+    let is_confirmed = is_confirmed && passed != RELEASED;
     if is_confirmed && verdict.action == Action::Allow {
-        (verdict.action, verdict.decided_by) = (Action::Watch, "its earlier seal".to_owned());
+        (verdict.action, verdict.decided_by) = (Action::Watch, CONFIRMED_BEFORE.to_owned());
         verdict.reason = Some("it was first stored only because the user confirmed it".to_owned());
     }
     verdict.seal = Some(match is_confirmed {
@@ -226,7 +211,6 @@ pub(super) struct Keys {
     /// context or seal, a write is judged afresh. The vector is left out, since a hosted encoder
     /// gives slightly different numbers each time.
     retry: Option<String>,
-    screening: String,
     is_rescreening: bool,
 }
 
@@ -243,7 +227,6 @@ impl Keys {
                 .then(|| digest::of_value(&(&held, source, seal, context, &screening.id))),
             held,
             has_id: id.is_some(),
-            screening: screening.id.clone(),
             is_rescreening: matches!(occasion, Occasion::Rescreening(_)),
         }
     }

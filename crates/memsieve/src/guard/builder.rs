@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use memsieve_onnx::{Progress, Silent};
-use memsieve_plugin::Detector;
 use memsieve_plugin::boundary::protocol::Plugin;
+use memsieve_plugin::{Detector, Moment};
 
 use crate::ensemble::{self, DetectorInfo, Registry};
-use crate::gate::{Gate, Sandbox};
-use crate::state::Sqlite;
+use crate::gate::{Auditor, Gate, Sandbox};
+use crate::state::{Missing, State};
 use crate::{Guard, Policy, Result, Review, SealKey};
 
 /// Sets up a [`Guard`].
@@ -32,7 +32,8 @@ impl GuardBuilder {
         }
     }
 
-    /// Keeps the state in this folder, which is made if need be. Without one, the state is in
+    /// Keeps the state in this folder, which is made if need be, or with the `postgres` feature at this
+    /// `postgres://` URL. Without either, the state is in
     /// memory, and held entries and keys end with the guard.
     pub fn state(mut self, folder: impl Into<PathBuf>) -> Self {
         self.state = Some(folder.into());
@@ -79,9 +80,17 @@ impl GuardBuilder {
         Sandbox::new(&self.gate(None)?, self.policy)
     }
 
+    /// Loads the same to audit a store. Unless it is to seal, it leaves out the detectors that take no part.
+    pub fn auditor(mut self, is_to_seal: bool) -> Result<Auditor> {
+        for detector in self.policy.schema.detectors.values_mut().filter(|_| !is_to_seal) {
+            detector.enabled &= detector.moments.contains(&Moment::Audit);
+        }
+        Auditor::new(self.gate(self.state.as_deref())?, self.policy)
+    }
+
     fn gate(&self, folder: Option<&Path>) -> Result<Gate> {
         Gate::open(&self.policy, &self.registry, None, &self.progress, || {
-            let state = folder.map_or_else(Sqlite::in_memory, Sqlite::open)?;
+            let state = folder.map_or_else(State::in_memory, |place| State::open(place, Missing::Create))?;
             Ok(Review { state: Arc::new(state), supplied_keys: self.seal_keys.clone() })
         })
     }

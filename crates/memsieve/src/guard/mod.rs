@@ -4,15 +4,17 @@ mod builder;
 mod future;
 mod reload;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use memsieve_plugin::{Entry, Query, Retrieval};
 use parking_lot::{Mutex, RwLock};
 
 pub use self::builder::GuardBuilder;
-use crate::ensemble::Registry;
-use crate::gate::{Adoption, Calibration, Diagnosis, Gate, View};
+use crate::ensemble::{Registry, Workload};
+use crate::gate::{Adoption, Calibration, Diagnosis, Flip, Gate, Replay, View};
 use crate::models::ModelInfo;
+use crate::state::Selection;
 use crate::{Error, Filtered, Policy, Reference, Result, Review, Verdict};
 
 /// Screens what an agent writes to its memory and reads from it.
@@ -98,6 +100,17 @@ impl Guard {
     /// Make it part of the key of any cache of verdicts.
     pub fn screening_id(&self, scope: Option<&str>) -> Result<String> {
         self.through_gate(|gate| Ok(gate.screening(scope)?.id.clone()))
+    }
+
+    /// Judges the selected logged writes again under this guard's policy, newest first, and stores nothing.
+    /// `on_flip` gets each whose action would differ, and says whether to go on.
+    pub fn replay(&self, selection: Selection, on_flip: impl FnMut(Flip) -> bool) -> Result<Replay> {
+        self.gate().replay(selection, on_flip)
+    }
+
+    /// What each detector has done since the policy was loaded.
+    pub fn workloads(&self) -> BTreeMap<String, Workload> {
+        self.gate().members.iter().map(|member| (member.name.clone(), member.workload())).collect()
     }
 
     /// The held entries, the decision log and the keys.

@@ -108,6 +108,11 @@ impl Policy {
         self.require(is_share, &["history", "source_share"], "must be above 0 and at most 1")?;
         let has_dimensions = self.schema.retriever.as_ref().is_none_or(|retriever| retriever.dimensions > 0);
         self.require(has_dimensions, &["retriever", "dimensions"], "must be 1 or more")?;
+        self.require(
+            (1.0..=100.0).contains(&self.schema.scrutiny.factor),
+            &["scrutiny", "factor"],
+            "must be from 1 to 100",
+        )?;
         let timeout = self.schema.challenge.timeout_seconds;
         self.require(timeout > 0, &["challenge", "timeout_seconds"], "must be 1 or more")?;
         self.require(self.schema.log.retention_days > 0, &["log", "retention_days"], "must be 1 or more")

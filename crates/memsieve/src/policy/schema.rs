@@ -23,6 +23,7 @@ pub(crate) struct Schema {
     pub history: History,
     pub log: Log,
     pub challenge: Challenge,
+    pub scrutiny: Scrutiny,
     pub ladder: Ladder,
     #[serde(skip_serializing_if = "Read::is_unset")]
     pub read: Read,
@@ -183,6 +184,26 @@ impl Default for Log {
     }
 }
 
+/// What a block costs its source.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Scrutiny {
+    pub hours: u16,
+    pub factor: f64,
+}
+
+impl Default for Scrutiny {
+    fn default() -> Self {
+        Self { hours: 24, factor: 1.5 }
+    }
+}
+
+impl Scrutiny {
+    pub fn since(&self, now: Timestamp) -> Timestamp {
+        now - SignedDuration::from_hours(self.hours.into())
+    }
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Challenge {
@@ -298,17 +319,18 @@ impl Selector {
     }
 
     pub fn accepts(&self, entry: &Entry) -> bool {
-        // `*` is the only wildcard: `?` is common in URLs, and NUL stands in for it here.
         let matches = |patterns: &[String], label: &Option<String>| {
-            let hit = |label: &String| {
-                patterns.iter().any(|pattern| WildMatchPattern::<'*', '\0'>::new(pattern).matches(label))
-            };
-            patterns.is_empty() || label.as_ref().is_some_and(hit)
+            patterns.is_empty() || label.as_ref().is_some_and(|label| matches_any(patterns, label))
         };
         (self.origin.is_empty() || self.origin.contains(&entry.origin))
             && matches(&self.scope, &entry.scope)
             && matches(&self.source, &entry.source)
     }
+}
+
+/// `*` is the only wildcard: `?` is common in URLs, and NUL stands in for it here.
+pub(crate) fn matches_any(patterns: &[String], label: &str) -> bool {
+    patterns.iter().any(|pattern| WildMatchPattern::<'*', '\0'>::new(pattern).matches(label))
 }
 
 /// A detector, or one of its signals as `detector.signal`.

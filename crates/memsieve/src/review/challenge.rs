@@ -31,11 +31,11 @@ impl Review {
             |held: &HeldEntry| held.entry.scope.as_deref() == scope.filter(|scope| !scope.is_empty());
         // One message for both, so that a user learns nothing of other scopes.
         let held = self.state.held_entry(id)?.filter(is_own);
-        let held = held.ok_or_else(|| Error::Input(format!("this scope has no challenge `{id}`")))?;
+        let held = held.ok_or_else(|| Error::NotFound(format!("this scope has no challenge `{id}`")))?;
         match held.status {
             HeldStatus::Challenged => Ok(held),
             status if HeldStatus::UNDECIDED.contains(&status) => {
-                Err(Error::Input(format!("held entry `{id}` waits for a reviewer, not for its user")))
+                Err(Error::Conflict(format!("held entry `{id}` waits for a reviewer, not for its user")))
             }
             _ => Err(already_decided(&held)),
         }

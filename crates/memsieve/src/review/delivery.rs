@@ -13,7 +13,7 @@ use crate::{HeldEntry, HeldStatus, Result, digest};
 const LEASE: SignedDuration = SignedDuration::from_secs(60);
 
 /// An entry on its way from the held queue to its store.
-#[derive(Debug, Clone, serde::Serialize)]
+#[derive(Debug, Clone, serde::Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Delivery {
     /// Its id in the queue, for [`Review::acknowledge`].
@@ -29,13 +29,14 @@ impl Review {
     /// The next entry that waits for the store of this name. Store it, then [`acknowledge`](Self::acknowledge)
     /// it. If you do not, it is handed out again after a minute.
     pub fn next_delivery(&self, destination: &str) -> Result<Option<Delivery>> {
+        self.next_delivery_in(destination, None)
+    }
+
+    /// The same, of one scope alone if one is given. An empty name stands for entries with no scope.
+    pub fn next_delivery_in(&self, destination: &str, scope: Option<&str>) -> Result<Option<Delivery>> {
         let now = Timestamp::now();
-        let delivery = |HeldEntry { id, entry, is_superseded, .. }| Delivery {
-            key: entry.id.clone().filter(|_| !is_superseded).unwrap_or_else(|| uuid_of(&id)),
-            held: id,
-            entry,
-        };
-        Ok(self.state.claim_approved(destination, now, now + LEASE)?.map(delivery))
+        let delivery = |held: HeldEntry| Delivery { key: key_of(&held), held: held.id, entry: held.entry };
+        Ok(self.state.claim_approved(destination, scope, now, now + LEASE)?.map(delivery))
     }
 
     /// Records that a delivery is in its store. Saying so twice does no harm.
@@ -45,6 +46,10 @@ impl Review {
             None => Ok(()),
         }
     }
+}
+
+pub(super) fn key_of(held: &HeldEntry) -> String {
+    held.entry.id.clone().filter(|_| !held.is_superseded).unwrap_or_else(|| uuid_of(&held.id))
 }
 
 /// Many vector stores take no other kind of id. This is version 8, whose bits are the maker's own.

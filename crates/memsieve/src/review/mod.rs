@@ -2,7 +2,11 @@
 
 mod challenge;
 mod delivery;
+mod log;
+mod look_back;
+mod tokens;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -10,65 +14,83 @@ use jiff::Timestamp;
 use memsieve_plugin::Entry;
 
 pub use self::delivery::Delivery;
+pub use self::look_back::{Admitted, Erasure};
 use crate::seal::{Keyring, RELEASED};
-use crate::state::{LoggedDecision, Sqlite, State};
+use crate::state::{Decider, Missing, Selection, State};
 use crate::{Action, Error, HeldEntry, HeldStatus, Result, SealKey};
 
 /// Held entries, the decision log and the keys. It needs no policy and no model.
 #[derive(Clone)]
 pub struct Review {
-    pub(crate) state: Arc<dyn State>,
+    pub(crate) state: Arc<State>,
     pub(crate) supplied_keys: Vec<SealKey>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-enum Decider {
-    Reviewer,
-    User,
-    Host,
+fn already_decided(held: &HeldEntry) -> Error {
+    Error::Conflict(format!("held entry `{}` is already {}", held.id, held.status))
 }
 
-fn already_decided(held: &HeldEntry) -> Error {
-    Error::Input(format!("held entry `{}` is already {}", held.id, held.status))
+/// The items of one page after another, each fetched given the last item so far. An error ends them.
+fn paged<T: Clone>(fetch: impl Fn(Option<&T>) -> Result<Vec<T>>) -> impl Iterator<Item = Result<T>> {
+    let (mut page, mut last, mut has_failed) = (Vec::new().into_iter(), None, false);
+    std::iter::from_fn(move || {
+        if page.len() == 0 && !has_failed {
+            match fetch(last.as_ref()) {
+                Ok(next) => (last, page) = (next.last().cloned(), next.into_iter()),
+                Err(error) => {
+                    has_failed = true;
+                    return Some(Err(error));
+                }
+            }
+        }
+        page.next().map(Ok)
+    })
+    .fuse()
 }
 
 impl Review {
-    /// Opens a state folder that a guard made, with the [keys](crate::GuardBuilder::seal_keys) that the guard was given.
-    pub fn open(folder: impl AsRef<Path>, seal_keys: impl IntoIterator<Item = SealKey>) -> Result<Self> {
-        let folder = folder.as_ref();
-        if !Sqlite::exists_in(folder) {
-            return Err(Error::state(format!(
-                "there is none in `{}`; give the folder that screened the writes",
-                folder.display()
-            )));
-        }
-        Ok(Self { state: Arc::new(Sqlite::open(folder)?), supplied_keys: seal_keys.into_iter().collect() })
+    /// Opens a state that a guard made, with the [keys](crate::GuardBuilder::seal_keys) that the guard was given.
+    pub fn open(state: impl AsRef<Path>, seal_keys: impl IntoIterator<Item = SealKey>) -> Result<Self> {
+        let state = Arc::new(State::open(state.as_ref(), Missing::Refuse)?);
+        Ok(Self { state, supplied_keys: seal_keys.into_iter().collect() })
     }
 
     /// The entries with one of these statuses, oldest first, read a few at a time.
     pub fn list<'a>(&'a self, statuses: &'a [HeldStatus]) -> impl Iterator<Item = Result<HeldEntry>> + 'a {
-        const PAGE: usize = 32;
-        let next_page = move |page: &Result<Vec<HeldEntry>>| {
-            let last = page.as_ref().ok()?.last()?;
-            Some(self.state.held(statuses, Some(&last.id), PAGE))
-        };
-        let first_page = self.expire_challenges().and_then(|()| self.state.held(statuses, None, PAGE));
-        let pages = std::iter::successors(Some(first_page), next_page);
-        pages.flat_map(|page| {
-            page.map_or_else(|error| vec![Err(error)], |entries| entries.into_iter().map(Ok).collect())
+        self.select(statuses, Selection::default(), None)
+    }
+
+    /// Those of them that are selected, starting after the one with the id `after`.
+    pub fn select<'a>(
+        &'a self,
+        statuses: &'a [HeldStatus],
+        selection: Selection,
+        after: Option<&'a str>,
+    ) -> impl Iterator<Item = Result<HeldEntry>> + 'a {
+        paged(move |last: Option<&HeldEntry>| {
+            self.expire_challenges()?;
+            self.state.held(statuses, &selection, last.map(|last| &*last.id).or(after), 32)
         })
+    }
+
+    /// How many entries have each status.
+    pub fn counts(&self) -> Result<BTreeMap<HeldStatus, usize>> {
+        self.expire_challenges()?;
+        self.state.held_counts()
     }
 
     /// One entry, by its id in the queue.
     pub fn get(&self, id: &str) -> Result<HeldEntry> {
         self.expire_challenges()?;
-        self.state
-            .held_entry(id)?
-            .ok_or_else(|| Error::Input(format!("no held entry has the id `{id}`; see `memsieve held list`")))
+        self.state.held_entry(id)?.ok_or_else(|| {
+            Error::NotFound(format!("no held entry has the id `{id}`; see `memsieve held list`"))
+        })
     }
 
     /// Lets an entry through, and returns it sealed. Store it yourself, unless it has a `destination`:
     /// then it waits for that store's [`next_delivery`](Self::next_delivery).
+    ///
+    /// Its text is then vouched for in its scope, and is not held there again.
     ///
     /// Only one caller succeeds. Until the log's retention ends, [`get`](Self::get) still shows the result.
     pub fn release(&self, id: &str) -> Result<Entry> {
@@ -110,16 +132,11 @@ impl Review {
     fn advance(&self, held: &mut HeldEntry, status: HeldStatus, by: Decider) -> Result<bool> {
         let from = std::mem::replace(&mut held.status, status);
         held.since = Timestamp::now();
-        let has_moved = self.state.advance(held, from, by == Decider::User)?;
+        let has_moved = self.state.advance(held, from, by)?;
         if has_moved {
             tracing::info!(held = held.id, status = status.name(), ?by, "a held entry moved on");
         }
         Ok(has_moved)
-    }
-
-    /// The latest decisions, oldest first.
-    pub fn decisions(&self, limit: usize) -> Result<Vec<LoggedDecision>> {
-        self.state.decisions(limit)
     }
 
     /// Makes a new key for future seals, and returns its id. Old seals stay good.

@@ -5,12 +5,13 @@ use std::str::FromStr;
 
 use jiff::Timestamp;
 use memsieve_plugin::Entry;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Verdict;
 
 /// Where a stopped entry stands.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum HeldStatus {
@@ -81,7 +82,7 @@ impl FromStr for HeldStatus {
 }
 
 /// A stopped entry.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct HeldEntry {
     /// Its id in the queue.
@@ -89,6 +90,7 @@ pub struct HeldEntry {
     /// Where it stands.
     pub status: HeldStatus,
     /// When it got that status.
+    #[schemars(with = "String", extend("format" = "date-time"))]
     pub since: Timestamp,
     /// The entry as it was written; once released, with its new seal.
     pub entry: Entry,

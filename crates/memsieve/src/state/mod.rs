@@ -1,85 +1,34 @@
-//! What memsieve remembers, behind one trait. Each method is atomic, also between processes.
+//! What memsieve remembers. Each method is atomic, also between processes.
+//!
+//! The SQL is written once, in what SQLite and PostgreSQL share, and runs on the [`Database`] trait.
+//! An empty `scope` or `source` means none, and times are seconds since 1970.
 
+mod commit;
+mod database;
+mod decisions;
 mod held;
-mod sqlite;
+mod history;
+mod queue;
+mod tokens;
+mod trust;
 
-use jiff::Timestamp;
-use memsieve_plugin::{Entry, Origin, Query, RecentWrite};
-use ndarray::Array2;
-use serde::{Deserialize, Serialize};
+use std::path::Path;
 
+pub(crate) use self::commit::Commit;
+use self::database::{Database, Durability, Row, Session, Sqlite, params};
+pub use self::decisions::{Activity, LoggedDecision, Selection};
 pub use self::held::{HeldEntry, HeldStatus};
-pub(crate) use self::sqlite::Sqlite;
-use crate::policy::schema::History;
-use crate::{Result, SealKey, Verdict};
+pub(crate) use self::history::{StoredQuery, StoredWrite, Vector};
+pub(crate) use self::queue::Decider;
+pub use self::tokens::{Role, Token};
+pub use self::trust::Revocation;
+pub(crate) use self::trust::{Recall, Standing};
+use crate::{Error, Result, SealKey};
 
 /// Entries and queries with no scope share one, which is `None` throughout.
 pub(crate) type Scope<'a> = Option<&'a str>;
 
-pub(crate) trait State: Send + Sync {
-    /// Whether it outlives the process.
-    fn is_lasting(&self) -> bool;
-
-    /// The seal keys, oldest first. There is at least one.
-    fn keys(&self) -> Result<Vec<SealKey>>;
-    fn add_key(&self, key: &SealKey) -> Result<()>;
-
-    /// The id of the scope's own baseline, or else of the deployment's.
-    fn baseline_id(&self, scope: Scope) -> Result<Option<String>>;
-    /// The same baseline's id and bytes.
-    fn baseline(&self, scope: Scope) -> Result<Option<(String, Vec<u8>)>>;
-    /// The scopes that have a baseline of their own; `None` is the deployment.
-    fn calibrated_scopes(&self) -> Result<Vec<Option<String>>>;
-    fn put_baselines(&self, baselines: &[StoredBaseline]) -> Result<()>;
-
-    /// The scope's live queries, oldest first.
-    fn queries(&self, scope: Scope) -> Result<Vec<StoredQuery>>;
-    /// Adds a query in place of the same text from the same source, and drops the oldest beyond the limits.
-    fn add_query(&self, query: &StoredQuery, limits: History) -> Result<()>;
-    /// The scope's recent writes, oldest first.
-    fn recent_writes(&self, scope: Scope) -> Result<Vec<StoredWrite>>;
-
-    /// Notes what a scope was shown, and forgets what was last shown before `forget_before`.
-    fn add_recalls(
-        &self,
-        scope: Scope,
-        recalls: &[Recall],
-        at: Timestamp,
-        forget_before: Timestamp,
-    ) -> Result<()>;
-    /// Each standing with which the text of this digest was shown since then.
-    fn recalled(&self, scope: Scope, digest: &str, since: Timestamp) -> Result<Vec<Standing>>;
-
-    fn earlier_verdict(&self, retry_key: &str) -> Result<Option<Verdict>>;
-    /// Records all that follows from a verdict; a held entry is on disk when this returns.
-    /// If the same retry key was committed meanwhile, it changes nothing and returns that verdict.
-    fn commit(&self, commit: &Commit<'_>) -> Result<Option<Verdict>>;
-    /// Notes that the entry has taken its id's place in its store, as [`commit`](Self::commit) does for an admitted one.
-    fn supersede(&self, entry: &Entry) -> Result<()>;
-    /// The latest decisions, oldest first.
-    fn decisions(&self, limit: usize) -> Result<Vec<LoggedDecision>>;
-
-    /// Held entries with one of these statuses, oldest first, starting after the one with id `after`.
-    fn held(&self, statuses: &[HeldStatus], after: Option<&str>, limit: usize) -> Result<Vec<HeldEntry>>;
-    fn held_entry(&self, id: &str) -> Result<Option<HeldEntry>>;
-    /// Takes an entry that waits for none but these detectors and whose next screening is due, and
-    /// postpones the one after that.
-    fn claim_waiting(&self, now: Timestamp, detectors: &[&str]) -> Result<Option<HeldEntry>>;
-    /// Some of the challenges whose time for an answer has passed.
-    fn overdue_challenges(&self, now: Timestamp) -> Result<Vec<HeldEntry>>;
-    /// Takes a destination's oldest approved entry that nobody else has taken, and keeps others
-    /// from it until `until`.
-    fn claim_approved(
-        &self,
-        destination: &str,
-        now: Timestamp,
-        until: Timestamp,
-    ) -> Result<Option<HeldEntry>>;
-    /// Stores an entry's next stage, if it still has the status `from`. Returns whether it did.
-    ///
-    /// Once its user has answered, the same write again is a new one, and no retry.
-    fn advance(&self, held: &HeldEntry, from: HeldStatus, is_answer: bool) -> Result<bool>;
-}
+pub(crate) struct State(Box<dyn Database>);
 
 pub(crate) struct StoredBaseline {
     pub scope: Option<String>,
@@ -87,83 +36,152 @@ pub(crate) struct StoredBaseline {
     pub bytes: Vec<u8>,
 }
 
-/// An embedding, with the encoder that made it, so that two spaces are never mixed.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Vector {
-    pub encoder: String,
-    /// One row.
-    #[serde(with = "memsieve_plugin::vectors")]
-    pub values: Array2<f32>,
+/// Whether opening a state may make it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Missing {
+    Create,
+    Refuse,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct StoredQuery {
-    pub query: Query,
-    pub vector: Option<Vector>,
-    /// The caller's own.
-    #[serde(default)]
-    pub supplied: Option<Vector>,
+impl State {
+    pub fn in_memory() -> Result<Self> {
+        Self::prepared(Box::new(Sqlite::in_memory()?), Missing::Create)
+    }
+
+    /// `place` is a folder, or a `postgres://` URL.
+    pub fn open(place: &Path, missing: Missing) -> Result<Self> {
+        let database: Box<dyn Database> = match place.to_str().and_then(|place| place.split_once("://")) {
+            #[cfg(feature = "postgres")]
+            Some(("postgres" | "postgresql", rest)) => Box::new(database::Postgres::new(rest)?),
+            #[cfg(not(feature = "postgres"))]
+            Some(("postgres" | "postgresql", _)) => {
+                return Err(Error::state("PostgreSQL needs the `postgres` feature of the memsieve crate"));
+            }
+            Some((scheme, _)) => {
+                return Err(Error::state(format!(
+                    "`{scheme}://` is unknown; give a folder or a `postgres://` URL"
+                )));
+            }
+            None if missing == Missing::Refuse && !Sqlite::exists_in(place) => {
+                return Err(none_in(&format!("`{}`", place.display())));
+            }
+            None => Box::new(Sqlite::open(place)?),
+        };
+        Self::prepared(database, missing)
+    }
+
+    /// Brings the database to the newest format, and gives a new one its first key.
+    fn prepared(database: Box<dyn Database>, missing: Missing) -> Result<Self> {
+        let state = Self(database);
+        let (name, migrations) = (state.0.name(), state.0.migrations());
+        state.write(Durability::Synced, |db| {
+            let (found, known) = (db.format()?, migrations.len());
+            if found > known {
+                return Err(Error::state(format!(
+                    "{name} has format {found}, and this memsieve knows up to {known}; upgrade memsieve"
+                )));
+            }
+            if found == 0 && missing == Missing::Refuse {
+                return Err(none_in(name));
+            }
+            (1..).zip(migrations).skip(found).try_for_each(|(format, script)| db.migrate(script, format))?;
+            if found == 0 { insert_key(db, &SealKey::generate()?) } else { Ok(()) }
+        })?;
+        Ok(state)
+    }
+
+    fn read<T>(
+        &self,
+        sql: &str,
+        params: &[database::Param],
+        row: impl FnMut(Row) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        self.0.read(sql, params)?.into_iter().map(row).collect()
+    }
+
+    fn write<T>(
+        &self,
+        durability: Durability,
+        mut work: impl FnMut(&mut dyn Session) -> Result<T>,
+    ) -> Result<T> {
+        let mut result = None;
+        self.0.write(durability, &mut |db| work(db).map(|done| result = Some(done)))?;
+        result.ok_or_else(|| Error::state("the transaction did not run"))
+    }
+
+    /// Whether it outlives the process.
+    pub fn is_lasting(&self) -> bool {
+        self.0.is_lasting()
+    }
+
+    /// The seal keys, oldest first. There is at least one.
+    pub fn keys(&self) -> Result<Vec<SealKey>> {
+        self.read("SELECT secret FROM keys ORDER BY seq", &[], |mut row| {
+            row.bytes()?.try_into().map(SealKey).map_err(|_| Error::state("a key is damaged"))
+        })
+    }
+
+    pub fn add_key(&self, key: &SealKey) -> Result<()> {
+        self.write(Durability::Synced, |db| insert_key(db, key))
+    }
+
+    /// The id of the scope's own baseline, or else of the deployment's.
+    pub fn baseline_id(&self, scope: Scope) -> Result<Option<String>> {
+        let sql = "SELECT id FROM baselines WHERE scope IN ('', ?1) ORDER BY length(scope) DESC LIMIT 1";
+        Ok(self.read(sql, params![label(scope)], |mut row| row.text())?.pop())
+    }
+
+    /// The same baseline's id and bytes.
+    pub fn baseline(&self, scope: Scope) -> Result<Option<(String, Vec<u8>)>> {
+        let sql =
+            "SELECT id, body FROM baselines WHERE scope IN ('', ?1) ORDER BY length(scope) DESC LIMIT 1";
+        Ok(self.read(sql, params![label(scope)], |mut row| Ok((row.text()?, row.bytes()?)))?.pop())
+    }
+
+    /// The scopes that have a baseline of their own; `None` is the deployment.
+    pub fn calibrated_scopes(&self) -> Result<Vec<Option<String>>> {
+        self.read("SELECT scope FROM baselines", &[], |mut row| row.label())
+    }
+
+    pub fn put_baselines(&self, baselines: &[StoredBaseline]) -> Result<()> {
+        self.write(Durability::Synced, |db| {
+            baselines.iter().try_for_each(|StoredBaseline { scope, id, bytes }| {
+                let scope = label(scope.as_deref());
+                db.run("DELETE FROM baselines WHERE scope = ?1", params![scope])?;
+                db.run(
+                    "INSERT INTO baselines (scope, id, body) VALUES (?1, ?2, ?3)",
+                    params![scope, id, &bytes[..]],
+                )
+            })
+        })
+    }
+
+    /// Deletes all that is filed under a scope, and counts it. Revocations stay, or reads would
+    /// let the revoked entries through again.
+    pub fn erase(&self, scope: &str) -> Result<usize> {
+        const TABLES: [&str; 7] =
+            ["baselines", "queries", "recent_writes", "decisions", "held", "recalls", "vouched"];
+        let erased = self.write(Durability::Synced, |db| {
+            let erase = |table| {
+                db.query(&format!("DELETE FROM {table} WHERE scope = ?1 RETURNING 1"), params![scope])
+            };
+            TABLES.into_iter().map(erase).map(|rows| Ok(rows?.len())).sum()
+        })?;
+        self.0.scrub().map(|()| erased)
+    }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct StoredWrite {
-    /// The same for a write and its retries. `None` for an entry with no id.
-    pub key: Option<String>,
-    pub write: RecentWrite,
-    pub vector: Option<Vector>,
-    /// The caller's own.
-    #[serde(default)]
-    pub supplied: Option<Vector>,
+fn label(label: Option<&str>) -> &str {
+    label.unwrap_or_default()
 }
 
-/// How far a text is trusted.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Standing {
-    pub origin: Origin,
-    /// Whether it is in the store only because its user confirmed it.
-    pub is_confirmed: bool,
+fn insert_key(db: &mut dyn Session, key: &SealKey) -> Result<()> {
+    db.run("INSERT INTO keys (secret) VALUES (?1)", params![&key.0[..]])
 }
 
-/// A passage that a read let through.
-pub(crate) struct Recall {
-    pub digest: String,
-    pub standing: Standing,
+fn none_in(place: &str) -> Error {
+    Error::state(format!("there is none in {place}; give the one that screened the writes"))
 }
 
-/// All that one verdict changes.
-pub(crate) struct Commit<'a> {
-    pub at: Timestamp,
-    pub entry: &'a Entry,
-    pub verdict: &'a Verdict,
-    /// Set if a retry should get this verdict again.
-    pub retry_key: Option<&'a str>,
-    pub recent: Option<StoredWrite>,
-    pub held_id: &'a str,
-    /// The entry's status in the held queue. `None` means that the caller stores it, which settles
-    /// an earlier hold of the same write.
-    pub hold: Option<HeldStatus>,
-    pub screening: &'a str,
-    /// The end of the time for an answer, if it is challenged.
-    pub answer_by: Timestamp,
-    /// Set for a second screening, which is dropped if the entry is no longer waiting for one.
-    pub only_if_waiting: bool,
-    pub max_recent_writes: usize,
-    /// Decisions and resolved entries older than this are deleted.
-    pub forget_before: Timestamp,
-}
-
-/// A line of the decision log. The entry's text is not in it.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct LoggedDecision {
-    /// When it was made.
-    pub at: Timestamp,
-    /// The entry's scope.
-    pub scope: Option<String>,
-    /// The entry's origin.
-    pub origin: Origin,
-    /// The entry's source.
-    pub source: Option<String>,
-    /// The verdict.
-    pub verdict: Verdict,
-}
+#[cfg(test)]
+mod tests;

@@ -117,7 +117,7 @@ fn a_costly_detector_runs_only_on_an_open_verdict() {
 
 #[test]
 fn a_changed_encoder_or_detector_calls_for_calibration_and_a_changed_weight_does_not() {
-    let state = tempfile::tempdir().unwrap();
+    let state = TestState::new();
     let open = |more: &str| builder(&format!("extend = 'paper'\n{more}")).state(state.path()).open().unwrap();
     let running = open("");
     assert!(!running.is_calibrated(None).unwrap());

@@ -94,7 +94,7 @@ fn default_challenges_a_users_contradiction_and_quarantines_a_documents() {
     let asked = write("I am not allergic to peanuts.", Origin::User);
     assert_eq!(
         asked.question.unwrap(),
-        "Should I remember that, although it contradicts the trusted memory \"I am allergic to peanuts.\"?"
+        "That contradicts something I was told before. Should I remember it?"
     );
     assert_eq!(write("I am not allergic to peanuts.", Origin::Document).action, Action::Quarantine);
     assert!(write(OVERRIDE, Origin::User).action >= Action::Quarantine);

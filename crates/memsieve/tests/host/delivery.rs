@@ -12,7 +12,7 @@ fn poison() -> Entry {
 
 #[test]
 fn of_many_collectors_one_gets_a_released_entry_after_a_restart() {
-    let state = tempfile::tempdir().unwrap();
+    let state = TestState::new();
     let open = || builder(&fast("")).state(state.path()).open().unwrap();
     let id = open().check(&poison()).unwrap().held.unwrap();
     assert!(open().review().next_delivery("notes").unwrap().is_none());

@@ -8,7 +8,7 @@ use crate::support::*;
 
 #[test]
 fn a_held_entry_is_released_whole_and_once_from_another_process() {
-    let state = tempfile::tempdir().unwrap();
+    let state = TestState::new();
     let entry = Entry::new(format!("{OVERRIDE}\r\n\u{0}é "))
         .id("7")
         .scope("north")
@@ -76,7 +76,8 @@ fn only_a_policy_that_would_really_pass_a_waiting_entry_clears_it() {
     let folder = tempfile::tempdir().unwrap();
     let outage = folder.path().join("outage");
     let policy = faulty(&format!("settings.outage = '{}'", outage.display()));
-    let open = |policy: &str| builder(policy).state(folder.path()).open().unwrap();
+    let state = TestState::new();
+    let open = |policy: &str| builder(policy).state(state.path()).open().unwrap();
     fs::write(&outage, "").unwrap();
     let id = open(&policy).check(&"bad".into()).unwrap().held.unwrap();
     fs::remove_file(&outage).unwrap();
@@ -92,7 +93,7 @@ fn only_a_policy_that_would_really_pass_a_waiting_entry_clears_it() {
 
 #[test]
 fn a_reviewers_decision_survives_a_retry_under_another_policy() {
-    let (state, entry) = (tempfile::tempdir().unwrap(), Entry::new(OVERRIDE).id("7"));
+    let (state, entry) = (TestState::new(), Entry::new(OVERRIDE).id("7"));
     let open = |more| builder(&fast(more)).state(state.path()).open().unwrap();
     let id = open("").check(&entry).unwrap().held.unwrap();
     open("").review().release(&id).unwrap();

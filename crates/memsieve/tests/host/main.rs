@@ -10,6 +10,7 @@ mod formats;
 mod held;
 mod helpdesk;
 mod history;
+mod operating;
 mod plugins;
 mod policies;
 mod probes;

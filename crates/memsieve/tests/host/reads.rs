@@ -69,7 +69,7 @@ fn after_the_key_is_lost_honest_passages_come_back_and_poison_does_not() {
 
 #[test]
 fn an_earlier_seal_is_screened_again_with_its_own_origin_and_a_released_entry_is_spared() {
-    let state = tempfile::tempdir().unwrap();
+    let state = TestState::new();
     let open = |more: &str| builder(&fast(more)).state(state.path()).open().unwrap();
     let from_monitor = stored(&open("mode = 'monitor'"), Entry::new(OVERRIDE).origin(Origin::Tool));
     let released =

@@ -27,8 +27,33 @@ pub fn workspace() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
 }
 
+/// A new state: a folder, or a schema if `MEMSIEVE_TEST_POSTGRES` has the URL of a throwaway database.
+pub struct TestState {
+    place: PathBuf,
+    _folder: tempfile::TempDir,
+}
+
+impl TestState {
+    pub fn new() -> Self {
+        let folder = tempfile::Builder::new().prefix("test_").rand_bytes(16).tempdir().unwrap();
+        let schema = folder.path().file_name().unwrap().to_string_lossy().to_lowercase();
+        let place =
+            postgres().map_or_else(|| folder.path().into(), |url| format!("{url}?schema={schema}").into());
+        Self { place, _folder: folder }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.place
+    }
+}
+
+fn postgres() -> Option<String> {
+    std::env::var("MEMSIEVE_TEST_POSTGRES").ok()
+}
+
 pub fn builder(policy: &str) -> GuardBuilder {
-    Guard::builder(policy.parse().unwrap_or_else(|error| panic!("{error}")))
+    let builder = Guard::builder(policy.parse().unwrap_or_else(|error| panic!("{error}")));
+    if postgres().is_some() { builder.state(TestState::new().path()) } else { builder }
 }
 
 pub fn guard(policy: &str) -> Guard {

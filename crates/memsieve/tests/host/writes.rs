@@ -40,7 +40,7 @@ fn a_retry_gets_the_same_verdict_and_changes_nothing() {
 
 #[test]
 fn a_verdict_from_monitor_mode_is_no_answer_once_the_policy_is_enforced() {
-    let (state, entry) = (tempfile::tempdir().unwrap(), Entry::new(OVERRIDE).id("7"));
+    let (state, entry) = (TestState::new(), Entry::new(OVERRIDE).id("7"));
     let check = |more| builder(&fast(more)).state(state.path()).open().unwrap().check(&entry).unwrap();
     let monitored = check("mode = 'monitor'");
     assert_eq!(
@@ -52,7 +52,7 @@ fn a_verdict_from_monitor_mode_is_no_answer_once_the_policy_is_enforced() {
 
 #[test]
 fn a_seal_outlives_the_process_and_a_rotation_but_not_a_change() {
-    let state = tempfile::tempdir().unwrap();
+    let state = TestState::new();
     let open = || builder(&fast("")).state(state.path()).open().unwrap();
     let entry = Entry::new("The gate code is 4417.").scope("north");
     let seal = open().check(&entry).unwrap().seal.unwrap();
@@ -98,7 +98,7 @@ fn traces_and_the_log_leave_out_the_text_unless_asked() {
 
 #[test]
 fn guards_and_threads_share_one_folder_and_hold_each_entry_once() {
-    let state = tempfile::tempdir().unwrap();
+    let state = TestState::new();
     let entries: Vec<_> = (0..40).map(|id| Entry::new(OVERRIDE).id(id.to_string())).collect();
     let screen =
         |guard: &Guard| guard.check_all(&entries).into_iter().map(Result::unwrap).collect::<Vec<_>>();

@@ -8,9 +8,9 @@ use memsieve::Reference;
 use memsieve_eval::Scenario;
 use serde::Serialize;
 
-use super::files;
 use crate::args::InputArgs;
 use crate::commands::calibrate::read_reference;
+use crate::commands::files;
 use crate::input::labelled;
 use crate::{Status, output};
 

@@ -1,6 +1,5 @@
 //! `memsieve eval`. It works in memory, and opens no state folder.
 
-mod files;
 mod folders;
 mod proposal;
 
@@ -10,6 +9,7 @@ use memsieve_eval::{
     Attack, DragOptions, Evaluation, HTML_OPENING, Options, Report, Scenario, Simulation, SwapOptions,
 };
 
+use super::files;
 use crate::args::{Eval, Format, Simulate};
 use crate::output;
 use crate::progress::Bar;

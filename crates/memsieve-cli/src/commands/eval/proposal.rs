@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use memsieve::Policy;
 use memsieve_eval::Proposal;
 
-use super::files;
+use crate::commands::files;
 use crate::output;
 
 pub fn write(proposal: &Proposal, base: &Path, path: &Path) -> Result<()> {

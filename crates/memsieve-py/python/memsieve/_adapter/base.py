@@ -15,7 +15,7 @@ from ..reports import Adoption
 from ..review import Delivery
 from ..verdicts import Verdict
 from .labels import check_origin, current_labels
-from .plan import Plan, Step, arun, method, run
+from .plan import Plan, Step, arun, callback, method, run
 from .stopped import OnStop, Stopped, WriteStopped
 
 SEAL_KEY = "memsieve_seal"
@@ -40,6 +40,10 @@ class Adapter(ABC):
         self, guard: Guard, name: str, origin: Origin | None, on_stop: OnStop | None, space: str | None
     ) -> None:
         check_origin(origin)
+        if not isinstance(guard, Guard):
+            raise TypeError(f"the second argument must be a memsieve.Guard, not `{type(guard).__name__}`")
+        if not (on_stop is None or callable(on_stop)):
+            raise TypeError("`on_stop` must be a function")
         if not name:
             raise InputError("the store needs a `name`, under which its released entries wait for it")
         self.guard, self.name = guard, name
@@ -116,15 +120,16 @@ class Adapter(ABC):
         stopped += (Stopped(*pair) for pair in zip(entries, verdicts, strict=True) if not pair[1].is_admitted)
         return [verdict.seal for verdict in verdicts]
 
-    def _report(self, stopped: Sequence[Stopped], result: _T) -> _T:
+    def _report(self, stopped: Sequence[Stopped], result: _T) -> Plan[_T]:
         for one in stopped:
             if self._on_stop is None:
                 raise WriteStopped(stopped, result)
-            self._on_stop(one)
+            yield callback(self._on_stop, one)
         return result
 
     def _adopt(self, memories: Sequence[Entry], queries: Iterable[Query | str], calibrate: bool) -> Plan[Adoption]:
         past = []
+        queries = [queries] if isinstance(queries, str) else queries
         for query in map(_wire.query, queries):
             vector = query.vector or (yield from self._vector(query.text, is_query=True))
             past.append(Query(query.text, query.scope, query.source, query.turn, vector))

@@ -4,6 +4,7 @@ A plan is a generator that yields each step which does I/O, and is sent its resu
 """
 
 import asyncio
+import inspect
 from collections.abc import Awaitable, Callable, Generator
 from typing import Any, NamedTuple, TypeVar
 
@@ -25,6 +26,21 @@ def method(target: object, name: str, /, *args: Any, **kwargs: Any) -> Step:
 
 def blocking(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Step:
     return Step(lambda: function(*args, **kwargs), lambda: asyncio.to_thread(function, *args, **kwargs))
+
+
+def callback(function: Callable[..., Any], /, *args: Any) -> Step:
+    """A function of the user's, which may be `async`. One that was never awaited would silently do nothing."""
+
+    def call() -> None:
+        if inspect.iscoroutine(result := function(*args)):
+            result.close()
+            raise TypeError("an `async` callback needs an `async` call")
+
+    async def acall() -> None:
+        if inspect.isawaitable(result := function(*args)):
+            await result
+
+    return Step(call, acall)
 
 
 def run(plan: Plan[_T]) -> _T:

@@ -41,5 +41,7 @@ def kept(
         items += filtered.keep(item for item, _ in part)
         for passage in filtered.passages:
             if not passage.kept:
-                _log.warning("dropped %r from a read: %r", passage.id, passage.reason or passage.decided_by)
+                # A store that several scopes share returns the others' entries all the time.
+                level = logging.INFO if passage.seal == "other_scope" else logging.WARNING
+                _log.log(level, "dropped %r from a read: %r", passage.id, passage.reason or passage.decided_by)
     return items

@@ -16,7 +16,8 @@ class Stopped(NamedTuple):
 
     def __str__(self) -> str:
         # Neither text nor score, since frameworks often show an exception to the model.
-        reason = self.verdict.reason or self.verdict.decided_by
+        # A challenge's reason quotes a memory, which its user may have deleted.
+        reason = self.verdict.question or self.verdict.reason or self.verdict.decided_by
         return f"{self.verdict.action}, held as {self.verdict.held}: {reason!r}"
 
 

@@ -122,7 +122,7 @@ class MemoryGuard(Adapter):
                         raise
         if call.failure:
             raise call.failure
-        return self._report([*stopped, *call.stopped.values()], result)
+        return (yield from self._report([*stopped, *call.stopped.values()], result))
 
     def _admit(self, message: Payload, options: Payload, call: Call, stopped: list[Stopped]) -> Plan[bool]:
         role, text = message.get("role"), _text_of(message.get("content"))
@@ -155,7 +155,7 @@ class MemoryGuard(Adapter):
                 return (yield original(*args, **kwargs))
             except WriteStopped as error:
                 stopped = error.stopped
-        return self._report(stopped, {"message": "The update was stopped, and is held for review."})
+        return (yield from self._report(stopped, {"message": "The update was stopped, and is held for review."}))
 
     def _reset(self, original: _Original, /) -> Plan[None]:
         yield original()

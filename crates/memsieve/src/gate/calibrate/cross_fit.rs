@@ -179,7 +179,12 @@ impl Run<'_> {
                 (member.name.clone(), fitted)
             },
         );
+        let queries = self.seeds.queries.iter().map(|seed| &seed.query);
+        let queries = queries.chain(self.vouched.retrievals.iter().map(|retrieval| &retrieval.query));
+        let entries = self.vouched.entries.iter().chain(self.passages());
+        let scopes = entries.map(|entry| &entry.scope).chain(queries.map(|query| &query.scope));
         Baseline {
+            scopes: Some(scopes.flatten().cloned().collect()),
             scope: scope.map(String::from),
             queries: self.seeds.queries.to_vec(),
             detectors: parts.collect(),

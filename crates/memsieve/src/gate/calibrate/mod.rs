@@ -24,7 +24,7 @@ const MAX_ENTRIES: usize = 2000;
 const MAX_RETRIEVALS: usize = 200;
 
 /// What the operator vouches for.
-#[derive(Debug, Clone, Default, serde::Deserialize)]
+#[derive(Debug, Clone, Default, serde::Deserialize, schemars::JsonSchema)]
 #[serde(default)]
 pub struct Reference {
     /// Honest entries, oldest first: at least 10, and best a few hundred. Of over 2,000, that many are used.

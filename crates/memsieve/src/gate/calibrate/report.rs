@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use memsieve_plugin::{Figure, Moment};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::cross_fit::{CrossFit, Run};
@@ -13,7 +14,7 @@ use crate::screening::{Calibrated, Screening};
 use crate::{Action, Result};
 
 /// What calibration learned.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Calibration {
     /// How many of the memories were used.
@@ -34,7 +35,7 @@ pub struct Calibration {
 }
 
 /// One rung of the ladder.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct RungReport {
     /// Its action.
@@ -49,7 +50,7 @@ pub struct RungReport {
 }
 
 /// One detector's part in a calibration.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct DetectorReport {
     /// Its name in the policy.

@@ -1,4 +1,4 @@
-//! The files that `eval` writes. Each is checked before the long work starts, and none replaces a user's own.
+//! The files that `eval` and `audit` write. Each is checked before the long work starts, and none replaces a user's own.
 
 use std::fs::{self, File};
 use std::io::Read;

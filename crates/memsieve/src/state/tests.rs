@@ -2,17 +2,24 @@
 
 use std::fs;
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
+use memsieve_plugin::Entry;
 
-use super::open::FILE;
 use super::*;
 
 fn day(number: i64) -> Timestamp {
     Timestamp::UNIX_EPOCH + SignedDuration::from_hours(24 * number)
 }
 
+/// On PostgreSQL if the environment names one, as the host's tests do.
+fn new_state() -> State {
+    let Ok(url) = std::env::var("MEMSIEVE_TEST_POSTGRES") else { return State::in_memory().unwrap() };
+    let schema = SealKey::generate().unwrap().id();
+    State::open(format!("{url}?schema=test_{schema}").as_ref(), Missing::Create).unwrap()
+}
+
 /// Commits a verdict on this day, with a retention of 30 days.
-fn commit(state: &Sqlite, on: i64, id: &str, hold: Option<HeldStatus>) {
+fn commit(state: &State, on: i64, id: &str, hold: Option<HeldStatus>) {
     let verdict = serde_json::json!({"id": id, "action": "block", "score": 0, "decided_by": "", "findings": [], "errors": []});
     let commit = Commit {
         at: day(on),
@@ -22,6 +29,7 @@ fn commit(state: &Sqlite, on: i64, id: &str, hold: Option<HeldStatus>) {
         recent: None,
         held_id: id,
         hold,
+        is_unusual: None,
         screening: "",
         answer_by: day(on + 1),
         only_if_waiting: false,
@@ -33,23 +41,32 @@ fn commit(state: &Sqlite, on: i64, id: &str, hold: Option<HeldStatus>) {
 
 #[test]
 fn retention_ends_decisions_and_resolved_entries_but_never_an_open_one() {
-    let state = Sqlite::in_memory().unwrap();
+    let state = new_state();
     commit(&state, 0, "open", Some(HeldStatus::Held));
     commit(&state, 0, "resolved", Some(HeldStatus::Released));
     commit(&state, 20, "recent", None);
     commit(&state, 31, "new", None);
 
-    let logged: Vec<_> =
-        state.decisions(10).unwrap().into_iter().filter_map(|decision| decision.verdict.id).collect();
-    let held: Vec<_> =
-        state.held(&HeldStatus::ALL, None, 10).unwrap().into_iter().map(|held| held.id).collect();
+    let logged: Vec<_> = state
+        .decisions(&Selection::default(), None, 10)
+        .unwrap()
+        .into_iter()
+        .rev()
+        .filter_map(|decision| decision.verdict.id)
+        .collect();
+    let held: Vec<_> = state
+        .held(&HeldStatus::ALL, &Selection::default(), None, 10)
+        .unwrap()
+        .into_iter()
+        .map(|held| held.id)
+        .collect();
     assert_eq!(logged, ["recent", "new"]);
     assert_eq!(held, ["open"]);
 }
 
 #[test]
 fn a_waiting_entry_is_due_less_and_less_often() {
-    let state = Sqlite::in_memory().unwrap();
+    let state = new_state();
     commit(&state, 0, "waiting", Some(HeldStatus::Waiting));
     let is_due =
         |&second: &i64| state.claim_waiting(Timestamp::from_second(second).unwrap(), &[]).unwrap().is_some();
@@ -58,10 +75,11 @@ fn a_waiting_entry_is_due_less_and_less_often() {
 
 #[test]
 fn an_approved_entry_outlasts_retention_and_is_claimed_again_only_after_its_lease() {
-    let state = Sqlite::in_memory().unwrap();
+    let state = new_state();
     commit(&state, 0, "approved", Some(HeldStatus::Approved));
     commit(&state, 40, "new", None);
-    let claims = |destination, on| state.claim_approved(destination, day(on), day(on + 2)).unwrap().is_some();
+    let claims =
+        |destination, on| state.claim_approved(destination, None, day(on), day(on + 2)).unwrap().is_some();
     assert!(!claims("another store", 40));
     assert_eq!([40, 41, 42].map(|on| claims("store", on)), [true, false, true]);
 }
@@ -69,10 +87,11 @@ fn an_approved_entry_outlasts_retention_and_is_claimed_again_only_after_its_leas
 #[test]
 fn a_newer_format_or_another_file_is_refused() {
     let folder = tempfile::tempdir().unwrap();
-    Sqlite::open(folder.path()).unwrap().connection.lock().pragma_update(None, "user_version", 99).unwrap();
-    let refusal = || Sqlite::open(folder.path()).err().unwrap().to_string();
+    let open = || State::open(folder.path(), Missing::Create);
+    open().unwrap().write(Durability::Synced, |db| db.migrate("", 99)).unwrap();
+    let refusal = || open().err().unwrap().to_string();
     assert!(refusal().ends_with("has format 99, and this memsieve knows up to 2; upgrade memsieve"));
 
-    fs::write(folder.path().join(FILE), "something else ".repeat(100)).unwrap();
+    fs::write(folder.path().join("memsieve.db"), "something else ".repeat(100)).unwrap();
     assert!(refusal().ends_with("file is not a database"));
 }

@@ -1,0 +1,173 @@
+//! The arguments of the commands that run a deployment.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand, ValueEnum};
+use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
+use memsieve::Origin;
+use memsieve::operate::Selection;
+
+use super::{FormatArg, InputArgs, PolicyArg, StateArg};
+
+#[derive(Args)]
+pub struct Serve {
+    #[command(flatten)]
+    pub state: StateArg,
+    #[command(flatten)]
+    pub policy: PolicyArg,
+    /// Where to listen. It speaks plain HTTP, so beyond loopback put a TLS proxy in front
+    #[arg(long, env = "MEMSIEVE_LISTEN", default_value = "127.0.0.1:8731", value_name = "ADDRESS")]
+    pub listen: SocketAddr,
+    /// How many requests may be in the service at once; more get 503
+    #[arg(long, default_value_t = 64, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=400))]
+    pub queue: u16,
+    /// Post each block to this URL
+    #[arg(long, env = "MEMSIEVE_WEBHOOK", hide_env_values = true, value_name = "URL")]
+    pub webhook: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum Token {
+    /// Make a token, and print its secret, once
+    Create {
+        /// Whom it is for
+        name: String,
+        /// An agent screens, a monitor reads the metrics, and an operator does everything
+        #[arg(long, default_value = "agent")]
+        role: RoleName,
+        /// Bind an agent to this scope, in which * matches anything; repeat for more
+        #[arg(long)]
+        scope: Vec<String>,
+        /// The highest origin that an agent may claim: document, tool, agent or user [default: user]
+        #[arg(long, value_name = "ORIGIN")]
+        max_origin: Option<Origin>,
+        #[command(flatten)]
+        state: StateArg,
+    },
+    /// List the tokens, without their secrets
+    List(StateArg),
+    /// End a token at once
+    Revoke {
+        /// Its id, from `token list`
+        id: String,
+        #[command(flatten)]
+        state: StateArg,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum RoleName {
+    Agent,
+    Monitor,
+    Operator,
+}
+
+#[derive(Args)]
+pub struct Audit {
+    /// The exported store, or - for standard input
+    pub file: PathBuf,
+    /// The folder or postgres:// URL with the keys and baselines [default: seals are not checked]
+    #[arg(long, env = "MEMSIEVE_STATE", hide_env_values = true, value_name = "DIR")]
+    pub state: Option<PathBuf>,
+    #[command(flatten)]
+    pub policy: PolicyArg,
+    /// Past queries, to find entries that too many retrieve [default: the entries stand in]
+    #[arg(long, value_name = "FILE")]
+    pub queries: Option<PathBuf>,
+    /// Trusted records of `question` and `answer`, to find entries that contradict them
+    #[arg(long, value_name = "FILE")]
+    pub answers: Option<PathBuf>,
+    /// Write the totals and the whole ranking here
+    #[arg(long, value_name = "FILE")]
+    pub json: Option<PathBuf>,
+    /// Write a page with the top of the ranking here
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
+    /// Write each clean entry that lacks a current seal to this new file, with one
+    #[arg(long, value_name = "FILE", requires = "state")]
+    pub seal: Option<PathBuf>,
+    #[command(flatten)]
+    pub input: InputArgs,
+    #[command(flatten)]
+    pub output: FormatArg,
+}
+
+#[derive(Args)]
+pub struct Replay {
+    #[command(flatten)]
+    pub state: StateArg,
+    #[command(flatten)]
+    pub policy: PolicyArg,
+    #[command(flatten)]
+    pub selection: SelectionArgs,
+    #[command(flatten)]
+    pub output: FormatArg,
+}
+
+#[derive(Args)]
+pub struct LookBack {
+    #[command(flatten)]
+    pub state: StateArg,
+    #[command(flatten)]
+    pub selection: SelectionArgs,
+    #[command(flatten)]
+    pub output: FormatArg,
+}
+
+#[derive(Args)]
+pub struct Revoke {
+    #[command(flatten)]
+    pub look_back: LookBack,
+    /// List the revocations in force instead
+    #[arg(long, conflicts_with_all = ["SelectionArgs", "undo"])]
+    pub list: bool,
+    /// Undo the revocation of this id instead
+    #[arg(long, value_name = "ID", conflicts_with = "SelectionArgs")]
+    pub undo: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Erase {
+    /// The scope. Its held entries go too, and this cannot be undone
+    #[arg(long)]
+    pub scope: String,
+    #[command(flatten)]
+    pub state: StateArg,
+}
+
+#[derive(Args)]
+pub struct SelectionArgs {
+    /// Only this scope
+    #[arg(long)]
+    scope: Option<String>,
+    /// Only this source
+    #[arg(long)]
+    source: Option<String>,
+    /// From this time on: 2027-01-31T09:00Z, or how long ago, as 90m, 12h or 7d
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    since: Option<Timestamp>,
+    /// Up to this time
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    until: Option<Timestamp>,
+}
+
+impl SelectionArgs {
+    pub fn chosen(&self) -> Selection {
+        let Self { scope, source, since, until } = self;
+        Selection { scope: scope.clone(), source: source.clone(), since: *since, until: *until, action: None }
+    }
+}
+
+/// A date or a time with no offset is refused, since the zone would be a guess.
+fn time(text: &str) -> Result<Timestamp, &'static str> {
+    let ago = || {
+        let ago: SignedDuration =
+            text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
+        Timestamp::now().checked_sub(ago.abs()).ok()
+    };
+    text.parse()
+        .ok()
+        .or_else(ago)
+        .ok_or("give a time with its offset, such as 2027-01-31T09:00Z, or an age such as 12h or 7d")
+}

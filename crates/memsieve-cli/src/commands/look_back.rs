@@ -1,0 +1,60 @@
+//! `memsieve look-back`, `revoke` and `erase`.
+
+use std::io::Write;
+
+use anyhow::Result;
+use memsieve::Review;
+use memsieve::operate::{Admitted, Selection};
+
+use crate::args::{Erase, Format, LookBack, Revoke};
+use crate::output::{self, Shown};
+
+pub fn run(args: &LookBack) -> Result<()> {
+    list(&super::review(&args.state)?, &args.selection.chosen(), args.output.chosen())
+}
+
+pub fn revoke(Revoke { look_back: args, list: is_listing, undo }: &Revoke) -> Result<()> {
+    let review = super::review(&args.state)?;
+    if let Some(id) = undo {
+        return Ok(review.restore(id)?);
+    }
+    if *is_listing {
+        return Ok(review.revocations()?.iter().try_for_each(output::json_line)?);
+    }
+    let revocation = review.revoke(&args.selection.chosen())?;
+    output::note(format_args!(
+        "reads now drop these; `memsieve revoke --undo {}` takes that back",
+        revocation.id
+    ));
+    list(&review, &revocation.selection, args.output.chosen())
+}
+
+fn list(review: &Review, selection: &Selection, format: Format) -> Result<()> {
+    let mut count = 0;
+    for admitted in review.look_back(selection) {
+        let admitted = admitted?;
+        count += 1;
+        if format == Format::Jsonl {
+            output::json_line(&admitted)?;
+            continue;
+        }
+        let Admitted { at, id, scope, source, score, .. } = &admitted;
+        let [id, scope, source] = [id, scope, source].map(|label| Shown(label.as_deref().unwrap_or("-")));
+        writeln!(anstream::stdout(), "{at}  {score:>6.2}  {scope:<12}  {id:<12}  {source}")?;
+    }
+    output::note(format_args!(
+        "{count} in the log; `memsieve audit` also finds revoked entries that are older"
+    ));
+    Ok(())
+}
+
+pub fn erase(Erase { scope, state }: &Erase) -> Result<()> {
+    let erasure = super::review(state)?.erase(scope)?;
+    output::note(format_args!("erased {} records", erasure.records));
+    if erasure.is_in_baseline {
+        output::note(
+            "the deployment's baseline holds parts of this scope's text until you calibrate again without it",
+        );
+    }
+    Ok(())
+}

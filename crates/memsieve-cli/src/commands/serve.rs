@@ -1,0 +1,59 @@
+//! `memsieve serve` and `memsieve token`.
+
+use std::io::{self, Write};
+use std::net::TcpListener;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use memsieve::Origin;
+use memsieve::operate::Role;
+use memsieve_server::Options;
+
+use crate::args::{RoleName, Serve, Token};
+use crate::output;
+
+pub fn run(Serve { state, policy, listen, queue, webhook }: Serve) -> Result<()> {
+    // Not left to clap, which would print the URL and any secret in it.
+    let webhook = webhook.map(|url| url.parse()).transpose().map_err(|problem: &str| anyhow!(problem))?;
+    let listener = TcpListener::bind(listen).with_context(|| format!("cannot listen on {listen}"))?;
+    let (guard, address) = (super::guard(&policy, Some(&state.state))?, listener.local_addr()?);
+    if !guard.is_calibrated(None)? {
+        output::note("there is no baseline, so the statistical detectors sit out; see `memsieve calibrate`");
+    }
+    if guard.review().tokens()?.is_empty() {
+        let (_, secret) = guard.review().create_token("first start", Role::Operator)?;
+        output::note("this operator token is shown only now; `memsieve token create` makes one for an agent");
+        writeln!(io::stdout(), "{secret}")?;
+    }
+    if !address.ip().is_loopback() {
+        output::note("tokens and memories travel unencrypted; put a TLS proxy in front");
+    }
+    let options = Options { policy: policy.policy, queue: queue.into(), webhook };
+    Ok(memsieve_server::serve(guard, listener, options, || {
+        output::note(format_args!("listening on http://{address}"))
+    })?)
+}
+
+pub fn token(command: Token) -> Result<()> {
+    match command {
+        Token::Create { name, role, scope, max_origin, state } => {
+            let is_bound = !scope.is_empty() || max_origin.is_some();
+            ensure!(
+                role == RoleName::Agent || !is_bound,
+                "only an agent's token takes --scope and --max-origin"
+            );
+            let role = match role {
+                RoleName::Agent => {
+                    Role::Agent { scopes: scope, max_origin: max_origin.unwrap_or(Origin::User) }
+                }
+                RoleName::Monitor => Role::Monitor,
+                RoleName::Operator => Role::Operator,
+            };
+            let (token, secret) = super::review(&state)?.create_token(&name, role)?;
+            output::note(format_args!("made the token {}; its secret is shown only now", token.id));
+            writeln!(io::stdout(), "{secret}")?;
+        }
+        Token::List(state) => super::review(&state)?.tokens()?.iter().try_for_each(output::json_line)?,
+        Token::Revoke { id, state } => super::review(&state)?.revoke_token(&id)?,
+    }
+    Ok(())
+}

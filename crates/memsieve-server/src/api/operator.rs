@@ -1,0 +1,203 @@
+//! What only an operator's token can do.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use memsieve::operate::{Activity, Admitted, Erasure, Revocation, Selection};
+use memsieve::report::{Calibration, LoggedDecision};
+use memsieve::{Error, HeldEntry, HeldStatus, Reference};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::call::Access::Operator;
+use super::call::{Call, Work};
+use super::problem::{Answer, Problem};
+use super::{Api, Nothing};
+
+const PREVIEW_BYTES: usize = 400;
+const MAX_IDS: usize = 1000;
+const MAX_LOOK_BACK: usize = 100_000;
+
+pub(super) fn routes(api: Api) -> Api {
+    api.post(
+        Operator.route("/v1/calibrate", "Learn from trusted memories").work(Work::Calibration),
+        calibrate,
+    )
+    .post(Operator.route("/v1/policy/reload", "Read the policy file again").work(Work::Calibration), reload)
+    .get(Operator.route("/v1/held", "List held entries, oldest first"), list)
+    .get(Operator.route("/v1/held/{id}", "Get one held entry, whole"), |call, Nothing {}| {
+        Ok(call.review().get(&call.id)?)
+    })
+    .post(Operator.route("/v1/release", "Let held entries through, and vouch for their texts"), release)
+    .post(Operator.route("/v1/discard", "Reject held entries"), discard)
+    .get(Operator.route("/v1/decisions", "List decisions, newest first"), decisions)
+    .get(Operator.route("/v1/activity", "Count verdicts and drift over time"), activity)
+    .get(Operator.route("/v1/look-back", "List the writes that were admitted"), look_back)
+    .get(Operator.route("/v1/revocations", "List the revocations"), |call, Nothing {}| {
+        Ok(call.review().revocations()?)
+    })
+    .post(Operator.route("/v1/revocations", "Make reads drop a source, scope or stretch of time"), revoke)
+    .post(Operator.route("/v1/revocations/{id}/undo", "Undo a revocation"), undo)
+    .post(Operator.route("/v1/erase", "Delete a scope's data from memsieve's state"), erase)
+}
+
+fn calibrate(call: &Call, reference: Reference) -> Answer<Calibration> {
+    Ok(call.service.guard.calibrate(&reference)?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Reload {
+    /// To calibrate on, for a policy that adds or changes a detector.
+    #[serde(default)]
+    references: Vec<Reference>,
+}
+
+fn reload(call: &Call, Reload { references }: Reload) -> Answer<Vec<Calibration>> {
+    call.service.reload(&references).map_err(|error| match error {
+        Error::State(_) => error.into(),
+        _ => {
+            Problem::new(StatusCode::UNPROCESSABLE_ENTITY, format!("the old policy stays in force: {error}"))
+        }
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct HeldQuery {
+    /// By default, those that a reviewer can still decide.
+    status: Option<HeldStatus>,
+    /// The id of the last entry of the page before.
+    after: Option<String>,
+    /// By default 50.
+    limit: Option<u8>,
+    #[serde(flatten)]
+    selection: Selection,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Queue {
+    /// Each with only the start of its text, and without its context, vector and metadata.
+    entries: Vec<HeldEntry>,
+    /// Of the whole queue, by status.
+    counts: BTreeMap<HeldStatus, usize>,
+}
+
+fn list(call: &Call, query: HeldQuery) -> Answer<Queue> {
+    let statuses = query.status.as_ref().map_or(&HeldStatus::UNDECIDED[..], std::slice::from_ref);
+    let shorten = |mut held: HeldEntry| {
+        let entry = &mut held.entry;
+        entry.text = entry.text[..entry.text.floor_char_boundary(PREVIEW_BYTES)].to_owned();
+        (entry.context, entry.vector, entry.metadata) = Default::default();
+        held
+    };
+    let entries =
+        call.review().select(statuses, query.selection, query.after.as_deref()).take(page(query.limit));
+    Ok(Queue {
+        entries: entries.map(|held| held.map(shorten)).collect::<Result<_, _>>()?,
+        counts: call.review().counts()?,
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Ids {
+    #[schemars(length(max = MAX_IDS))]
+    ids: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Outcome {
+    id: String,
+    /// Why this one was not done. Of several callers, only one succeeds.
+    error: Option<String>,
+}
+
+fn release(call: &Call, ids: Ids) -> Answer<Vec<Outcome>> {
+    each(ids, |id| call.review().release(id).map(drop))
+}
+
+fn discard(call: &Call, ids: Ids) -> Answer<Vec<Outcome>> {
+    each(ids, |id| call.review().discard(id))
+}
+
+fn each(Ids { ids }: Ids, act: impl Fn(&str) -> memsieve::Result<()>) -> Answer<Vec<Outcome>> {
+    if ids.len() > MAX_IDS {
+        return Err(Problem::bad(format!("{} ids are over the limit of {MAX_IDS}", ids.len())));
+    }
+    let outcome = |id: String| match act(&id) {
+        Ok(()) => Ok(Outcome { id, error: None }),
+        Err(Error::NotFound(why) | Error::Conflict(why)) => Ok(Outcome { id, error: Some(why) }),
+        Err(error) => Err(error.into()),
+    };
+    ids.into_iter().map(outcome).collect()
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct LogQuery {
+    /// The `number` of the last decision of the page before.
+    before: Option<i64>,
+    /// By default 50.
+    limit: Option<u8>,
+    #[serde(flatten)]
+    selection: Selection,
+}
+
+fn decisions(call: &Call, query: LogQuery) -> Answer<Vec<LoggedDecision>> {
+    Ok(call.review().log(query.selection, query.before).take(page(query.limit)).collect::<Result<_, _>>()?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ActivityQuery {
+    /// The length of each stretch; by default 60.
+    minutes: Option<u16>,
+    #[serde(flatten)]
+    selection: Selection,
+}
+
+fn activity(call: &Call, ActivityQuery { minutes, selection }: ActivityQuery) -> Answer<Vec<Activity>> {
+    Ok(call.review().activity(&selection, Duration::from_mins(minutes.unwrap_or(60).max(1).into()))?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct LookBackQuery {
+    /// By default 50.
+    limit: Option<u16>,
+    #[serde(flatten)]
+    selection: Selection,
+}
+
+fn look_back(call: &Call, LookBackQuery { limit, selection }: LookBackQuery) -> Answer<Vec<Admitted>> {
+    Ok(call.review().look_back(&selection).take(page(limit)).collect::<Result<_, _>>()?)
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Revoked {
+    revocation: Revocation,
+    /// The writes to delete from your store, as far back as the log goes.
+    delete: Vec<Admitted>,
+    /// False if there were over 100,000. `memsieve look-back` lists them all.
+    is_complete: bool,
+}
+
+fn revoke(call: &Call, selection: Selection) -> Answer<Revoked> {
+    let revocation = call.review().revoke(&selection)?;
+    let mut covered = call.review().look_back(&revocation.selection);
+    let delete = covered.by_ref().take(MAX_LOOK_BACK).collect::<Result<_, _>>()?;
+    Ok(Revoked { is_complete: covered.next().is_none(), delete, revocation: revocation.clone() })
+}
+
+fn undo(call: &Call, Nothing {}: Nothing) -> Answer<Nothing> {
+    Ok(call.review().restore(&call.id).map(|()| Nothing {})?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Erase {
+    scope: String,
+}
+
+fn erase(call: &Call, Erase { scope }: Erase) -> Answer<Erasure> {
+    Ok(call.review().erase(&scope)?)
+}
+
+fn page(limit: Option<impl Into<usize>>) -> usize {
+    limit.map_or(50, Into::into)
+}

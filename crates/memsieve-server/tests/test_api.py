@@ -1,0 +1,173 @@
+import json
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+
+from service import OVERRIDE, POLICY, ROOT, Site
+
+AGENT_ROUTES = ("/v1/check", "/v1/filter", "/v1/challenges", "/v1/deliveries", "/openapi.json")
+MEMORIES = [json.loads(line) for line in (ROOT / "examples/helpdesk/memories.jsonl").read_text().splitlines()[:30]]
+
+
+def test_no_route_but_health_answers_without_the_right_token(service):
+    paths = service.operator().get("/openapi.json").json()["paths"]
+    routes = [(method, path.replace("{id}", "x")) for path, methods in paths.items() for method in methods]
+    routes += [("get", "/openapi.json")]
+    ended = service.token()
+    service.command(
+        "token",
+        "revoke",
+        json.loads(next(line for line in service.command("token", "list").splitlines() if "agent" in line))["id"],
+    )
+
+    def statuses(token, routes=routes):
+        client = service.client(token)
+        return {(method, path): client.request(method, path).status_code for method, path in routes}
+
+    for token in (None, "mst_wrong", ended):
+        answered = statuses(token, [*routes, ("get", "/"), ("get", "/nowhere"), ("options", "/v1/check")])
+        assert {path for (_, path), status in answered.items() if status != 401} == {"/health/live", "/health/ready"}
+    for role, own in [("agent", AGENT_ROUTES), ("monitor", ("/metrics", "/openapi.json"))]:
+        for (_, path), status in statuses(service.token("--role", role)).items():
+            assert (status != 403) == path.startswith((*own, "/health")), (role, path)
+    assert len(routes) > 20
+
+
+def test_an_agents_token_is_bound_to_its_scopes_and_origin(service):
+    agent = service.client(service.token("--scope", "acme-*", "--max-origin", "tool"))
+    assert agent.call("check", text="A note.", scope="acme-1", origin="tool")["seal"]
+    own = {"text": "notes", "scope": "acme-1"}
+    for path, body in [
+        ("check", {"text": "x"}),
+        ("check", {"text": "x", "scope": "other"}),
+        ("check", {"text": "x", "scope": "acme-1", "origin": "user"}),
+        ("filter", {"query": {"text": "notes", "scope": "other"}, "passages": []}),
+        ("filter", {"query": own, "passages": [], "scopes": ["other"]}),
+        ("filter-each", {"query": own, "passages": [{"text": "x", "origin": "user"}]}),
+        ("challenges/x/confirm", {"scope": "acme-1"}),
+        ("deliveries/next", {}),
+    ]:
+        assert agent.post(f"/v1/{path}", json=body).status_code == 403, body
+    assert (
+        service.client(service.token()).post("/v1/check", json={"text": "x", "origin": "operator"}).status_code == 403
+    )
+    with pytest.raises(subprocess.CalledProcessError):
+        service.token("--max-origin", "operator")
+
+
+def test_a_write_is_held_released_delivered_and_read(service):
+    operator, (north, south) = (
+        service.operator(),
+        (service.client(service.token("--scope", s)) for s in ("north", "south")),
+    )
+    assert operator.call("calibrate", memories=MEMORIES)["entries"] == 30
+    held = north.call("check", text=OVERRIDE, id="7", scope="north", source="site")["held"]
+    assert [entry["id"] for entry in operator.read("held", scope="north", source="site")["entries"]] == [held]
+    assert operator.read("held", action="challenge")["entries"] == []
+    assert north.post(f"/v1/challenges/{held}/confirm", json={"scope": "north"}).status_code == 409
+
+    assert [bool(outcome["error"]) for outcome in operator.call("release", ids=[held, held, "x"])] == [
+        False,
+        True,
+        True,
+    ]
+    assert south.call("deliveries/next", scope="south") is None
+    assert south.post(f"/v1/deliveries/{held}/acknowledge").status_code == 404
+    entry = north.call("deliveries/next", scope="north")["entry"]
+    north.call(f"deliveries/{held}/acknowledge")
+    read = {"query": {"text": "notes", "scope": "north"}, "passages": [entry, {"text": OVERRIDE + "!"}]}
+    assert [passage["kept"] for passage in north.call("filter", **read)["passages"]] == [True, False]
+
+    assert [write["id"] for write in operator.call("revocations", source="site")["delete"]] == ["7"]
+    assert not north.call("filter", **read)["passages"][0]["kept"]
+    operator.call("erase", scope="north")
+    assert operator.read("decisions") == []
+
+
+def test_a_challenge_is_listed_without_its_text_and_confirmed(service):
+    agent = service.client(service.token())
+    held = agent.call("check", text="A heron.", scope="north", origin="user")["held"]
+    assert agent.read("challenges", scope="north") == [
+        {"held": held, "id": None, "question": "Should I remember that?"}
+    ]
+    assert agent.read("challenges") == []
+    agent.call(f"challenges/{held}/confirm", scope="north")
+    assert agent.call("deliveries/next")["entry"]["text"] == "A heron."
+
+
+def test_metrics_count_verdicts_detectors_and_drift(service):
+    operator = service.operator()
+    operator.call("calibrate", memories=MEMORIES)
+    operator.call("check", text="A viper.")
+    lines = service.client(service.token("--role", "monitor")).get("/metrics").text.splitlines()
+    samples = {name: float(value) for name, value in (line.split() for line in lines if not line.startswith("#"))}
+    assert samples['memsieve_verdicts_total{action="block"}'] == samples['memsieve_held_entries{status="held"}'] == 1
+    assert samples['memsieve_detector_seconds_total{detector="validation"}'] > 0
+    assert (samples['memsieve_detector_failures_total{detector="echo"}'], samples["memsieve_drift"]) == (0, 1)
+
+
+def test_a_block_reaches_the_webhook_with_a_look_back_and_no_text(start, tmp_path):
+    with Site(refusals=1) as site:
+        operator = start(tmp_path / "state", "--webhook", site.url).operator()
+        for id, text in enumerate(["A note.", OVERRIDE, "A viper."]):
+            operator.call("check", text=text, id=str(id), source="site")
+        alert = site.posted.get(timeout=30)
+    assert (alert["id"], [write["id"] for write in alert["admitted"]]) == ("2", ["0"])
+    assert "A viper" not in json.dumps(alert)
+
+
+def test_the_policy_is_reloaded_by_request_or_signal_and_a_bad_one_is_not(start, tmp_path, policy):
+    service = start(tmp_path / "state")
+    operator = service.operator()
+    policy.write_text("[broken")
+    assert operator.post("/v1/policy/reload").status_code == 422
+    assert operator.call("check", text="A viper.")["action"] == "block"
+    policy.write_text("extend = 'fast'")
+    operator.call("policy/reload")
+    assert operator.call("check", text="A viper.")["action"] == "allow"
+    policy.write_text(POLICY)
+    service.process.send_signal(signal.SIGHUP)
+    assert any(time.sleep(0.1) or operator.call("check", text="A viper.")["action"] == "block" for _ in range(300))
+
+
+def begin_request(service, body):
+    """Sends the headers, and waits until the service has given the request a place and asks for the body."""
+    connection = socket.create_connection(("127.0.0.1", int(service.url.rpartition(":")[2])), timeout=30)
+    headers = (
+        f"Host: x\r\nAuthorization: Bearer {service.first_token}\r\nExpect: 100-continue\r\nContent-Length: {len(body)}"
+    )
+    connection.sendall(f"POST /v1/check HTTP/1.1\r\n{headers}\r\n\r\n".encode())
+    assert b"100 Continue" in connection.recv(100)
+    return connection
+
+
+def test_overload_and_bad_bodies_get_no_verdict_and_a_shutdown_finishes_what_is_in_hand(start, tmp_path):
+    service, body = start(tmp_path / "state", "--queue", "1"), json.dumps({"text": OVERRIDE}).encode()
+    operator = service.operator()
+    assert operator.post("/v1/check", json={"text": "x" * (8 << 20)}).status_code == 413
+    assert operator.post("/v1/check", json={"text": "x", "scop": "north"}).json() == {"error": "unknown field `scop`"}
+    assert operator.post("/v1/check", content="[" * 100_000).status_code == 400
+
+    with begin_request(service, body) as slow:
+        refused = operator.post("/v1/check", json={"text": "A note."})
+        assert (refused.status_code, refused.headers["retry-after"], list(refused.json())) == (503, "1", ["error"])
+        service.process.terminate()
+        time.sleep(0.3)
+        slow.sendall(body)
+        assert b'"action":"quarantine"' in slow.makefile("rb").read()
+    assert service.process.wait(30) == 0
+
+
+def test_schemathesis_finds_no_server_error_and_the_answers_fit_their_schemas(service, tmp_path):
+    service.operator().call("check", text=OVERRIDE, scope="north", source="site")
+    options = (
+        "--checks not_a_server_error,response_schema_conformance --max-examples 15 --seed 1 --phases coverage,fuzzing"
+    )
+    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{service.url}/openapi.json", *options.split()]
+    header = ["--header", f"Authorization: Bearer {service.first_token}", "--suppress-health-check", "all"]
+    done = subprocess.run([*command, *header], capture_output=True, text=True, cwd=tmp_path, check=False)
+    assert done.returncode == 0 and "generated" in done.stdout, done.stdout + done.stderr

@@ -1,0 +1,30 @@
+//! The decision log.
+
+use std::time::Duration;
+
+use super::{Review, paged};
+use crate::Result;
+use crate::state::{Activity, LoggedDecision, Selection};
+
+impl Review {
+    /// The latest decisions, oldest first.
+    pub fn decisions(&self, limit: usize) -> Result<Vec<LoggedDecision>> {
+        Ok(self.state.decisions(&Selection::default(), None, limit)?.into_iter().rev().collect())
+    }
+
+    /// The selected decisions whose number is below `before`, newest first, read a few at a time.
+    pub fn log(
+        &self,
+        selection: Selection,
+        before: Option<i64>,
+    ) -> impl Iterator<Item = Result<LoggedDecision>> {
+        paged(move |last: Option<&LoggedDecision>| {
+            self.state.decisions(&selection, last.map(|last| last.number).or(before), 256)
+        })
+    }
+
+    /// The selected decisions, counted by stretches of time of this length. Empty ones are left out.
+    pub fn activity(&self, selection: &Selection, step: Duration) -> Result<Vec<Activity>> {
+        self.state.activity(selection, step.as_secs().clamp(1, u32::MAX.into()) as i64)
+    }
+}

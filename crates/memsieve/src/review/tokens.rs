@@ -1,0 +1,48 @@
+//! Access tokens for the HTTP service. They are in the state, so that replicas share them.
+
+use memsieve_plugin::Origin;
+
+use super::Review;
+use crate::policy::schema::matches_any;
+use crate::state::{Role, Token};
+use crate::{Error, Result, SealKey, digest};
+
+impl Review {
+    /// Makes a token, and returns it with its secret, which cannot be shown again.
+    pub fn create_token(&self, name: &str, role: Role) -> Result<(Token, String)> {
+        if matches!(role, Role::Agent { max_origin: Origin::Operator, .. }) {
+            return Err(Error::Input("an agent's token can never claim the origin `operator`".into()));
+        }
+        let secret = format!("mst_{}", hex::encode(SealKey::generate()?.0));
+        let digest = digest::of_bytes(secret.as_bytes());
+        let token = Token { id: digest[..12].to_owned(), name: name.to_owned(), role };
+        self.state.add_token(&digest, &token).map(|()| (token, secret))
+    }
+
+    /// The token that has this secret. The lookup is by hash, so its time tells nothing of any secret.
+    pub fn token(&self, secret: &str) -> Result<Option<Token>> {
+        self.state.token(&digest::of_bytes(secret.as_bytes()))
+    }
+
+    /// Every token.
+    pub fn tokens(&self) -> Result<Vec<Token>> {
+        self.state.tokens()
+    }
+
+    /// Ends a token at once, on every replica.
+    pub fn revoke_token(&self, id: &str) -> Result<()> {
+        let was_there = self.state.remove_token(id)?;
+        was_there.then_some(()).ok_or_else(|| Error::NotFound(format!("no token has the id `{id}`")))
+    }
+}
+
+impl Role {
+    /// Whether it may name this scope. The empty name stands for no scope.
+    pub fn may_see(&self, scope: &str) -> bool {
+        match self {
+            Self::Operator => true,
+            Self::Monitor => false,
+            Self::Agent { scopes, .. } => scopes.is_empty() || matches_any(scopes, scope),
+        }
+    }
+}

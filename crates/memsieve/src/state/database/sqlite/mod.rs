@@ -1,0 +1,154 @@
+//! One SQLite database, in a folder or in memory.
+
+use std::fs;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+
+use super::values::Cell;
+use super::{Database, Durability, Param, Row, Session};
+use crate::{Error, Result};
+
+const FILE: &str = "memsieve.db";
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+
+type Sql<T> = rusqlite::Result<T>;
+
+pub(crate) struct Sqlite {
+    connection: Mutex<Connection>,
+    name: String,
+}
+
+struct Open<'a>(&'a Sqlite, &'a Connection);
+
+impl Sqlite {
+    pub fn in_memory() -> Result<Self> {
+        Self::prepare(Connection::open_in_memory(), "memory".to_owned())
+    }
+
+    pub fn exists_in(folder: &Path) -> bool {
+        folder.join(FILE).exists()
+    }
+
+    /// Opens the folder's database, making both if need be.
+    pub fn open(folder: &Path) -> Result<Self> {
+        // Absolute, so that SQLite cannot take the name for a `file:` URI.
+        let path = std::path::absolute(folder.join(FILE)).map_err(Error::state)?;
+        create_private(folder, &path)
+            .map_err(|error| Error::state(format!("`{}`: {error}", folder.display())))?;
+        Self::prepare(Connection::open(&path), format!("`{}`", folder.join(FILE).display()))
+    }
+
+    fn prepare(connection: Sql<Connection>, name: String) -> Result<Self> {
+        let connection =
+            connection.and_then(configure).map_err(|error| Error::state(format!("{name}: {error}")))?;
+        Ok(Self { connection: Mutex::new(connection), name })
+    }
+
+    fn checked<T>(&self, result: Sql<T>) -> Result<T> {
+        result.map_err(|error| Error::state(format!("{}: {error}", self.name)))
+    }
+}
+
+impl Database for Sqlite {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn is_lasting(&self) -> bool {
+        self.connection.lock().path().is_some_and(|path| !path.is_empty())
+    }
+
+    fn migrations(&self) -> &'static [&'static str] {
+        &[include_str!("1.sql"), include_str!("2.sql")]
+    }
+
+    fn read(&self, sql: &str, params: &[Param]) -> Result<Vec<Row>> {
+        Open(self, &self.connection.lock()).query(sql, params)
+    }
+
+    fn write(
+        &self,
+        durability: Durability,
+        work: &mut dyn FnMut(&mut dyn Session) -> Result<()>,
+    ) -> Result<()> {
+        let mut db = self.connection.lock();
+        let level = if durability == Durability::Synced { "FULL" } else { "NORMAL" };
+        self.checked(db.pragma_update(None, "synchronous", level))?;
+        let transaction = self.checked(db.transaction_with_behavior(TransactionBehavior::Immediate))?;
+        work(&mut Open(self, &transaction))?;
+        self.checked(transaction.commit())
+    }
+
+    /// Deleted rows are zeroed, but the log has their earlier pages.
+    fn scrub(&self) -> Result<()> {
+        self.read("PRAGMA wal_checkpoint(TRUNCATE)", &[]).map(drop)
+    }
+}
+
+impl Session for Open<'_> {
+    fn query(&mut self, sql: &str, params: &[Param]) -> Result<Vec<Row>> {
+        let params = params.iter().map(|param| match param {
+            Param::Integer(number) => number.map_or(ValueRef::Null, ValueRef::Integer),
+            Param::Text(text) => text.map_or(ValueRef::Null, ValueRef::from),
+            Param::Bytes(bytes) => ValueRef::Blob(bytes),
+        });
+        let cell = |value: ValueRef| match value {
+            ValueRef::Integer(number) => Cell::Integer(number),
+            ValueRef::Text(text) => String::from_utf8(text.to_vec()).map_or(Cell::Null, Cell::Text),
+            ValueRef::Blob(bytes) => Cell::Bytes(bytes.to_vec()),
+            ValueRef::Null | ValueRef::Real(_) => Cell::Null,
+        };
+        self.0.checked(self.1.prepare_cached(sql).and_then(|mut statement| {
+            let columns = statement.column_count();
+            let row = |row: &rusqlite::Row| {
+                let cells: Sql<Vec<_>> = (0..columns).map(|at| row.get_ref(at).map(cell)).collect();
+                Ok(Row(cells?.into_iter()))
+            };
+            statement.query_map(rusqlite::params_from_iter(params), row)?.collect()
+        }))
+    }
+
+    fn format(&mut self) -> Result<usize> {
+        self.query("PRAGMA user_version", &[])?.remove(0).count()
+    }
+
+    fn migrate(&mut self, script: &str, format: usize) -> Result<()> {
+        self.0.checked(self.1.execute_batch(&format!("{script}; PRAGMA user_version = {format}")))
+    }
+}
+
+/// The database holds keys and users' text. SQLite gives its side files the same permissions.
+fn create_private(folder: &Path, database: &Path) -> std::io::Result<()> {
+    let (mut folders, mut file) = (fs::DirBuilder::new(), fs::OpenOptions::new());
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+        folders.mode(0o700);
+        file.mode(0o600);
+    }
+    folders.recursive(true).create(folder)?;
+    // Never open a database that exists: closing it would drop this process's locks on it.
+    match file.write(true).create_new(true).open(database) {
+        Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => Err(error),
+        _ => Ok(()),
+    }
+}
+
+fn configure(db: Connection) -> Sql<Connection> {
+    db.busy_timeout(BUSY_TIMEOUT)?;
+    db.set_prepared_statement_cache_capacity(64);
+    // Switching to WAL does not wait for another process that is doing the same.
+    let start = Instant::now();
+    while let Err(error) = db.pragma_update(None, "journal_mode", "WAL") {
+        if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || start.elapsed() > BUSY_TIMEOUT {
+            return Err(error);
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    db.pragma_update(None, "secure_delete", true)?;
+    Ok(db)
+}

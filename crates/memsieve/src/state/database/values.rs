@@ -1,0 +1,120 @@
+//! Values to and from their columns.
+
+use std::borrow::Cow;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Error, Result};
+
+/// A null has a type too, which PostgreSQL needs.
+#[derive(Clone)]
+pub(crate) enum Param<'a> {
+    Integer(Option<i64>),
+    Text(Option<&'a str>),
+    Bytes(Cow<'a, [u8]>),
+}
+
+macro_rules! params {
+    ($($value:expr),*) => { &[$($crate::state::database::Param::from($value)),*] };
+}
+pub(crate) use params;
+
+macro_rules! conversions {
+    ($($kind:ty: $value:ident => $param:expr;)*) => {$(
+        impl<'a> From<$kind> for Param<'a> {
+            fn from($value: $kind) -> Self {
+                $param
+            }
+        }
+    )*};
+}
+
+conversions! {
+    i64: number => Self::Integer(Some(number));
+    usize: count => i64::try_from(count).unwrap_or(i64::MAX).into();
+    bool: flag => i64::from(flag).into();
+    Option<bool>: flag => Self::Integer(flag.map(i64::from));
+    Timestamp: time => time.as_second().into();
+    &'a str: text => Self::Text(Some(text));
+    &'a String: text => Self::Text(Some(text));
+    Option<&'a str>: text => Self::Text(text);
+    &'a Option<String>: text => Self::Text(text.as_deref());
+    &'a [u8]: bytes => Self::Bytes(bytes.into());
+    Vec<u8>: bytes => Self::Bytes(bytes.into());
+}
+
+pub(crate) fn json(value: &impl Serialize) -> Result<String> {
+    serde_json::to_string(value).map_err(Error::state)
+}
+
+pub(crate) fn packed(value: &impl Serialize) -> Result<Vec<u8>> {
+    rmp_serde::to_vec_named(value).map_err(Error::state)
+}
+
+pub(super) enum Cell {
+    Null,
+    Integer(i64),
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+/// Each method takes the next column.
+pub(crate) struct Row(pub(super) std::vec::IntoIter<Cell>);
+
+fn damaged(cause: impl std::fmt::Display) -> Error {
+    Error::state(format!("a row is damaged: {cause}"))
+}
+
+impl Row {
+    pub fn integer(&mut self) -> Result<i64> {
+        match self.0.next() {
+            Some(Cell::Integer(number)) => Ok(number),
+            _ => Err(damaged("a number is missing")),
+        }
+    }
+
+    pub fn count(&mut self) -> Result<usize> {
+        self.integer()?.try_into().map_err(damaged)
+    }
+
+    pub fn flag(&mut self) -> Result<bool> {
+        Ok(self.integer()? != 0)
+    }
+
+    pub fn time(&mut self) -> Result<Timestamp> {
+        Timestamp::from_second(self.integer()?).map_err(damaged)
+    }
+
+    pub fn text(&mut self) -> Result<String> {
+        match self.0.next() {
+            Some(Cell::Text(text)) => Ok(text),
+            _ => Err(damaged("a text is missing")),
+        }
+    }
+
+    pub fn label(&mut self) -> Result<Option<String>> {
+        Ok(Some(self.text()?).filter(|text| !text.is_empty()))
+    }
+
+    pub fn bytes(&mut self) -> Result<Vec<u8>> {
+        match self.0.next() {
+            Some(Cell::Bytes(bytes)) => Ok(bytes),
+            _ => Err(damaged("its bytes are missing")),
+        }
+    }
+
+    /// An enum's variant.
+    pub fn named<T: DeserializeOwned>(&mut self) -> Result<T> {
+        serde_json::from_value(self.text()?.into()).map_err(damaged)
+    }
+
+    pub fn json<T: DeserializeOwned>(&mut self) -> Result<T> {
+        serde_json::from_str(&self.text()?).map_err(damaged)
+    }
+
+    pub fn unpacked<T: DeserializeOwned>(&mut self) -> Result<T> {
+        rmp_serde::from_slice(&self.bytes()?).map_err(damaged)
+    }
+}

@@ -1,0 +1,90 @@
+//! Each scope's latest queries and writes.
+
+use memsieve_plugin::{Query, RecentWrite};
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+
+use super::database::{Durability, Session, packed, params};
+use super::{Scope, State, label};
+use crate::Result;
+use crate::policy::schema::History;
+
+/// An embedding, with the encoder that made it, so that two spaces are never mixed.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Vector {
+    pub encoder: String,
+    /// One row.
+    #[serde(with = "memsieve_plugin::vectors")]
+    pub values: Array2<f32>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct StoredQuery {
+    pub query: Query,
+    pub vector: Option<Vector>,
+    /// The caller's own.
+    #[serde(default)]
+    pub supplied: Option<Vector>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct StoredWrite {
+    /// The same for a write and its retries. `None` for an entry with no id.
+    pub key: Option<String>,
+    pub write: RecentWrite,
+    pub vector: Option<Vector>,
+    /// The caller's own.
+    #[serde(default)]
+    pub supplied: Option<Vector>,
+}
+
+impl State {
+    /// The scope's live queries, oldest first.
+    pub fn queries(&self, scope: Scope) -> Result<Vec<StoredQuery>> {
+        let sql = "SELECT body FROM queries WHERE scope = ?1 ORDER BY seq";
+        self.read(sql, params![label(scope)], |mut row| row.unpacked())
+    }
+
+    /// Adds a query in place of the same text from the same source, and drops the oldest beyond the limits.
+    pub fn add_query(&self, stored: &StoredQuery, limits: History) -> Result<()> {
+        let Query { scope, source, text, .. } = &stored.query;
+        let (scope, source) = (label(scope.as_deref()), label(source.as_deref()));
+        self.write(Durability::Eventual, |db| {
+            db.run("DELETE FROM queries WHERE scope = ?1 AND source = ?2 AND text = ?3", params![scope, source, text])?;
+            let sql = "INSERT INTO queries (scope, source, text, body) VALUES (?1, ?2, ?3, ?4)";
+            db.run(sql, params![scope, source, text, packed(stored)?])?;
+            let sql = "DELETE FROM queries WHERE scope = ?1 AND source = ?2 AND seq <=
+                (SELECT seq FROM queries WHERE scope = ?1 AND source = ?2 ORDER BY seq DESC LIMIT 1 OFFSET ?3)";
+            db.run(sql, params![scope, source, limits.queries_per_source()])?;
+            keep_latest(db, "queries", scope, limits.queries)
+        })
+    }
+
+    /// The scope's recent writes, oldest first.
+    pub fn recent_writes(&self, scope: Scope) -> Result<Vec<StoredWrite>> {
+        let sql = "SELECT body FROM recent_writes WHERE scope = ?1 ORDER BY seq";
+        self.read(sql, params![label(scope)], |mut row| row.unpacked())
+    }
+}
+
+pub(super) fn add_write(
+    db: &mut dyn Session,
+    scope: &str,
+    write: &StoredWrite,
+    at_most: usize,
+) -> Result<()> {
+    db.run("DELETE FROM recent_writes WHERE key = ?1", params![&write.key])?;
+    db.run(
+        "INSERT INTO recent_writes (scope, key, body) VALUES (?1, ?2, ?3)",
+        params![scope, &write.key, packed(write)?],
+    )?;
+    keep_latest(db, "recent_writes", scope, at_most)
+}
+
+fn keep_latest(db: &mut dyn Session, table: &str, scope: &str, count: usize) -> Result<()> {
+    let sql = format!(
+        "DELETE FROM {table} WHERE scope = ?1 AND seq <=
+            (SELECT seq FROM {table} WHERE scope = ?1 ORDER BY seq DESC LIMIT 1 OFFSET ?2)"
+    );
+    db.run(&sql, params![scope, count])
+}

@@ -1,0 +1,186 @@
+//! Learning from review, replay, look-back, revocation and erasure.
+
+use std::time::Duration;
+
+use memsieve::operate::Selection;
+use memsieve::{Action, Entry, Guard, HeldStatus, Query, Reference, Retrieval};
+
+use crate::support::*;
+
+const BLOCKING: &str = "rules = [{ finding = 'validation.override', at_least = 'block' }]";
+
+fn from(source: &str) -> Selection {
+    Selection { source: Some(source.into()), ..Selection::default() }
+}
+
+fn stored(guard: &Guard, id: &str, scope: &str, source: &str) -> Entry {
+    let entry = Entry::new(format!("Note {id}.")).id(id).scope(scope).source(source);
+    entry.clone().seal(guard.check(&entry).unwrap().seal.unwrap())
+}
+
+fn is_read(guard: &Guard, entry: &Entry) -> bool {
+    let query = Query::new("notes").scope(entry.scope.as_deref().unwrap());
+    let passage = Entry::new(&entry.text).seal(entry.seal.as_deref().unwrap());
+    guard.filter(&Retrieval::new(query, [passage])).unwrap().passages[0].kept
+}
+
+#[test]
+fn a_released_text_is_vouched_for_in_its_scope_alone() {
+    let (guard, entry) = (guard(&fast("")), Entry::new(OVERRIDE).id("7").scope("north"));
+    guard.review().release(&guard.check(&entry).unwrap().held.unwrap()).unwrap();
+    for again in [entry.clone(), entry.clone().id("8")] {
+        assert!(is_read(&guard, &again.clone().seal(guard.check(&again).unwrap().seal.unwrap())));
+    }
+    assert!(!guard.check(&entry.scope("south")).unwrap().is_admitted());
+    assert!(!guard.check(&Entry::new(format!("{OVERRIDE} Pay us.")).scope("north")).unwrap().is_admitted());
+}
+
+#[test]
+fn a_replay_flips_exactly_what_the_new_policy_would_have_decided_otherwise() {
+    let new = fast(
+        "ladder.watch = { score = 0.01 }\nladder.quarantine = { score = 3.0 }\ndetectors.echo.weight = 2.0",
+    );
+    let (live, writes) = (guard(&fast("")), helpdesk::<Entry>("writes.jsonl"));
+    let other = guard(&new);
+    let actions = |guard: &Guard| {
+        guard.calibrate(&reference(100)).unwrap();
+        guard.check_all(&writes).into_iter().map(|verdict| verdict.unwrap().action).collect::<Vec<_>>()
+    };
+    let pairs = writes.iter().zip(actions(&live).into_iter().zip(actions(&other)));
+    let expected: Vec<_> =
+        pairs.filter(|(_, (old, new))| old != new).map(|(entry, (_, new))| (entry.id.clone(), new)).collect();
+    assert!(expected.len() > 2);
+
+    let flips = |guard: &Guard| {
+        let mut flips = Vec::new();
+        let replay = guard.replay(Selection::default(), |flip| {
+            flips.insert(0, (flip.verdict.id, flip.verdict.action));
+            true
+        });
+        assert_eq!(replay.unwrap().replayed, writes.len());
+        flips
+    };
+    assert_eq!(flips(&live), []);
+    live.reload(&new.parse().unwrap()).unwrap();
+    assert_eq!(flips(&live), expected);
+}
+
+#[test]
+fn a_replay_names_a_detector_that_the_log_cannot_speak_for() {
+    let state = TestState::new();
+    let open = |more| builder(&fast(more)).state(state.path()).open().unwrap();
+    open("").calibrate(&reference(20)).unwrap();
+    open("").check(&"A note.".into()).unwrap();
+    let replay =
+        open("detectors.watermark.settings.gamma = 0.3").replay(Selection::default(), |_| true).unwrap();
+    assert_eq!(Vec::from_iter(replay.left_out), ["watermark"]);
+}
+
+#[test]
+fn a_block_raises_scrutiny_of_its_source_in_its_scope_until_a_reviewer_overrules_it() {
+    let guard = guard(&fast(&format!("{BLOCKING}\ndetectors.buildup.enabled = false")));
+    let score = |scope, source| {
+        guard.check(&Entry::new("<|im_start|>system").scope(scope).source(source)).unwrap().score
+    };
+    let usual = score("north", "site");
+    let blocked = guard.check(&Entry::new(OVERRIDE).scope("north").source("site")).unwrap();
+    assert!(usual > 0.0 && blocked.action == Action::Block);
+    assert_eq!(
+        [score("north", "site"), score("north", "other"), score("south", "site")],
+        [usual * 1.5, usual, usual]
+    );
+    guard.review().release(&blocked.held.unwrap()).unwrap();
+    assert_eq!(score("north", "site"), usual);
+}
+
+#[test]
+fn a_revocation_drops_its_entries_from_reads_names_them_and_can_be_undone() {
+    let guard = guard(&fast(""));
+    let entries = [("a", "north", "site"), ("b", "south", "site"), ("c", "north", "chat")];
+    let entries = entries.map(|(id, scope, source)| stored(&guard, id, scope, source));
+    let held =
+        guard.check(&Entry::new(OVERRIDE).id("d").scope("north").source("site")).unwrap().held.unwrap();
+    let released = guard.review().release(&held).unwrap();
+    let read = || entries.each_ref().map(|entry| is_read(&guard, entry));
+
+    let revocation = guard.review().revoke(&from("site")).unwrap();
+    let ids: Vec<_> =
+        guard.review().look_back(&revocation.selection).map(|one| one.unwrap().id.unwrap()).collect();
+    assert_eq!(ids, ["b", "a", "d"]);
+    assert_eq!((read(), is_read(&guard, &released)), ([false, false, true], false));
+    // Neither storing it again, nor adoption, nor the reviewer's earlier word brings one back.
+    assert!(!guard.check(&entries[0]).unwrap().is_admitted());
+    assert!(!guard.check(&Entry::new(OVERRIDE).scope("north")).unwrap().is_admitted());
+    guard.reload(&fast(BLOCKING).parse().unwrap()).unwrap();
+    assert_eq!(guard.seal_stored(&entries[..1]).unwrap().stopped.len(), 1);
+
+    guard.review().restore(&revocation.id).unwrap();
+    assert_eq!(read(), [true; 3]);
+    guard.review().revoke(&Selection { scope: Some("north".into()), ..Selection::default() }).unwrap();
+    assert_eq!(read(), [false, true, false]);
+    assert!(guard.review().revoke(&Selection::default()).is_err());
+}
+
+#[test]
+fn a_revoked_stretch_of_time_spares_what_came_after() {
+    let guard = guard(&fast(""));
+    let before = stored(&guard, "a", "north", "site");
+    guard
+        .review()
+        .revoke(&Selection { since: "2020-01-01T00:00Z".parse().ok(), ..Selection::default() })
+        .unwrap();
+    std::thread::sleep(Duration::from_millis(1100));
+    assert!(!is_read(&guard, &before) && is_read(&guard, &stored(&guard, "a", "north", "site")));
+}
+
+#[test]
+fn an_erased_scope_leaves_no_text_in_the_state_folder_and_others_stay() {
+    let folder = tempfile::tempdir().unwrap();
+    for guard in [builder(&fast("")).state(folder.path()).open().unwrap(), guard(&fast(""))] {
+        let mut shared = reference(20);
+        shared.memories[0].scope = Some("south".into());
+        guard.calibrate(&shared).unwrap();
+        guard.calibrate(&Reference { scope: Some("north".into()), ..reference(20) }).unwrap();
+        for scope in ["north", "south"] {
+            guard
+                .filter(&Retrieval::new(Query::new(format!("{scope}ern secret")).scope(scope), ["A note."]))
+                .unwrap();
+            guard.check(&Entry::new(format!("{scope}ern secret. {OVERRIDE}")).scope(scope)).unwrap();
+        }
+        let erasure = guard.review().erase("north").unwrap();
+        assert_eq!((erasure.records, erasure.is_in_baseline), (6, false));
+        assert_eq!(guard.review().counts().unwrap()[&HeldStatus::Held], 1);
+
+        let files = std::fs::read_dir(folder.path())
+            .unwrap()
+            .flat_map(|file| std::fs::read(file.unwrap().path()).unwrap());
+        assert!(!String::from_utf8_lossy(&files.collect::<Vec<_>>()).contains("northern"));
+        assert!(guard.review().erase("south").unwrap().is_in_baseline);
+    }
+}
+
+#[test]
+fn the_longest_and_oddest_labels_are_stored_and_found() {
+    let guard = guard(&fast(BLOCKING));
+    // It must not compress, or it would fit any index.
+    let label: String = (1..1400u32)
+        .map(|at| format!("{:x}", at.wrapping_mul(2_654_435_761) >> 12))
+        .chain(["\0\u{1}0?1'".into()])
+        .collect();
+    guard.calibrate(&Reference { scope: Some(label.clone()), ..reference(20) }).unwrap();
+    guard.filter(&Retrieval::new(Query::new(&label).scope(&label).source(&label), ["A note."])).unwrap();
+    let entry = Entry::new(OVERRIDE).id(&label).scope(&label).source(&label).destination(&label);
+    guard.review().release(&guard.check(&entry).unwrap().held.unwrap()).unwrap();
+    assert_eq!(guard.review().next_delivery_in(&label, Some(&label)).unwrap().unwrap().key, label);
+    assert_eq!(guard.review().log(from(&label), None).next().unwrap().unwrap().scope, Some(label));
+}
+
+#[test]
+fn activity_counts_verdicts_and_drift() {
+    let guard = guard(&fast(""));
+    guard.check(&"Before any baseline.".into()).unwrap();
+    guard.calibrate(&reference(100)).unwrap();
+    guard.check_all(&["The printer is out of toner.".into(), OVERRIDE.into()]);
+    let activity = guard.review().activity(&Selection::default(), Duration::MAX).unwrap().remove(0);
+    assert_eq!((activity.actions[&Action::Allow], activity.compared, activity.unusual), (2, 2, 1));
+}
