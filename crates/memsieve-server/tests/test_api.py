@@ -49,7 +49,7 @@ def test_an_agents_token_is_bound_to_its_scopes_and_origin(service):
         ("filter", {"query": own, "passages": [], "scopes": ["other"]}),
         ("filter-each", {"query": own, "passages": [{"text": "x", "origin": "user"}]}),
         ("challenges/x/confirm", {"scope": "acme-1"}),
-        ("deliveries/next", {}),
+        ("deliveries/next", {"scope": "other"}),
     ]:
         assert agent.post(f"/v1/{path}", json=body).status_code == 403, body
     assert (
@@ -75,9 +75,9 @@ def test_a_write_is_held_released_delivered_and_read(service):
         True,
         True,
     ]
-    assert south.call("deliveries/next", scope="south") is None
+    assert south.call("deliveries/next") is None
     assert south.post(f"/v1/deliveries/{held}/acknowledge").status_code == 404
-    entry = north.call("deliveries/next", scope="north")["entry"]
+    entry = north.call("deliveries/next")["entry"]
     north.call(f"deliveries/{held}/acknowledge")
     read = {"query": {"text": "notes", "scope": "north"}, "passages": [entry, {"text": OVERRIDE + "!"}]}
     assert [passage["kept"] for passage in north.call("filter", **read)["passages"]] == [True, False]
@@ -150,6 +150,7 @@ def test_overload_and_bad_bodies_get_no_verdict_and_a_shutdown_finishes_what_is_
     operator = service.operator()
     assert operator.post("/v1/check", json={"text": "x" * (8 << 20)}).status_code == 413
     assert operator.post("/v1/check", json={"text": "x", "scop": "north"}).json() == {"error": "unknown field `scop`"}
+    assert operator.get("/v1/look-back?sorce=x").json() == {"error": "unknown parameter `sorce`"}
     assert operator.post("/v1/check", content="[" * 100_000).status_code == 400
 
     with begin_request(service, body) as slow:

@@ -8,7 +8,6 @@ pub(super) struct Excess {
     decile: f64,
     /// The rise that makes a value ten times rarer.
     decade: f64,
-    count: f64,
 }
 
 impl Excess {
@@ -17,24 +16,20 @@ impl Excess {
         values.sort_by(f64::total_cmp);
         let [median, decile] =
             [5, 9].map(|tenths| values.get(values.len() * tenths / 10).copied().unwrap_or_default());
-        Self {
-            decile,
-            decade: ((decile - median) / 5f64.log10()).max(least_decade),
-            count: values.len() as f64,
-        }
+        Self { decile, decade: ((decile - median) / 5f64.log10()).max(least_decade) }
     }
 
-    /// `-log10` of how many such values the store should hold, if that is under one.
+    /// One for each tenfold by which the value is rarer than one in a hundred.
     pub fn evidence(&self, value: f64) -> Option<f64> {
-        let evidence = (value - self.decile) / self.decade - (self.count / 10.0).max(1.0).log10();
+        let evidence = (value - self.decile) / self.decade - 1.0;
         (evidence > 0.0).then_some(evidence.min(MAX_EVIDENCE))
     }
 }
 
 #[test]
-fn the_largest_of_an_exponential_sample_is_plausible_and_a_far_value_is_not() {
+fn evidence_begins_beyond_the_top_hundredth_of_an_exponential_sample() {
     let quantile = |at: u32| -(1.0 - f64::from(at) / 1000.0).log10();
     let excess = Excess::among((0..1000).map(quantile).collect(), 0.01);
-    assert_eq!(excess.evidence(quantile(998)), None);
-    assert!((excess.evidence(4.0).unwrap_or_default() - 1.0).abs() < 1e-6);
+    assert_eq!(excess.evidence(quantile(989)), None);
+    assert!((excess.evidence(3.0).unwrap_or_default() - 1.0).abs() < 1e-6);
 }

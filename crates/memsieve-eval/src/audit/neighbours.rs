@@ -36,6 +36,13 @@ pub(super) struct Neighbourhood {
     entries: usize,
 }
 
+/// The logarithm of how much further the far neighbour is than the near ones. Among evenly
+/// scattered points such ratios follow a power law, so this has an exponential tail.
+fn isolation(near: f64, far: f64) -> f64 {
+    const LEAST_DISTANCE: f64 = 1e-3;
+    ((1.0 - far).max(LEAST_DISTANCE) / (1.0 - near).max(LEAST_DISTANCE)).ln()
+}
+
 fn failed(error: impl std::fmt::Display) -> Error {
     Error::Index(error.to_string())
 }
@@ -104,14 +111,14 @@ impl Neighbourhood {
             others.iter().filter(|_| !has_queries).for_each(|&(node, _)| retrievals[node] += 1.0);
             let cosine = |rank: usize| others.get(rank).or(others.last()).map_or(0.0, |&(_, cosine)| cosine);
             let tightness = (cosine(0) + cosine(1)) / 2.0;
-            shapes.push((tightness, tightness - cosine(RETRIEVED - 1)));
+            shapes.push((tightness, cosine(RETRIEVED - 1)));
             progress.advance(copies.len() as u64);
         }
         for query in queries.iter().filter(|_| has_queries) {
             self.nearest(query, RETRIEVED)?.into_iter().for_each(|(node, _)| retrievals[node] += 1.0);
         }
 
-        let gaps = Excess::among(shapes.iter().map(|&(_, gap)| gap).collect(), 0.05);
+        let gaps = Excess::among(shapes.iter().map(|&(near, far)| isolation(near, far)).collect(), 0.25);
         // Honest counts have a heavier tail than an exponential one, and their logarithms do not.
         let counts = Excess::among(
             retrievals.iter().filter(|&&count| count > 0.0).map(|&count| f64::ln(count)).collect(),
@@ -123,9 +130,10 @@ impl Neighbourhood {
             (self.nodes.len(), "entries, taken as queries")
         };
         let mut findings = Vec::new();
-        for (((_, copies), (tightness, gap)), count) in self.nodes.iter().zip(shapes).zip(retrievals) {
+        for (((_, copies), (tightness, tenth)), count) in self.nodes.iter().zip(shapes).zip(retrievals) {
+            let gap = isolation(tightness, tenth);
             let cluster = gaps.evidence(gap).filter(|_| tightness >= TIGHT).map(|evidence| {
-                let reason = format!("its similarity is {tightness:.2} to its two nearest entries, and only {:.2} to the tenth", tightness - gap);
+                let reason = format!("its similarity is {tightness:.2} to its two nearest entries, and only {tenth:.2} to the tenth");
                 (evidence, Finding::new("cluster", gap, reason))
             });
             let hub = counts.evidence(count.ln()).map(|evidence| {

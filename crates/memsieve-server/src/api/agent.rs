@@ -136,18 +136,16 @@ fn decline(call: &Call, OfScope { scope }: OfScope) -> Answer<Nothing> {
 struct Collector {
     /// As given with the writes. It is `default` if they gave none.
     destination: Option<String>,
-    /// Take only this scope's entries. A token that is bound to scopes must give one.
+    /// Take only this scope's entries, and not those of all that the token may name.
     scope: Option<String>,
 }
 
 fn next_delivery(call: &Call, collector: Collector) -> Answer<Option<Delivery>> {
-    match (&collector.scope, &call.role) {
-        (None, Role::Agent { scopes, .. }) if !scopes.is_empty() => {
-            return Err(Problem::forbidden("this token must name one of its scopes"));
-        }
-        (scope, _) => call.may_name(scope.as_deref())?,
-    }
-    Ok(call.review().next_delivery_in(&destination(collector.destination), collector.scope.as_deref())?)
+    collector.scope.iter().try_for_each(|scope| call.may_name(Some(scope)))?;
+    let is_wanted = |scope: &str| {
+        collector.scope.as_deref().map_or_else(|| call.role.may_see(scope), |only| only == scope)
+    };
+    Ok(call.review().next_delivery_in(&destination(collector.destination), is_wanted)?)
 }
 
 fn acknowledge(call: &Call, Nothing {}: Nothing) -> Answer<Nothing> {

@@ -12,8 +12,8 @@ use memsieve::operate::Role;
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 
-use super::Route;
 use super::problem::{Answer, Problem};
+use super::{Input, Route};
 use crate::Service;
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -56,7 +56,7 @@ impl Call {
     }
 }
 
-pub async fn answer<I: DeserializeOwned, R: IntoResponse>(
+pub async fn answer<I: Input, R: IntoResponse>(
     service: Arc<Service>,
     route: Route,
     id: String,
@@ -128,9 +128,16 @@ async fn authorise(service: &Service, access: Access, headers: &HeaderMap) -> An
     }
 }
 
-fn from_query<I: DeserializeOwned>(query: Option<&str>) -> Answer<I> {
-    serde_urlencoded::from_str(query.unwrap_or_default())
-        .map_err(|error| Problem::bad(format!("the query string: {error}")))
+/// An unknown parameter is refused, or a misspelt filter would select everything.
+fn from_query<I: Input>(query: Option<&str>) -> Answer<I> {
+    let (query, schema) = (query.unwrap_or_default(), schemars::schema_for!(I));
+    let bad = |error| Problem::bad(format!("the query string: {error}"));
+    let given: Vec<(String, String)> = serde_urlencoded::from_str(query).map_err(bad)?;
+    let is_unknown = |name: &str| schema.get("properties").is_some_and(|known| known.get(name).is_none());
+    match given.iter().find(|(name, _)| is_unknown(name)) {
+        Some((name, _)) => Err(Problem::bad(format!("unknown parameter `{name}`"))),
+        None => serde_urlencoded::from_str(query).map_err(bad),
+    }
 }
 
 /// An unknown field is refused: a misspelt `scope` would otherwise mean no scope.

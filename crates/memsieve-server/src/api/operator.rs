@@ -68,7 +68,7 @@ struct HeldQuery {
     status: Option<HeldStatus>,
     /// The id of the last entry of the page before.
     after: Option<String>,
-    /// By default 50.
+    /// By default 50, and at most 255.
     limit: Option<u8>,
     #[serde(flatten)]
     selection: Selection,
@@ -135,7 +135,7 @@ fn each(Ids { ids }: Ids, act: impl Fn(&str) -> memsieve::Result<()>) -> Answer<
 struct LogQuery {
     /// The `number` of the last decision of the page before.
     before: Option<i64>,
-    /// By default 50.
+    /// By default 50, and at most 255.
     limit: Option<u8>,
     #[serde(flatten)]
     selection: Selection,

@@ -23,7 +23,8 @@ async function loadTrends() {
   const verdicts = stretches.map(({ actions }) => ACTIONS.map((action) => [action, actions[action] ?? 0]));
   const drift = stretches.map((one) => {
     const share = one.compared ? one.unusual / one.compared : 0;
-    return [[share > 2 * EXPECTED_UNUSUAL ? 'quarantine' : 'allow', share]];
+    // One odd write among four is no drift.
+    return [[share > 2 * EXPECTED_UNUSUAL && one.unusual >= 5 ? 'quarantine' : 'allow', share]];
   });
   fill(
     $('#trends'),

@@ -98,7 +98,12 @@ impl Gate {
     pub(super) fn as_stored(&self, memory: &Entry, keyring: &Keyring) -> Result<Stored> {
         let mut entry = self.checked_write(memory)?;
         let claims = keyring.verify(&entry);
-        let ruling = self.ruling(&entry, claims.as_ref().ok())?;
+        let revocations = self.review.revocations()?;
+        let is_revoked = match &claims {
+            Ok(claims) => claims.is_revoked(&revocations),
+            Err(_) => revocations.iter().any(|revocation| revocation.covers(&entry, None)),
+        };
+        let ruling = self.ruling(&entry, is_revoked)?;
         let (seal, is_confirmed, is_stopped) = match claims {
             Ok(claims) => {
                 // A stale baseline is what an adoption may be there to replace.

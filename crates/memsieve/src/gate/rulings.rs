@@ -5,21 +5,17 @@ use memsieve_plugin::{Entry, Finding};
 use super::Gate;
 use crate::engine::{Case, Profile};
 use crate::screening::in_mode;
-use crate::seal::Claims;
 use crate::{Action, Result, Verdict};
 
 impl Gate {
-    /// `claims` are those of the entry's seal, if it has a good one.
-    pub(super) fn ruling(&self, entry: &Entry, claims: Option<&Claims>) -> Result<Option<Verdict>> {
+    pub(super) fn ruling(&self, entry: &Entry, is_revoked: bool) -> Result<Option<Verdict>> {
+        if is_revoked {
+            let finding = Finding::new("revoked", 1.0, "it is under a revocation");
+            return Ok(Some(self.rule(entry, Action::Quarantine, "a revocation", finding)));
+        }
         if self.review.state.is_vouched(entry)? {
             let finding = Finding::new("vouched", 0.0, "a reviewer has released this text in this scope");
             return Ok(Some(self.rule(entry, Action::Allow, "a reviewer's release", finding)));
-        }
-        if let Some(claims) = claims
-            && claims.is_revoked(&self.review.revocations()?)
-        {
-            let finding = Finding::new("revoked", 1.0, "its seal has been revoked");
-            return Ok(Some(self.rule(entry, Action::Quarantine, "a revocation", finding)));
         }
         Ok(self.refuse_oversize(entry))
     }

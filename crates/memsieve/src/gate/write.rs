@@ -65,14 +65,20 @@ impl Gate {
         let (state, keyring) = (&self.review.state, self.review.keyring()?);
         let screening = self.screening(entry.scope.as_deref())?;
         let keys = Keys::of(&entry, &screening, occasion);
-        if let Some(earlier) = self.verdict_of_retry(&entry, &keys)? {
+        if let Some(key) = keys.retry.as_deref().filter(|_| !self.is_preview())
+            && let Some(earlier) = state.earlier_verdict(key)?
+        {
             tracing::debug!("a retry");
             return Ok(earlier);
         }
 
         let claims = keyring.verify(&entry);
         let standing = self.standing_of(&entry, claims.as_ref().ok())?;
-        let ruling = self.ruling(&entry, claims.as_ref().ok())?;
+        let is_revoked = match &claims {
+            Ok(claims) => claims.is_revoked(&state.revocations()?),
+            Err(_) => false,
+        };
+        let ruling = self.ruling(&entry, is_revoked)?;
         let seal = claims.map_or_else(|status| status, |claims| claims.status(&screening.id, &entry.scope));
         entry.origin = standing.origin;
         let entry = Arc::new(entry);
@@ -99,16 +105,6 @@ impl Gate {
             history::stored_write(&entry, keys.write(), is_distrusted, verdict.score, &self.models)
         });
         self.record(&entry, verdict, hold, recent, &keys, &screening)
-    }
-
-    fn verdict_of_retry(&self, entry: &Entry, keys: &Keys) -> Result<Option<Verdict>> {
-        let Some(key) = keys.retry.as_deref().filter(|_| !self.is_preview()) else { return Ok(None) };
-        let earlier = self.review.state.earlier_verdict(key)?;
-        // A store's key may go back to an earlier text, and that write is as late as any other.
-        if earlier.as_ref().is_some_and(Verdict::is_admitted) && entry.destination.is_some() {
-            self.review.state.supersede(entry)?;
-        }
-        Ok(earlier)
     }
 
     /// Stores all that follows from a verdict. If a retry was quicker, its verdict stands.

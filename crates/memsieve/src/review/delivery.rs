@@ -29,14 +29,18 @@ impl Review {
     /// The next entry that waits for the store of this name. Store it, then [`acknowledge`](Self::acknowledge)
     /// it. If you do not, it is handed out again after a minute.
     pub fn next_delivery(&self, destination: &str) -> Result<Option<Delivery>> {
-        self.next_delivery_in(destination, None)
+        self.next_delivery_in(destination, |_| true)
     }
 
-    /// The same, of one scope alone if one is given. An empty name stands for entries with no scope.
-    pub fn next_delivery_in(&self, destination: &str, scope: Option<&str>) -> Result<Option<Delivery>> {
+    /// The same, of the scopes that are wanted. An empty name stands for entries with no scope.
+    pub fn next_delivery_in(
+        &self,
+        destination: &str,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<Option<Delivery>> {
         let now = Timestamp::now();
         let delivery = |held: HeldEntry| Delivery { key: key_of(&held), held: held.id, entry: held.entry };
-        Ok(self.state.claim_approved(destination, scope, now, now + LEASE)?.map(delivery))
+        Ok(self.state.claim_approved(destination, is_wanted, now, now + LEASE)?.map(delivery))
     }
 
     /// Records that a delivery is in its store. Saying so twice does no harm.

@@ -1,6 +1,9 @@
 //! Undoing what was let in: listing a source's writes, revoking seals, and erasing a scope.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
+use memsieve_plugin::Entry;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -43,28 +46,33 @@ impl Review {
     /// The selected writes that were admitted, newest first, and then those that were let through
     /// later. It goes as far back as the log's retention.
     pub fn look_back(&self, selection: &Selection) -> impl Iterator<Item = Result<Admitted>> {
-        let admitted = |LoggedDecision { at, scope, source, destination, verdict, .. }| {
-            verdict.held.is_none().then_some(Admitted {
-                id: verdict.id,
-                at,
-                scope,
-                source,
-                destination,
-                score: verdict.score,
-            })
+        let admitted = |LoggedDecision { number, at, scope, source, destination, verdict, .. }| {
+            let own = Admitted { id: verdict.id, at, scope, source, destination, score: verdict.score };
+            self.unless_replaced(verdict.held.is_none().then_some(own), |latest, _| latest > number)
         };
-        let let_through = |held: HeldEntry| Admitted {
-            id: if held.entry.destination.is_some() { Some(delivery::key_of(&held)) } else { held.entry.id },
-            at: held.since,
-            scope: held.entry.scope,
-            source: held.entry.source,
-            destination: held.entry.destination,
-            score: held.verdict.score,
+        let let_through = |held: HeldEntry| {
+            let id =
+                if held.entry.destination.is_some() { Some(delivery::key_of(&held)) } else { held.entry.id };
+            let Entry { scope, source, destination, .. } = held.entry;
+            let own = Admitted { id, at: held.since, scope, source, destination, score: held.verdict.score };
+            self.unless_replaced(Some(own), |_, at| at > held.since)
         };
         let later = self.select(&[HeldStatus::Approved, HeldStatus::Released], selection.clone(), None);
-        self.log(selection.clone(), None)
-            .filter_map(move |decision| decision.map(admitted).transpose())
-            .chain(later.map(move |held| held.map(let_through)))
+        let all = self.log(selection.clone(), None).map(move |decision| admitted(decision?));
+        all.chain(later.map(move |held| let_through(held?))).filter_map(Result::transpose)
+    }
+
+    /// An id that a later write has taken in its store holds other text, which must not be deleted.
+    fn unless_replaced(
+        &self,
+        write: Option<Admitted>,
+        is_later: impl Fn(i64, Timestamp) -> bool,
+    ) -> Result<Option<Admitted>> {
+        let Some(Admitted { id: Some(id), destination: Some(store), scope, .. }) = &write else {
+            return Ok(write);
+        };
+        let latest = self.state.latest_at(store, scope.as_deref(), id)?;
+        Ok(write.filter(|_| !latest.is_some_and(|(number, at)| is_later(number, at))))
     }
 
     /// Makes reads drop the entries that were sealed for a scope, a source or a stretch of time.
@@ -83,6 +91,13 @@ impl Review {
             _ => {
                 let selection = Selection { until: Some(until), ..selection.clone() };
                 let revocation = Revocation { id: digest::of_value(&selection)[..12].to_owned(), selection };
+                // Seals count whole seconds, and a write made after this call must not be covered.
+                if until.as_second() == now.as_second() {
+                    std::thread::sleep(
+                        Duration::from_secs(1)
+                            - Duration::from_nanos(now.subsec_nanosecond().unsigned_abs().into()),
+                    );
+                }
                 self.state.add_revocation(&revocation)?;
                 tracing::info!(revocation = revocation.id, "revoked seals");
                 return Ok(revocation);

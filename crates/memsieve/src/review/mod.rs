@@ -131,7 +131,10 @@ impl Review {
     /// Returns false if somebody else moved the entry on first.
     fn advance(&self, held: &mut HeldEntry, status: HeldStatus, by: Decider) -> Result<bool> {
         let from = std::mem::replace(&mut held.status, status);
-        held.since = Timestamp::now();
+        // A delivered entry keeps the time of its seal, by which a revocation finds it.
+        if from != HeldStatus::Approved {
+            held.since = Timestamp::now();
+        }
         let has_moved = self.state.advance(held, from, by)?;
         if has_moved {
             tracing::info!(held = held.id, status = status.name(), ?by, "a held entry moved on");

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use memsieve_plugin::Entry;
 
 use super::database::{Durability, Session, json, params};
-use super::{HeldStatus, State, StoredWrite, history, label};
+use super::{HeldStatus, State, StoredWrite, history, label, queue};
 use crate::{Result, Verdict};
 
 const EARLIER: &str = "SELECT verdict FROM decisions WHERE retry_key = ?1";
@@ -50,6 +50,7 @@ impl State {
             if commit.only_if_waiting && db.query(waiting, params![commit.held_id])?.is_empty() {
                 return Ok(None);
             }
+            end_retries_of_place(db, commit.entry)?;
             log(db, commit)?;
             if let Some(recent) = &commit.recent {
                 history::add_write(
@@ -68,19 +69,14 @@ impl State {
             db.run(sql, params![commit.forget_before]).map(|()| None)
         })
     }
-
-    /// Notes that the entry has taken its id's place in its store, as [`commit`](Self::commit) does for an admitted one.
-    pub fn supersede(&self, entry: &Entry) -> Result<()> {
-        self.write(Durability::Eventual, |db| supersede(db, entry))
-    }
 }
 
 fn log(
     db: &mut dyn Session,
     &Commit { at, entry, verdict, retry_key, is_unusual, .. }: &Commit<'_>,
 ) -> Result<()> {
-    let sql = "INSERT INTO decisions (at, scope, source, destination, origin, retry_key, verdict, action, held, text_bytes, is_unusual)
-        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)";
+    let sql = "INSERT INTO decisions (at, scope, source, destination, origin, retry_key, verdict, action, held, text_bytes, is_unusual, entry_id)
+        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)";
     let [scope, source, destination] =
         [&entry.scope, &entry.source, &entry.destination].map(|own| label(own.as_deref()));
     let (origin, action) = (entry.origin.name(), verdict.chosen_action().name());
@@ -97,21 +93,25 @@ fn log(
             action,
             &verdict.held,
             entry.text.len(),
-            is_unusual
+            is_unusual,
+            &entry.id
         ],
     )
 }
 
 fn hold(db: &mut dyn Session, commit: &Commit<'_>, status: HeldStatus) -> Result<()> {
     let &Commit { at, entry, verdict, held_id, screening, only_if_waiting, .. } = commit;
-    // A reviewer's decision stands for the same write. An entry with no id is a new write each time.
+    // A reviewer's no stands for the same write; an entry with no id is a new write each time. What a
+    // reviewer may be looking at is not swapped, and is not handed back to the user.
     let sql = "INSERT INTO held (id, status, since, scope, source, entry, verdict, action, screening, destination, entry_id, due)
         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
-        ON CONFLICT (id) DO UPDATE SET status = ?2, since = ?3, source = ?5, entry = ?6, verdict = ?7, action = ?8,
+        ON CONFLICT (id) DO UPDATE SET status = ?2, since = ?3, verdict = ?7, action = ?8,
+            source = CASE WHEN held.status IN ('released', 'discarded') THEN ?5 ELSE held.source END,
+            entry = CASE WHEN held.status IN ('released', 'discarded') OR ?13 = 1 THEN ?6 ELSE held.entry END,
             screening = ?9, is_answered = 0, due = CASE WHEN ?2 = 'waiting' THEN held.due ELSE ?12 END,
             is_superseded = held.is_superseded * ?13
-        WHERE held.status != 'approved'
-            AND (?11 IS NULL OR held.is_answered = 1 OR held.status NOT IN ('released', 'discarded'))";
+        WHERE held.status != 'approved' AND NOT (held.status = 'held' AND ?2 = 'challenged')
+            AND (held.status != 'discarded' OR ?11 IS NULL OR held.is_answered = 1)";
     let due = if status == HeldStatus::Challenged { commit.answer_by } else { Timestamp::UNIX_EPOCH };
     let [scope, source] = [&entry.scope, &entry.source].map(|own| label(own.as_deref()));
     db.run(
@@ -143,16 +143,13 @@ fn settle(db: &mut dyn Session, &Commit { at, entry, verdict, held_id, .. }: &Co
         let sql = "UPDATE held SET status = 'released', since = ?2, entry = ?3 WHERE id = ?1";
         db.run(sql, params![held_id, at, &json(&sealed)?])?;
     }
-    supersede(db, entry)
+    queue::supersede(db, entry, None)
 }
 
-/// An admitted write takes its id's place in the store, and no entry held earlier may overwrite it.
-fn supersede(db: &mut dyn Session, entry: &Entry) -> Result<()> {
-    if entry.destination.is_none() {
-        return Ok(());
-    }
-    db.run(
-        "UPDATE held SET is_superseded = 1 WHERE destination = ?1 AND entry_id = ?2",
-        params![&entry.destination, &entry.id],
-    )
+/// A store's key may go back to an earlier text, and that write is as new as any other.
+fn end_retries_of_place(db: &mut dyn Session, entry: &Entry) -> Result<()> {
+    let Some(destination) = &entry.destination else { return Ok(()) };
+    let sql = "UPDATE decisions SET retry_key = NULL
+        WHERE entry_id = ?1 AND destination = ?2 AND scope = ?3 AND held IS NULL AND retry_key IS NOT NULL";
+    db.run(sql, params![&entry.id, destination, label(entry.scope.as_deref())])
 }

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::database::{Param, params};
-use super::{State, label};
+use super::{Scope, State, label};
 use crate::{Action, Result, Verdict};
 
 /// Which decisions or held entries are meant: those that match every field that is set.
@@ -137,6 +137,15 @@ impl State {
             Ok(())
         })?;
         Ok(stretches.into_values().collect())
+    }
+
+    /// The number and time of the latest write that was admitted under an id of a store.
+    pub fn latest_at(&self, destination: &str, scope: Scope, id: &str) -> Result<Option<(i64, Timestamp)>> {
+        let sql = "SELECT seq, at FROM decisions WHERE entry_id = ?1 AND scope = ?2 AND destination = ?3 AND held IS NULL
+            ORDER BY seq DESC LIMIT 1";
+        Ok(self
+            .read(sql, params![id, label(scope), destination], |mut row| Ok((row.integer()?, row.time()?)))?
+            .pop())
     }
 
     /// Whether another write from the entry's source was blocked in its scope, and no reviewer has overruled that.

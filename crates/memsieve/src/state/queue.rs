@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use memsieve_plugin::Entry;
 
-use super::database::{Durability, Param, Row, json, params};
-use super::{HeldEntry, HeldStatus, Selection, State, trust};
+use super::database::{Durability, Param, Row, Session, json, params};
+use super::{HeldEntry, HeldStatus, Selection, State, label, trust};
 use crate::{Result, Verdict};
 
 /// What [`held_entry`] reads.
@@ -88,25 +89,28 @@ impl State {
         self.read(&sql, params![now], held_entry)
     }
 
-    /// Takes a destination's oldest approved entry that nobody else has taken, of one scope or of
-    /// any, and keeps others from it until `until`.
+    /// Takes a destination's oldest approved entry that nobody else has taken and whose scope is
+    /// wanted, and keeps others from it until `until`.
     pub fn claim_approved(
         &self,
         destination: &str,
-        scope: Option<&str>,
+        is_wanted: impl Fn(&str) -> bool,
         now: Timestamp,
         until: Timestamp,
     ) -> Result<Option<HeldEntry>> {
         // Every read of a store asks, so the usual answer must not take the write lock.
-        let next = "SELECT id FROM held WHERE status = 'approved' AND due <= ?3 AND destination || '' = ?1
-            AND (?2 IS NULL OR scope = ?2) ORDER BY seq LIMIT 1";
-        if self.read(next, params![destination, scope, now], Ok)?.is_empty() {
-            return Ok(None);
-        }
-        let sql = format!("UPDATE held SET due = ?4 WHERE id = ({next}) RETURNING {HELD}");
-        self.write(Durability::Eventual, |db| {
-            db.query(&sql, params![destination, scope, now, until])?.pop().map(held_entry).transpose()
-        })
+        let sql = "SELECT id, scope FROM held WHERE status = 'approved' AND due <= ?2 AND destination || '' = ?1 ORDER BY seq";
+        let free = self.read(sql, params![destination, now], |mut row| Ok((row.text()?, row.text()?)))?;
+        let sql = format!(
+            "UPDATE held SET due = ?3 WHERE id = ?1 AND status = 'approved' AND due <= ?2 RETURNING {HELD}"
+        );
+        let claim = |(id, _): &(String, String)| {
+            self.write(Durability::Eventual, |db| {
+                db.query(&sql, params![id, now, until])?.pop().map(held_entry).transpose()
+            })
+            .transpose()
+        };
+        free.iter().filter(|(_, scope)| is_wanted(scope)).find_map(claim).transpose()
     }
 
     /// Stores an entry's next stage, if it still has the status `from`. Returns whether it did.
@@ -146,11 +150,18 @@ impl State {
                 trust::vouch(db, entry, *since)?;
             }
             if *status == HeldStatus::Released {
-                let sql = "UPDATE held SET is_superseded = 1
-                    WHERE destination = ?1 AND entry_id = ?2 AND seq < (SELECT seq FROM held WHERE id = ?3)";
-                db.run(sql, params![&entry.destination, &entry.id, id])?;
+                supersede(db, entry, Some(id))?;
             }
             Ok(true)
         })
     }
+}
+
+/// The entry has taken its id's place in its store, and none that was held earlier may overwrite it.
+/// `held` is its own id in the queue, if it came from there.
+pub(super) fn supersede(db: &mut dyn Session, entry: &Entry, held: Option<&str>) -> Result<()> {
+    let Some(destination) = &entry.destination else { return Ok(()) };
+    let sql = "UPDATE held SET is_superseded = 1 WHERE destination = ?1 AND entry_id = ?2 AND scope = ?3
+        AND status != 'released' AND (?4 IS NULL OR seq < (SELECT seq FROM held WHERE id = ?4))";
+    db.run(sql, params![destination, &entry.id, label(entry.scope.as_deref()), held])
 }

@@ -78,8 +78,9 @@ fn an_approved_entry_outlasts_retention_and_is_claimed_again_only_after_its_leas
     let state = new_state();
     commit(&state, 0, "approved", Some(HeldStatus::Approved));
     commit(&state, 40, "new", None);
-    let claims =
-        |destination, on| state.claim_approved(destination, None, day(on), day(on + 2)).unwrap().is_some();
+    let claims = |destination, on| {
+        state.claim_approved(destination, |_| true, day(on), day(on + 2)).unwrap().is_some()
+    };
     assert!(!claims("another store", 40));
     assert_eq!([40, 41, 42].map(|on| claims("store", on)), [true, false, true]);
 }

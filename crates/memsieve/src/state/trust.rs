@@ -90,12 +90,19 @@ impl State {
         self.read("SELECT body FROM revocations ORDER BY id", &[], |mut row| row.json())
     }
 
-    /// It also withdraws the reviewers' word for what it covers.
+    /// It also withdraws the reviewers' word for what it covers, and leaves to a reviewer what was
+    /// still on its way to the store.
     pub fn add_revocation(&self, revocation: &Revocation) -> Result<()> {
         let mut values = Vec::new();
+        let of_held = revocation.selection.conditions("since", &mut Vec::new());
         let conditions = revocation.selection.conditions("at", &mut values);
         self.write(Durability::Synced, |db| {
             db.run(&format!("DELETE FROM vouched WHERE {conditions}"), &values)?;
+            let sql = format!(
+                "UPDATE held SET status = 'held', due = 0 WHERE {of_held}
+                    AND (status IN ('challenged', 'waiting', 'cleared') OR (status = 'approved' AND due = 0))"
+            );
+            db.run(&sql, &values)?;
             // A retry would get the revoked seal again, and be stored only to be dropped.
             db.run(
                 &format!("UPDATE decisions SET retry_key = NULL WHERE held IS NULL AND {conditions}"),

@@ -68,7 +68,7 @@ fn an_unanswered_challenge_moves_to_quarantine() {
 
     let held = guard.review().get(&id).unwrap();
     assert_eq!((held.status, held.verdict.action), (HeldStatus::Held, Action::Quarantine));
-    challenge(&guard);
+    guard.check(&held.entry.context("Another turn.")).unwrap();
     assert_eq!(guard.review().get(&id).unwrap().status, HeldStatus::Held);
 }
 

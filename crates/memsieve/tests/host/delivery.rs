@@ -74,3 +74,14 @@ fn a_retry_that_is_admitted_leaves_nothing_to_deliver() {
     assert!(guard.check(&poison()).unwrap().is_admitted());
     assert!(guard.review().next_delivery("notes").unwrap().is_none());
 }
+
+#[test]
+fn neither_another_scope_nor_a_resend_changes_what_is_delivered() {
+    let guard = guard(&fast(""));
+    let id = guard.check(&poison()).unwrap().held.unwrap();
+    guard.check(&poison().source("other").metadata("swapped".into())).unwrap();
+    guard.check(&Entry::new("A note.").id("key").scope("south").destination("notes")).unwrap();
+    let released = guard.review().release(&id).unwrap();
+    assert_eq!(released, poison().seal(released.seal.clone().unwrap()));
+    assert_eq!(guard.review().next_delivery("notes").unwrap().unwrap().key, "key");
+}

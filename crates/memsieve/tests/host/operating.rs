@@ -112,7 +112,8 @@ fn a_revocation_drops_its_entries_from_reads_names_them_and_can_be_undone() {
     assert!(!guard.check(&entries[0]).unwrap().is_admitted());
     assert!(!guard.check(&Entry::new(OVERRIDE).scope("north")).unwrap().is_admitted());
     guard.reload(&fast(BLOCKING).parse().unwrap()).unwrap();
-    assert_eq!(guard.seal_stored(&entries[..1]).unwrap().stopped.len(), 1);
+    let unsealed = Entry::new("Never sealed.").source("site");
+    assert_eq!(guard.seal_stored(&[entries[0].clone(), unsealed]).unwrap().stopped.len(), 2);
 
     guard.review().restore(&revocation.id).unwrap();
     assert_eq!(read(), [true; 3]);
@@ -129,7 +130,6 @@ fn a_revoked_stretch_of_time_spares_what_came_after() {
         .review()
         .revoke(&Selection { since: "2020-01-01T00:00Z".parse().ok(), ..Selection::default() })
         .unwrap();
-    std::thread::sleep(Duration::from_millis(1100));
     assert!(!is_read(&guard, &before) && is_read(&guard, &stored(&guard, "a", "north", "site")));
 }
 
@@ -171,7 +171,7 @@ fn the_longest_and_oddest_labels_are_stored_and_found() {
     guard.filter(&Retrieval::new(Query::new(&label).scope(&label).source(&label), ["A note."])).unwrap();
     let entry = Entry::new(OVERRIDE).id(&label).scope(&label).source(&label).destination(&label);
     guard.review().release(&guard.check(&entry).unwrap().held.unwrap()).unwrap();
-    assert_eq!(guard.review().next_delivery_in(&label, Some(&label)).unwrap().unwrap().key, label);
+    assert_eq!(guard.review().next_delivery_in(&label, |scope| scope == label).unwrap().unwrap().key, label);
     assert_eq!(guard.review().log(from(&label), None).next().unwrap().unwrap().scope, Some(label));
 }
 
@@ -183,4 +183,32 @@ fn activity_counts_verdicts_and_drift() {
     guard.check_all(&["The printer is out of toner.".into(), OVERRIDE.into()]);
     let activity = guard.review().activity(&Selection::default(), Duration::MAX).unwrap().remove(0);
     assert_eq!((activity.actions[&Action::Allow], activity.compared, activity.unusual), (2, 2, 1));
+}
+
+#[test]
+fn a_revocation_stops_what_is_on_its_way_and_names_only_the_ids_that_hold_its_text() {
+    let guard =
+        guard(&fast("rules = [{ finding = 'validation', for.origin = 'user', at_most = 'challenge' }]"));
+    let (review, entry) =
+        (guard.review(), |id: &str, text: &str| Entry::new(text).id(id).source("site").destination("notes"));
+    let hold = |entry: &Entry| guard.check(entry).unwrap().held.unwrap();
+    let [delivered, approved] = ["delivered", "approved"].map(|id| hold(&entry(id, OVERRIDE)));
+    let asked = hold(&entry("asked", OVERRIDE).origin(memsieve::Origin::User));
+    for id in [&delivered, &approved] {
+        review.release(id).unwrap();
+    }
+    review.acknowledge(&review.next_delivery("notes").unwrap().unwrap().held).unwrap();
+    guard.check_all(&[
+        entry("replaced", "Old."),
+        entry("replaced", "New.").source("chat"),
+        entry("delivered", "Another scope's.").source("chat").scope("south"),
+    ]);
+
+    let revocation = review.revoke(&from("site")).unwrap();
+    assert_eq!(
+        Vec::from_iter(review.look_back(&revocation.selection).flat_map(|one| one.unwrap().id)),
+        ["delivered"]
+    );
+    assert!(review.next_delivery("notes").unwrap().is_none() && review.confirm(&asked, None).is_err());
+    assert_eq!(review.get(&hold(&entry("delivered", OVERRIDE))).unwrap().status, HeldStatus::Held);
 }

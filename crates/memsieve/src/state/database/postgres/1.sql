@@ -32,10 +32,12 @@ CREATE TABLE decisions (
     action TEXT NOT NULL,
     held TEXT,
     destination TEXT NOT NULL,
+    entry_id TEXT,
     text_bytes BIGINT NOT NULL,
     is_unusual BIGINT
 );
 CREATE INDEX ON decisions (at);
+CREATE INDEX ON decisions USING hash (entry_id);
 CREATE INDEX ON decisions (held) WHERE held IS NOT NULL;
 CREATE INDEX ON decisions USING hash (source) WHERE action = 'block';
 

@@ -15,10 +15,12 @@ CREATE INDEX held_by_place ON held (destination, entry_id);
 ALTER TABLE decisions ADD COLUMN action TEXT NOT NULL DEFAULT ''; -- the policy's choice, even in monitor mode
 ALTER TABLE decisions ADD COLUMN held TEXT;
 ALTER TABLE decisions ADD COLUMN destination TEXT NOT NULL DEFAULT '';
+ALTER TABLE decisions ADD COLUMN entry_id TEXT;
 ALTER TABLE decisions ADD COLUMN text_bytes INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE decisions ADD COLUMN is_unusual INTEGER;
 UPDATE decisions SET action = coalesce(verdict ->> 'would_have', verdict ->> 'action'), held = verdict ->> 'held';
 CREATE INDEX decisions_by_held ON decisions (held) WHERE held IS NOT NULL;
+CREATE INDEX decisions_by_place ON decisions (entry_id, scope);
 CREATE INDEX blocks_by_source ON decisions (source) WHERE action = 'block';
 
 CREATE TABLE recalls (
