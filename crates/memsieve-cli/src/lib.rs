@@ -33,7 +33,12 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
         .get(usize::from(cli.verbose))
         .copied()
         .unwrap_or(Level::TRACE);
-    _ = tracing_subscriber::fmt().with_writer(io::stderr).with_max_level(level).with_target(false).try_init();
+    _ = tracing_subscriber::fmt()
+        .with_writer(io::stderr)
+        .with_max_level(level)
+        .with_target(false)
+        .with_ansi(false)
+        .try_init();
 
     let status = commands::run(cli.command).unwrap_or_else(|error| {
         // The reader has seen enough, as with `| head`.

@@ -23,7 +23,11 @@ pub fn follow_level(py: Python<'_>) -> PyResult<()> {
             metadata.target().starts_with("memsieve")
                 && (metadata.is_span() || number(metadata.level()) >= LEVEL.load(Ordering::Relaxed))
         });
-        let lines = tracing_subscriber::fmt::layer().without_time().with_level(false).with_target(false);
+        let lines = tracing_subscriber::fmt::layer()
+            .without_time()
+            .with_level(false)
+            .with_target(false)
+            .with_ansi(false);
         let subscriber =
             tracing_subscriber::registry().with(lines.with_writer(Logger).with_filter(is_wanted));
         _ = tracing::subscriber::set_global_default(subscriber);
