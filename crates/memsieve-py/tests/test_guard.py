@@ -1,9 +1,11 @@
 import asyncio
 import json
 import logging
+import os
 import re
 import shutil
 import threading
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy
@@ -200,3 +202,10 @@ def test_a_scope_can_be_erased(guard):
     guard.check(Entry(OVERRIDE, scope="north"))
     assert guard.review.erase("north").records == 3
     assert guard.review.list() == []
+
+
+@pytest.mark.postgres
+def test_the_state_may_be_in_postgresql():
+    url = f"{os.environ['MEMSIEVE_TEST_POSTGRES']}?schema=test_{uuid.uuid4().hex}"
+    held = asyncio.run(Guard(url, "fast").acheck(OVERRIDE)).held
+    assert memsieve.Review(url).release(held).text == OVERRIDE
