@@ -301,9 +301,7 @@ fn an_unreadable_file_replaces_no_baseline() {
     let scratch = Scratch::new().with("q.json", r#"[{"text": "a"},]"#);
     let run = scratch.run("calibrate --policy fast --state s --memories memories.jsonl --queries q.json");
     assert!(
-        run.status == 2
-            && run.stderr.contains("nothing was calibrated")
-            && !scratch.0.path().join("s").exists()
+        run.status == 2 && run.stderr.contains("nothing was done") && !scratch.0.path().join("s").exists()
     );
 }
 
