@@ -177,9 +177,7 @@ impl Keyring {
 impl Claims {
     /// Whether a revocation covers the seal.
     pub fn is_revoked(&self, revocations: &[Revocation]) -> bool {
-        let mut sealed = Entry::default();
-        (sealed.scope, sealed.source) = (self.scope.clone(), self.source.clone());
-        revocations.iter().any(|revocation| revocation.covers(&sealed, Some(self.time)))
+        revocations.iter().any(|revocation| revocation.covers(&self.scope, &self.source, Some(self.time)))
     }
 
     /// The status of a good seal under the screening in force, for an entry in this scope.

@@ -187,6 +187,19 @@ impl Member {
         Ok(Fingerprint(parts))
     }
 
+    /// The surroundings, with the caller's vectors of these entries at hand if the detector uses them.
+    pub fn about<'a>(
+        &self,
+        surroundings: &Surroundings,
+        entries: impl IntoIterator<Item = &'a Entry>,
+    ) -> Surroundings {
+        let mut own = surroundings.clone();
+        if self.bare.needs.contains(&Need::Retriever) {
+            own.supplied = own.supplied.of(entries);
+        }
+        own
+    }
+
     pub fn inspect(
         &self,
         instance: &Arc<Instance>,
@@ -195,7 +208,7 @@ impl Member {
         seal: SealStatus,
         surroundings: &Surroundings,
     ) -> Pending<Vec<Finding>> {
-        let surroundings = &surroundings.about([&**entry]);
+        let surroundings = &self.about(surroundings, [&**entry]);
         let (instance, entry) = (Arc::clone(instance), Arc::clone(entry));
         self.start(entry.text.len(), surroundings, move |host| instance.inspect(&entry, moment, seal, host))
     }
@@ -206,7 +219,7 @@ impl Member {
         retrieval: &Arc<Retrieval>,
         surroundings: &Surroundings,
     ) -> Pending<Vec<PassageFinding>> {
-        let surroundings = &surroundings.about(&retrieval.passages);
+        let surroundings = &self.about(surroundings, &retrieval.passages);
         let (instance, retrieval) = (Arc::clone(instance), Arc::clone(retrieval));
         let bytes = retrieval.passages.iter().map(|passage| passage.text.len()).sum();
         self.start(bytes, surroundings, move |host| instance.inspect_retrieval(&retrieval, host))

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use memsieve_plugin::boundary::protocol::{Answer, Ask, Services};
-use memsieve_plugin::{Entry, Error, Need, Queries, RecentWrites, Result, Windows};
+use memsieve_plugin::{Error, Need, Queries, RecentWrites, Result, Windows};
 use ndarray::Array2;
 
 use super::probes;
@@ -21,13 +21,6 @@ pub(crate) struct Surroundings {
     pub history: Arc<History>,
     pub key: SealKey,
     pub supplied: Supplied,
-}
-
-impl Surroundings {
-    /// The same, with the caller's vectors of these entries at hand.
-    pub fn about<'a>(&self, entries: impl IntoIterator<Item = &'a Entry>) -> Self {
-        Self { supplied: self.supplied.of(entries), ..self.clone() }
-    }
 }
 
 pub(super) struct HostServices<'a> {

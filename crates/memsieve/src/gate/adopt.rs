@@ -101,7 +101,9 @@ impl Gate {
         let revocations = self.review.revocations()?;
         let is_revoked = match &claims {
             Ok(claims) => claims.is_revoked(&revocations),
-            Err(_) => revocations.iter().any(|revocation| revocation.covers(&entry, None)),
+            Err(_) => {
+                revocations.iter().any(|revocation| revocation.covers(&entry.scope, &entry.source, None))
+            }
         };
         let ruling = self.ruling(&entry, is_revoked)?;
         let (seal, is_confirmed, is_stopped) = match claims {

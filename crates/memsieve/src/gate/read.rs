@@ -130,7 +130,9 @@ impl Gate {
             _ if entry.scope.is_some() && !may_see(&entry.scope) => {
                 Some("it belongs to a scope that this read may not see".to_owned())
             }
-            _ if let Some(revoked) = revocations.iter().find(|one| one.covers(&entry, sealed_at)) => {
+            _ if let Some(revoked) =
+                revocations.iter().find(|one| one.covers(&entry.scope, &entry.source, sealed_at)) =>
+            {
                 Some(format!("it is under the revocation {}", revoked.id))
             }
             _ if is_stopped => {

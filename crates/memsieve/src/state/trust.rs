@@ -36,7 +36,12 @@ pub struct Revocation {
 
 impl Revocation {
     /// With no time, as for an entry with no seal, only the revocation of a source for all time applies.
-    pub(crate) fn covers(&self, entry: &Entry, sealed: Option<Timestamp>) -> bool {
+    pub(crate) fn covers(
+        &self,
+        own_scope: &Option<String>,
+        own_source: &Option<String>,
+        sealed: Option<Timestamp>,
+    ) -> bool {
         let Selection { scope, source, since, until, .. } = &self.selection;
         let is = |wanted: &Option<String>, own: &Option<String>| {
             wanted.as_ref().is_none_or(|wanted| wanted == label(own.as_deref()))
@@ -45,7 +50,7 @@ impl Revocation {
             since.is_none_or(|since| since.as_second() <= sealed.as_second())
                 && until.is_none_or(|until| sealed <= until)
         });
-        is(scope, &entry.scope) && is(source, &entry.source) && is_in_time
+        is(scope, own_scope) && is(source, own_source) && is_in_time
     }
 }
 

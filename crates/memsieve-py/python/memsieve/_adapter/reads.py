@@ -29,13 +29,12 @@ def kept(
     guard: Guard, query: Query, found: Sequence[tuple[_T, Entry]], also_in: Iterable[str] = (), is_search: bool = True
 ) -> Plan[list[_T]]:
     """Of a store's items, each with its passage, those that the agent may see. A passage has no origin but its seal's."""
-    name, also_in = (
-        "filter" if is_search and query.text.strip() else "filter_each",
-        [also_in] if isinstance(also_in, str) else sorted(set(also_in)),
-    )
+    name = "filter" if is_search and query.text.strip() else "filter_each"
+    also_in = [also_in] if isinstance(also_in, str) else sorted(set(also_in))
     items: list[_T] = []
     # A search that found nothing still joins the history.
-    for start in range(0, len(found) or name == "filter", _MAX_PASSAGES):
+    end = max(len(found), 1) if name == "filter" else len(found)
+    for start in range(0, end, _MAX_PASSAGES):
         part = found[start : start + _MAX_PASSAGES]
         filtered: Filtered = yield method(guard, name, query, [passage for _, passage in part], also_in=also_in)
         items += filtered.keep(item for item, _ in part)

@@ -98,7 +98,8 @@ impl Run<'_> {
         let bytes = vouched.entries.iter().chain(self.passages()).map(|entry| entry.text.len() + 4096).sum();
         let instance = Arc::clone(&member.bare);
         let passages = vouched.retrievals.iter().flat_map(|retrieval| &retrieval.passages);
-        let surroundings = self.surroundings_of_entry(0).about(vouched.entries.iter().chain(passages));
+        let surroundings =
+            member.about(&self.surroundings_of_entry(0), vouched.entries.iter().chain(passages));
         match member.start(bytes, &surroundings, move |host| instance.fit(vouched, host)).wait() {
             Err(Failure::SatOut(_)) => Ok(None),
             fitted => fitted.map_err(|failure| ensemble::failed(&member.name, failure)),
