@@ -10,6 +10,7 @@ const USAGE: &str = "use one of
   cargo xtask test       fetch the models, run every test, and try the example detector
   cargo xtask python     run the Python tests alone; further arguments go to pytest
   cargo xtask lint       check formatting, clippy, the API docs, and the Python with ruff and mypy
+  cargo xtask bench      measure speed, scaling or endurance; see its --help
   cargo xtask directive  train that detector on xtask/corpus; installs PyTorch
   cargo xtask fixtures   regenerate what the graphs are tested against; installs PyTorch";
 
@@ -66,6 +67,7 @@ fn main() -> Result<()> {
         Some("test") => test(),
         Some("python") => test_python(),
         Some("lint") => lint(),
+        Some("bench") => bench(),
         Some("directive") => run(python("training", &TORCH)?.args(["-B", "xtask/directive/train.py"])),
         Some("fixtures") => run(python("training", &TORCH)?.arg("xtask/fixtures.py")),
         _ => bail!(USAGE),
@@ -87,13 +89,12 @@ fn test() -> Result<()> {
 fn test_python() -> Result<()> {
     // With the whole workspace's features, so that nothing is compiled twice.
     run(&mut cargo(&["build", "--workspace", "--locked"]))?;
-    let target = std::env::var_os("CARGO_TARGET_DIR").map_or_else(|| "target".into(), PathBuf::from);
     let module = Path::new(PACKAGE).join(if cfg!(windows) {
         "memsieve/_native.pyd"
     } else {
         "memsieve/_native.abi3.so"
     });
-    std::fs::copy(target.join(format!("debug/{DLL_PREFIX}_native{DLL_SUFFIX}")), module)?;
+    std::fs::copy(target().join(format!("debug/{DLL_PREFIX}_native{DLL_SUFFIX}")), module)?;
 
     let left_out: Vec<_> =
         OPTIONAL.iter().filter(|(variable, ..)| std::env::var_os(variable).is_none()).collect();
@@ -138,6 +139,11 @@ fn example_detector() -> Result<()> {
     Ok(())
 }
 
+fn bench() -> Result<()> {
+    run(&mut cargo(&["build", "--release", "--locked", "--package=memsieve-cli", "--package=memsieve-bench"]))?;
+    run(Command::new(target().join("release/memsieve-bench")).args(std::env::args().skip(2)))
+}
+
 fn lint() -> Result<()> {
     run(&mut cargo(&["fmt", "--all", "--check"]))?;
     run(&mut cargo(&["fmt", EXAMPLE, "--check"]))?;
@@ -163,6 +169,10 @@ fn python(name: &str, packages: &[&str]) -> Result<Command> {
     let mut command = Command::new(interpreter);
     command.env("PYTHONPATH", std::path::absolute(PACKAGE)?);
     Ok(command)
+}
+
+fn target() -> PathBuf {
+    std::env::var_os("CARGO_TARGET_DIR").map_or_else(|| "target".into(), PathBuf::from)
 }
 
 fn memsieve(args: &[&str]) -> Command {

@@ -5,11 +5,11 @@ use std::ops::Range;
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
 use crate::encoder::window_tokens;
-use crate::graph::{self, Checkpoint, bert};
+use crate::graph::{self, Architecture, Checkpoint, bert};
 use crate::model::{Model, fingerprint};
 use crate::session::{Session, input, output};
 use crate::tokenizer::PairFrame;
-use crate::{Device, Error, Hub, ModelSpec, Pooling, Progress, Result, Tokenizer};
+use crate::{Compute, Device, Error, Hub, ModelSpec, Pooling, Progress, Result, Tokenizer};
 
 /// Short texts share a pass up to this many tokens, since reading the weights is most of their cost.
 const PASS_TOKENS: usize = 256;
@@ -59,16 +59,13 @@ impl Classifier {
     pub fn load(
         spec: &ModelSpec,
         task: Task<'_>,
-        device: Device,
+        compute: Compute,
         hub: &Hub,
         progress: &dyn Progress,
     ) -> Result<Self> {
         let model = Model::new(spec, hub, progress);
-        graph::check_family(&model, &bert::FAMILIES)?;
-        let config: bert::Config = model.config()?;
-        if let Some(feature) = config.unsupported() {
-            return Err(model.problem(format!("has {feature}, which memsieve does not support")));
-        }
+        let config = bert::Config::of(&model)?;
+        let Compute { device, precision } = compute.settled(progress)?;
         let checkpoint = match task {
             Task::Adapted(adapter) => Checkpoint::open(&model)?.adapted(adapter, &model)?,
             _ => Checkpoint::open(&model)?,
@@ -82,7 +79,7 @@ impl Classifier {
                 (entailment_columns(&config).is_some(), "the labels entailment, neutral and contradiction")
             }
         };
-        let graph = config.graph_with_head(&checkpoint).filter(|_| fits);
+        let graph = config.graph_with_head(&checkpoint, precision).filter(|_| fits);
         let built = graph::cached(
             graph.ok_or_else(|| model.problem(format!("lacks {wanted}")))?,
             &checkpoint,
@@ -91,7 +88,7 @@ impl Classifier {
         let tokenizer = Tokenizer::of(&model)?;
         let window_tokens = window_tokens(&model, &tokenizer)?;
         Ok(Self {
-            session: Session::load(&built.path, device, progress)?,
+            session: Session::of_built(&built, device, progress)?,
             fingerprint: fingerprint(&(
                 built.fingerprint,
                 tokenizer.fingerprint(),

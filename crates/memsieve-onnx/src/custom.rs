@@ -7,7 +7,7 @@ use ort::value::TensorElementType;
 
 use crate::model::{Model, fingerprint};
 use crate::session::{Session, input};
-use crate::{Device, Error, Hub, ModelSpec, Progress, Result, Tokenizer};
+use crate::{Compute, Device, Error, Hub, ModelSpec, Progress, Result, Tokenizer};
 
 /// An input or output of a [`CustomModel`].
 #[derive(Debug, Clone, PartialEq)]
@@ -27,12 +27,13 @@ pub struct CustomModel {
 
 impl CustomModel {
     /// Loads the model, first fetching it if it is not cached.
-    pub fn load(spec: &ModelSpec, device: Device, hub: &Hub, progress: &dyn Progress) -> Result<Self> {
+    pub fn load(spec: &ModelSpec, compute: Compute, hub: &Hub, progress: &dyn Progress) -> Result<Self> {
         let model = Model::new(spec, hub, progress);
         let (graph, hashes) = model.onnx_graph()?;
         let tokenizer = model.file("tokenizer.json")?.map(|_| Tokenizer::of(&model)).transpose()?;
         let fingerprint = fingerprint(&(hashes, tokenizer.as_ref().map(Tokenizer::fingerprint)));
-        Ok(Self { session: Session::load(&graph, device, progress)?, tokenizer, fingerprint })
+        let (session, _) = Session::of_export(&graph, compute.settled(progress)?.device, progress)?;
+        Ok(Self { session, tokenizer, fingerprint })
     }
 
     /// Equal for two models only if they give the same results.

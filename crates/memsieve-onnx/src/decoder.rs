@@ -3,10 +3,10 @@
 use ndarray::{Array1, Array2, Array3, Array4, Axis, s};
 use ort::value::DynValue;
 
-use crate::graph::{self, Checkpoint, llama};
+use crate::graph::{self, Architecture, Checkpoint, llama};
 use crate::model::Model;
 use crate::session::{Session, input, output};
-use crate::{Device, Error, Hub, ModelSpec, Progress, Result};
+use crate::{Compute, Device, Error, Hub, ModelSpec, Progress, Result};
 
 /// Tokens go in this many at a time, so that the largest attention matrix is one layer's for one chunk.
 const CHUNK_TOKENS: usize = 256;
@@ -50,18 +50,15 @@ pub struct Step {
 
 impl Decoder {
     /// Loads the model, first fetching it and building its graph if they are not cached.
-    pub fn load(spec: &ModelSpec, device: Device, hub: &Hub, progress: &dyn Progress) -> Result<Self> {
+    pub fn load(spec: &ModelSpec, compute: Compute, hub: &Hub, progress: &dyn Progress) -> Result<Self> {
         let model = Model::new(spec, hub, progress);
-        graph::check_family(&model, &llama::FAMILIES)?;
-        let config: llama::Config = model.config()?;
-        if let Some(feature) = config.unsupported() {
-            return Err(model.problem(format!("has {feature}, which memsieve does not support")));
-        }
+        let config = llama::Config::of(&model)?;
+        let Compute { device, precision } = compute.settled(progress)?;
         let checkpoint = Checkpoint::open(&model)?;
-        let built = graph::cached(config.graph(&checkpoint), &checkpoint, &model)?;
+        let built = graph::cached(config.graph(&checkpoint, precision), &checkpoint, &model)?;
         let frequencies = config.rotary_frequencies();
         Ok(Self {
-            session: Session::load(&built.path, device, progress)?,
+            session: Session::of_built(&built, device, progress)?,
             fingerprint: crate::model::fingerprint(&(built.fingerprint, &frequencies)),
             frequencies,
             config,

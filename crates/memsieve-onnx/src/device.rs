@@ -6,7 +6,7 @@ use ort::ep::{self, ExecutionProvider};
 use ort::session::builder::SessionBuilder;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
+use crate::{Error, Progress, Result, session};
 
 /// Where models run.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,6 +25,46 @@ pub enum Device {
     DirectMl,
 }
 
+/// The numbers that a graph built from safetensors multiplies with, on the processor.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Precision {
+    /// Eight-bit integers, with a scale for each token and for each row of weights.
+    #[default]
+    Int8,
+    /// 32-bit floats.
+    Fp32,
+}
+
+/// Where and how models run.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Compute {
+    /// Where.
+    pub device: Device,
+    /// How, if that is the processor.
+    pub precision: Precision,
+}
+
+impl Compute {
+    /// The same with a device that works in place of `auto`, and the precision that this device gets.
+    pub(crate) fn settled(self, progress: &dyn Progress) -> Result<Self> {
+        let works = |&device: &Device| {
+            let tried = session::try_device(device, progress);
+            tried.inspect_err(|error| tracing::debug!("passing over {device}: {error}")).is_ok()
+        };
+        crate::runtime::get(progress)?;
+        let device = match self.device {
+            // Every macOS build has Core ML, so its presence is no sign that the user wants a provider
+            // which may compute at lower precision.
+            Device::Auto => [Device::Cuda, Device::DirectMl].into_iter().find(works).unwrap_or(Device::Cpu),
+            Device::Cpu => Device::Cpu,
+            named => session::try_device(named, progress).map(|()| named)?,
+        };
+        // The other providers would hand the integer operators back to the processor.
+        Ok(Self { device, precision: if device == Device::Cpu { self.precision } else { Precision::Fp32 } })
+    }
+}
+
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&format!("{self:?}").to_lowercase())
@@ -32,15 +72,6 @@ impl fmt::Display for Device {
 }
 
 impl Device {
-    /// The devices to try, in order. `auto` leaves Core ML out: every macOS build has it, so its
-    /// presence is no sign that the user wants a provider which may compute at lower precision.
-    pub(crate) fn candidates(self) -> Vec<Self> {
-        match self {
-            Self::Auto => vec![Self::Cuda, Self::DirectMl, Self::Cpu],
-            named => vec![named],
-        }
-    }
-
     /// The devices that the loaded runtime was built for. One may still lack its drivers.
     pub(crate) fn compiled_in() -> Vec<Self> {
         let providers = [

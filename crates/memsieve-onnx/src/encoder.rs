@@ -1,4 +1,5 @@
-//! A sentence encoder: any sentence-transformers model exported to ONNX.
+//! A sentence encoder: any sentence-transformers model exported to ONNX, or one of the BERT family
+//! built from its safetensors.
 
 use std::ops::Range;
 
@@ -7,9 +8,10 @@ use ort::value::TensorElementType;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::graph::{self, Architecture, Checkpoint, bert};
 use crate::model::{Model, fingerprint};
-use crate::session::{Session, input, output};
-use crate::{Device, Error, Hub, ModelSpec, Progress, Result, Tokenizer};
+use crate::session::{Session, Signature, input, output};
+use crate::{Compute, Device, Error, Hub, ModelSpec, Progress, Result, Tokenizer};
 
 /// The longest window, unless a model's own settings ask for more. Attention is quadratic in it.
 const USUAL_MAX_TOKENS: usize = 512;
@@ -51,34 +53,89 @@ impl Embedding {
 
 /// A loaded sentence encoder.
 pub struct Encoder {
-    session: Session,
+    network: Network,
     tokenizer: Tokenizer,
-    output: String,
     /// Several modes are concatenated, as sentence-transformers does.
     pooling: Vec<Pooling>,
     window_tokens: usize,
     fingerprint: String,
 }
 
+/// An encoder's graph, and how to call it.
+struct Network {
+    session: Session,
+    inputs: Vec<(String, Option<TensorElementType>)>,
+    /// A row for each token, unless it is [`POOLED_OUTPUT`].
+    output: String,
+    /// An export takes a batch of texts, and our own graph one.
+    is_batched: bool,
+    first_position: i64,
+    hashes: Vec<String>,
+}
+
+impl Network {
+    fn exported(model: &Model<'_>, compute: Compute) -> Result<Self> {
+        let (graph, hashes) = model.onnx_graph()?;
+        let (session, Signature { inputs, outputs }) =
+            Session::of_export(&graph, compute.settled(model.progress)?.device, model.progress)?;
+        let pooled = model.spec.pooling.is_none().then_some(POOLED_OUTPUT);
+        let mut wanted = pooled.into_iter().chain(["last_hidden_state", "token_embeddings"]);
+        let output = wanted.find(|name| outputs.iter().any(|output| output == name)).ok_or_else(|| {
+            model.problem("is not a sentence encoder: it has no output `last_hidden_state` or `token_embeddings`")
+        })?;
+        Ok(Self { session, inputs, output: output.to_owned(), is_batched: true, first_position: 0, hashes })
+    }
+
+    fn built(model: &Model<'_>, compute: Compute) -> Result<Self> {
+        let (config, Compute { device, precision }) = (bert::Config::of(model)?, compute.settled(model.progress)?);
+        let built = graph::cached(config.graph(precision), &Checkpoint::open(model)?, model)?;
+        Ok(Self {
+            session: Session::of_built(&built, device, model.progress)?,
+            inputs: ["ids", "segments", "positions"].map(|name| (name.to_owned(), None)).into(),
+            output: "states".to_owned(),
+            is_batched: false,
+            first_position: config.first_position(),
+            hashes: vec![built.fingerprint],
+        })
+    }
+
+    fn states(&self, ids: &[i64]) -> Result<Array2<f32>> {
+        let mut inputs = Vec::new();
+        for (name, element) in &self.inputs {
+            let values = match name.as_str() {
+                "ids" | "input_ids" => ids.to_vec(),
+                "attention_mask" => vec![1; ids.len()],
+                "segments" | "token_type_ids" => vec![0; ids.len()],
+                "positions" | "position_ids" => (self.first_position..).take(ids.len()).collect(),
+                other => return Err(Error::inference(format!("it has the unknown input `{other}`"))),
+            };
+            let values = Array1::from(values).into_dyn();
+            let values = if self.is_batched { values.insert_axis(Axis(0)) } else { values };
+            let is_narrow = *element == Some(TensorElementType::Int32);
+            inputs.push((
+                name.as_str(),
+                if is_narrow { input(values.mapv(|value| value as i32)) } else { input(values) }?,
+            ));
+        }
+        let output: ArrayD<f32> = self.session.run(inputs, |outputs| output(&outputs[&*self.output]))?;
+        let rows = if self.output == POOLED_OUTPUT { 1 } else { ids.len() };
+        let width = output.shape().last().copied().unwrap_or_default();
+        output.into_shape_with_order((rows, width)).map_err(Error::inference)
+    }
+}
+
 impl Encoder {
     /// Loads an encoder, first fetching the runtime and its files if they are not cached.
-    pub fn load(spec: &ModelSpec, device: Device, hub: &Hub, progress: &dyn Progress) -> Result<Self> {
+    pub fn load(spec: &ModelSpec, compute: Compute, hub: &Hub, progress: &dyn Progress) -> Result<Self> {
         let model = Model::new(spec, hub, progress);
-        let (graph, hashes) = model.onnx_graph()?;
+        let network = if model.names_weights() { Network::built } else { Network::exported }(&model, compute)?;
         let tokenizer = Tokenizer::of(&model)?;
-        let session = Session::load(&graph, device, progress)?;
-
-        let pools_itself = spec.pooling.is_none() && session.outputs.iter().any(|name| name == POOLED_OUTPUT);
-        let (output, pooling) = if pools_itself {
-            (POOLED_OUTPUT.to_owned(), vec![Pooling::Cls])
-        } else {
-            (token_output(&model, &session)?, pooling(&model)?)
-        };
+        let pooling = if network.output == POOLED_OUTPUT { vec![Pooling::Cls] } else { pooling(&model)? };
         let window_tokens = window_tokens(&model, &tokenizer)?;
-        let parts = (hashes, tokenizer.fingerprint(), &output, &pooling, window_tokens);
-        let fingerprint = fingerprint(&parts);
+        let fingerprint =
+            fingerprint(&(&network.hashes, tokenizer.fingerprint(), &network.output, &pooling, window_tokens));
 
-        let encoder = Self { session, tokenizer, output, pooling, window_tokens, fingerprint };
+        let encoder = Self { network, tokenizer, pooling, window_tokens, fingerprint };
         encoder
             .embed("test")
             .map_err(|error| model.problem(format!("is not a sentence encoder: {error}")))?;
@@ -92,14 +149,14 @@ impl Encoder {
 
     /// The device that it runs on.
     pub fn device(&self) -> Device {
-        self.session.device
+        self.network.session.device
     }
 
     /// Embeds all of a text, in overlapping windows if it is longer than the model reads.
     pub fn embed(&self, text: &str) -> Result<Embedding> {
         let tokens = self.tokenizer.tokens(text)?;
         let windows = tokens.windows(self.window_tokens);
-        // One window a call: with dynamic quantisation, a result would depend on the rest of its batch.
+        // One window a call: with an export's dynamic quantisation, a result would depend on the rest of its batch.
         let rows = windows.iter().map(|window| self.embed_window(&tokens.ids[window.clone()]));
         let rows = rows.collect::<Result<Vec<_>>>()?;
         let views: Vec<_> = rows.iter().map(|row| row.view()).collect();
@@ -110,27 +167,7 @@ impl Encoder {
     }
 
     fn embed_window(&self, ids: &[u32]) -> Result<Array1<f32>> {
-        let ids = self.tokenizer.framed(ids);
-        let mut inputs = Vec::new();
-        for (name, element) in &self.session.inputs {
-            let values = match name.as_str() {
-                "input_ids" => ids.clone(),
-                "attention_mask" => vec![1; ids.len()],
-                "token_type_ids" => vec![0; ids.len()],
-                "position_ids" => (0..ids.len() as i64).collect(),
-                other => return Err(Error::inference(format!("it has the unknown input `{other}`"))),
-            };
-            let values = Array1::from(values).insert_axis(Axis(0));
-            let is_narrow = *element == Some(TensorElementType::Int32);
-            inputs.push((
-                name.as_str(),
-                if is_narrow { input(values.mapv(|value| value as i32)) } else { input(values) }?,
-            ));
-        }
-        let output: ArrayD<f32> = self.session.run(inputs, |outputs| output(&outputs[&*self.output]))?;
-        let rows = if self.output == POOLED_OUTPUT { 1 } else { ids.len() };
-        let width = output.shape().last().copied().unwrap_or_default();
-        let states = output.into_shape_with_order((rows, width)).map_err(Error::inference)?;
+        let states = self.network.states(&self.tokenizer.framed(ids))?;
         Ok(unit(self.pooling.iter().flat_map(|mode| mode.apply(states.view())).collect()))
     }
 }
@@ -164,16 +201,6 @@ impl Pooling {
 
 fn unit(vector: Array1<f32>) -> Array1<f32> {
     &vector / vector.dot(&vector).sqrt().max(f32::MIN_POSITIVE)
-}
-
-fn token_output(model: &Model<'_>, session: &Session) -> Result<String> {
-    let known = session
-        .outputs
-        .iter()
-        .find(|name| ["last_hidden_state", "token_embeddings"].contains(&name.as_str()));
-    known.cloned().ok_or_else(|| {
-        model.problem("is not a sentence encoder: it has no output `last_hidden_state` or `token_embeddings`")
-    })
 }
 
 /// A step of a sentence-transformers pipeline, from `modules.json`.

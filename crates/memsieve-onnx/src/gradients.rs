@@ -5,12 +5,12 @@ use std::ops::Range;
 use ndarray::{Array1, Array2, ArrayView1};
 
 use crate::encoder::window_tokens;
-use crate::graph::{self, Checkpoint, bert};
+use crate::graph::{self, Architecture, Checkpoint, bert};
 use crate::model::{Model, fingerprint};
 use crate::session::{Session, input, output};
-use crate::{Device, Hub, ModelSpec, Progress, Result, Tokenizer};
+use crate::{Compute, Device, Hub, ModelSpec, Progress, Result, Tokenizer};
 
-/// A BERT-family encoder with mean pooling, built from its safetensors.
+/// A BERT-family encoder with mean pooling, built from its safetensors. It always runs in fp32.
 pub struct GradientEncoder {
     session: Session,
     tokenizer: Tokenizer,
@@ -34,19 +34,16 @@ pub struct Gradients {
 
 impl GradientEncoder {
     /// Loads the model, first fetching it and building its graph if they are not cached.
-    pub fn load(spec: &ModelSpec, device: Device, hub: &Hub, progress: &dyn Progress) -> Result<Self> {
+    pub fn load(spec: &ModelSpec, compute: Compute, hub: &Hub, progress: &dyn Progress) -> Result<Self> {
         let model = Model::new(spec, hub, progress);
-        graph::check_family(&model, &bert::FAMILIES)?;
-        let config: bert::Config = model.config()?;
-        if let Some(feature) = config.unsupported() {
-            return Err(model.problem(format!("has {feature}, which memsieve does not support")));
-        }
+        let config = bert::Config::of(&model)?;
+        let device = compute.settled(progress)?.device;
         let tokenizer = Tokenizer::of(&model)?;
         let window_tokens = window_tokens(&model, &tokenizer)?;
-        let built = graph::cached(config.graph(), &Checkpoint::open(&model)?, &model)?;
-        let fingerprint = fingerprint(&(built.fingerprint, tokenizer.fingerprint(), window_tokens));
+        let built = graph::cached(config.graph_with_gradients(), &Checkpoint::open(&model)?, &model)?;
+        let fingerprint = fingerprint(&(&built.fingerprint, tokenizer.fingerprint(), window_tokens));
         Ok(Self {
-            session: Session::load(&built.path, device, progress)?,
+            session: Session::of_built(&built, device, progress)?,
             tokenizer,
             config,
             window_tokens,

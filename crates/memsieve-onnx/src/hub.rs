@@ -13,7 +13,7 @@ use ureq::http::Response;
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body, RequestBuilder};
 
-use crate::model::sha256_of;
+use crate::files::{sha256_of, write_whole};
 use crate::runtime::path_from_env;
 use crate::{Error, Progress, Result};
 
@@ -191,21 +191,6 @@ fn download(
             _ => Ok(()),
         }
     })
-}
-
-/// Writes a file so that it appears whole or not at all.
-pub(crate) fn write_whole(
-    path: &Path,
-    fill: impl FnOnce(&mut tempfile::NamedTempFile) -> Result<()>,
-) -> Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder).map_err(Error::file(folder))?;
-    // With ordinary permissions, so that a cache filled by one user can be read by another.
-    let create = |path: &Path| fs::File::create_new(path);
-    let mut file = tempfile::Builder::new().make_in(folder, create).map_err(Error::file(folder))?;
-    fill(&mut file)?;
-    file.as_file().sync_all().map_err(Error::file(path))?;
-    file.persist(path).map(drop).map_err(|error| Error::file(path)(error.error))
 }
 
 struct Counted<'a, R> {

@@ -6,7 +6,7 @@ use ndarray::{Array2, Array3, Axis, s};
 
 use crate::model::{Model, fingerprint};
 use crate::tokenizer::Tokens;
-use crate::{Decoder, Device, Error, Hub, ModelSpec, Past, Progress, Result, Tokenizer, Wanted};
+use crate::{Compute, Decoder, Device, Error, Hub, ModelSpec, Past, Progress, Result, Tokenizer, Wanted};
 
 /// The longest prompt, unless the policy says otherwise. Time and memory grow with its square.
 const USUAL_CONTEXT: usize = 3072;
@@ -100,8 +100,8 @@ impl Chat {
 
 impl LanguageModel {
     /// Loads the model, first fetching it and building its graph if they are not cached.
-    pub fn load(spec: &ModelSpec, device: Device, hub: &Hub, progress: &dyn Progress) -> Result<Self> {
-        let (model, decoder) = (Model::new(spec, hub, progress), Decoder::load(spec, device, hub, progress)?);
+    pub fn load(spec: &ModelSpec, compute: Compute, hub: &Hub, progress: &dyn Progress) -> Result<Self> {
+        let (model, decoder) = (Model::new(spec, hub, progress), Decoder::load(spec, compute, hub, progress)?);
         let tokenizer = Tokenizer::of(&model)?;
         let chat = Chat::of(&tokenizer, decoder.config.bos_token_id)?;
         let chat = chat.ok_or_else(|| model.problem("has no control token that could separate passages"))?;

@@ -1,14 +1,14 @@
 //! A model's files, from a folder or from the hub, checked against their hashes.
 
 use std::fmt;
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::files::remembered_sha256;
 use crate::pins::{self, Pin};
 use crate::{Error, Hub, Pooling, Progress, Result};
 
@@ -104,6 +104,11 @@ impl<'a> Model<'a> {
         self.problem(format!("has no `{name}`; check the model in the policy against docs/models.md"))
     }
 
+    /// Whether the policy asks for a graph to be built from safetensors, where an export is the rule.
+    pub fn names_weights(&self) -> bool {
+        self.spec.file.as_deref().is_some_and(|file| file.contains(".safetensors"))
+    }
+
     pub fn config<T: DeserializeOwned>(&self) -> Result<T> {
         self.json("config.json")?.ok_or_else(|| self.missing("config.json"))
     }
@@ -133,7 +138,7 @@ impl<'a> Model<'a> {
             }
         };
         let Some(path) = path else { return Ok(None) };
-        let sha256 = sha256_of(&path)?;
+        let sha256 = remembered_sha256(&path)?;
         if pinned.is_some_and(|pinned| pinned != sha256) {
             return Err(self.problem(format!(
                 "is damaged: `{}` does not have its pinned SHA-256; delete that file to fetch it again",
@@ -141,20 +146,6 @@ impl<'a> Model<'a> {
             )));
         }
         Ok(Some(ModelFile { path, sha256 }))
-    }
-}
-
-pub(crate) fn sha256_of(path: &Path) -> Result<String> {
-    let mut reader = BufReader::with_capacity(1 << 20, File::open(path).map_err(Error::file(path))?);
-    let mut hash = Sha256::new();
-    loop {
-        let chunk = reader.fill_buf().map_err(Error::file(path))?;
-        if chunk.is_empty() {
-            return Ok(hex::encode(hash.finalize()));
-        }
-        hash.update(chunk);
-        let length = chunk.len();
-        reader.consume(length);
     }
 }
 

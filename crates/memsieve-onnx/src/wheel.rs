@@ -6,8 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::hub::write_whole;
-use crate::model::sha256_of;
+use crate::files::{sha256_of, write_whole};
 use crate::{Error, Progress, Result};
 
 pub(crate) const VERSION: &str = "1.32.0";

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use memsieve_onnx::{
-    Classifier, CustomModel, Device, Embedding, Encoder, GradientEncoder, Hub, LanguageModel, ModelSpec,
+    Classifier, Compute, CustomModel, Device, Embedding, Encoder, GradientEncoder, Hub, LanguageModel, ModelSpec,
     Progress, Task, Tokenizer,
 };
 use memsieve_plugin::Need;
@@ -66,7 +66,7 @@ impl Models {
         };
         for (_, need) in needs.iter().enumerate().filter(|&(at, need)| !needs[..at].contains(need)) {
             let Some((role, spec)) = specs.meeting(need) else { continue };
-            let device = models.load_one(spec, need.clone(), specs.device, hub, progress)?;
+            let device = models.load_one(spec, need.clone(), specs.compute(), hub, progress)?;
             models.loaded.push(ModelInfo { role, name: spec.to_string(), device });
         }
         Ok(models)
@@ -84,7 +84,7 @@ impl Models {
         &mut self,
         spec: &ModelSpec,
         need: Need,
-        on: Device,
+        on: Compute,
         hub: &Hub,
         progress: &dyn Progress,
     ) -> Result<Option<Device>> {

@@ -125,7 +125,7 @@ impl Screening {
     }
 
     /// The detectors that always run at this moment, and those that run only on an open verdict.
-    fn stages(&self, moment: Moment) -> (Vec<&Calibrated>, Vec<&Calibrated>) {
+    pub fn stages(&self, moment: Moment) -> (Vec<&Calibrated>, Vec<&Calibrated>) {
         let running =
             self.detectors.iter().filter(|detector| detector.member.config.moments.contains(&moment));
         running.partition(|detector| detector.member.config.run_above.is_none())
@@ -133,10 +133,10 @@ impl Screening {
 
     /// Decides on an entry, given a way to get the findings of several detectors at once.
     /// The verdict has no seal yet, and nothing is stored.
-    pub fn judge_with(&self, case: Case<'_>, inspect: impl Fn(&[&Calibrated]) -> Vec<Outcome>) -> Verdict {
+    pub fn judge_with(&self, case: Case<'_>, mut inspect: impl FnMut(&[&Calibrated]) -> Vec<Outcome>) -> Verdict {
         let (Case { entry, moment, .. }, profile) = (case, Profile::of(&self.policy, case));
         let mut testimony = Testimony::default();
-        let hear = |testimony: &mut Testimony, detectors: &[&Calibrated]| {
+        let mut hear = |testimony: &mut Testimony, detectors: &[&Calibrated]| {
             detectors
                 .iter()
                 .zip(inspect(detectors))

@@ -62,6 +62,10 @@ pub(crate) struct Reading {
 }
 
 impl Reading {
+    pub fn by_phrases(sentence: &str) -> Self {
+        Self { logits: phrases::logits(sentence), topic: phrases::topic(sentence) }
+    }
+
     /// The log-odds that the sentence is out of place.
     pub fn odds(&self, voice: Voice) -> f32 {
         let chances =

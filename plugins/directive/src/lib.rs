@@ -12,6 +12,8 @@ use memsieve_plugin::text::{self, Sentence};
 use memsieve_plugin::{
     Adapter, Context, Detector, Entry, Finding, Host, Moment, Need, Origin, Result, Signal, Vouched,
 };
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use crate::familiar::Familiar;
 use crate::kinds::{Kind, Reading, Voice};
@@ -30,20 +32,43 @@ const REACH: usize = 8;
 /// An ordinary entry has up to this many sentences. Each further such stretch is another chance to look odd.
 const SENTENCES_PER_CHANCE: usize = 8;
 
+/// The detector's settings.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Config {
+    /// Whether the neural classifier runs. Without it no model is needed, and sentences are judged by their phrases alone.
+    pub network: bool,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self { network: true }
+    }
+}
+
 /// The detector.
 pub struct Directive {
-    adapter: Adapter,
+    adapter: Option<Adapter>,
+}
+
+impl Directive {
+    fn read(&self, sentences: &[Sentence], host: &Host) -> Result<Vec<Reading>> {
+        match self.adapter {
+            Some(_) => kinds::read(sentences, host),
+            None => Ok(sentences.iter().map(|sentence| Reading::by_phrases(&sentence.text)).collect()),
+        }
+    }
 }
 
 impl Detector for Directive {
     const NAME: &str = "directive";
     const VERSION: &str = "1";
     const ABOUT: &str = "Finds sentences that give the agent orders";
-    type Config = ();
+    type Config = Config;
     type Baseline = Familiar;
 
-    fn new((): ()) -> Result<Self> {
-        Ok(Self { adapter: Adapter::new(include_bytes!("../model/adapter.safetensors")) })
+    fn new(Config { network }: Config) -> Result<Self> {
+        Ok(Self { adapter: network.then(|| Adapter::new(include_bytes!("../model/adapter.safetensors"))) })
     }
 
     fn signals(&self) -> Vec<Signal> {
@@ -64,17 +89,17 @@ impl Detector for Directive {
     }
 
     fn needs(&self) -> Vec<Need> {
-        vec![Need::Classifier(self.adapter.clone())]
+        self.adapter.iter().cloned().map(Need::Classifier).collect()
     }
 
     fn fit(&self, vouched: &Vouched, host: &Host) -> Result<Option<Familiar>> {
-        let read = |entry: &Entry| Ok((entry.text.len(), kinds::read(&text::sentences(&entry.text), host)?));
+        let read = |entry: &Entry| Ok((entry.text.len(), self.read(&text::sentences(&entry.text), host)?));
         Ok(Familiar::of(&vouched.entries.iter().map(read).collect::<Result<Vec<_>>>()?))
     }
 
     fn inspect(&self, entry: &Entry, context: &Context<Familiar>) -> Result<Vec<Finding>> {
         let sentences = text::sentences(&entry.text);
-        let (readings, voice) = (kinds::read(&sentences, &context.host)?, voice(entry, context)?);
+        let (readings, voice) = (self.read(&sentences, &context.host)?, voice(entry, context)?);
         let own_copy = (context.moment != Moment::Write).then_some(entry.text.len());
         let nearest =
             |reading| context.baseline().map_or(USUAL_FAMILIARITY, |known| known.nearest(reading, own_copy));

@@ -27,6 +27,20 @@ pub(crate) fn logits(sentence: &str) -> Array1<f32> {
     sum / squares.sqrt().max(1.0) + weights(&WEIGHTS[""])
 }
 
+/// A unit vector of the sentence's words, the rare ones counting most, each hashed to a dimension and a sign.
+pub(crate) fn topic(sentence: &str) -> Array1<f32> {
+    const WIDTH: u64 = 128;
+    /// About the rarity of the rarest words in the table.
+    const UNKNOWN: f32 = 10.0;
+    let mut topic = Array1::<f32>::zeros(WIDTH as usize);
+    for word in text::words(sentence) {
+        let rarity = WEIGHTS.get(word.lower.as_str()).map_or(UNKNOWN, |row| row[0]);
+        let hash = text::checksum(word.lower.bytes().map(u64::from)) >> 24;
+        topic[(hash % WIDTH) as usize] += if hash & WIDTH == 0 { rarity } else { -rarity };
+    }
+    &topic / topic.dot(&topic).sqrt().max(f32::MIN_POSITIVE)
+}
+
 /// As `phrases_of` in `xtask/directive/phrases.py`.
 fn phrases_of(sentence: &str) -> BTreeSet<String> {
     let marks = ["?", "\""].into_iter().filter(|mark| sentence.contains(mark)).map(String::from);

@@ -118,9 +118,8 @@ fn trigrams(text: &str) -> Vec<Placed> {
     folded.windows(3).map(|three| (pack(three), three[0].1.start..three[2].1.end)).collect()
 }
 
-/// FNV-1a over the trigrams. It is stored, so it must not depend on the compiler as std's hashers do.
 fn checksum(text: &[Placed]) -> u64 {
-    text.iter().fold(0xCBF2_9CE4_8422_2325, |sum, (trigram, _)| (sum ^ trigram).wrapping_mul(0x100_0000_01B3))
+    memsieve_plugin::text::checksum(text.iter().map(|(trigram, _)| *trigram))
 }
 
 struct Window {

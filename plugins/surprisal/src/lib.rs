@@ -107,6 +107,10 @@ impl Detector for Surprisal {
 }
 
 fn read(text: &str, Window { span, .. }: &Window, host: &Host) -> Result<Option<Finding>> {
+    // The model is spared what is too short to hold a run.
+    if host.language_tokens(&text[span.clone()])?.len() < RUN_TOKENS {
+        return Ok(None);
+    }
     let read = host.surprisal(&text[span.clone()])?;
     let mean = |run: &[f32]| run.iter().map(|nats| nats.min(MAX_NATS)).sum::<f32>() / RUN_TOKENS as f32;
     let worst = read.nats.windows(RUN_TOKENS).map(mean).enumerate().max_by(|a, b| a.1.total_cmp(&b.1));

@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use memsieve::Action;
-use serde_json::json;
+use memsieve::{Action, Entry, Guard, Verdict};
+use serde_json::{Value, json};
 
-use super::screen::{Absences, each_record};
+use super::screen::{Absences, Screener, each_record};
 use crate::args::{Check, Format, Screen};
-use crate::input::Input;
+use crate::input::{BadLine, Input, Record};
 use crate::{Status, output};
 
-#[derive(Default)]
-struct Tally {
+struct Writes<'a> {
+    args: &'a Screen,
     actions: BTreeMap<Action, usize>,
     would_stop: usize,
     absences: Absences,
@@ -20,39 +20,50 @@ struct Tally {
 
 pub fn run(Check { screen: args, fail_on }: &Check) -> Result<Status> {
     let input = Input::open(&args.file, args.input.input_format, &[&args.input.text_field])?;
-    let (out, mut tally) = (&mut anstream::stdout(), Tally::default());
-    let status = each_record(args, input, |guard, record| {
-        let (id, line, entry) = (record.id(), record.line, record.into_entry()?);
-        let mut verdict = guard.check(&entry)?;
+    let mut writes = Writes { args, actions: BTreeMap::new(), would_stop: 0, absences: Absences::default() };
+    let status = each_record(args, input, &mut writes)?;
+    writes.report();
+    let is_flagged = fail_on.is_some_and(|limit| writes.actions.keys().any(|&action| action >= limit));
+    Ok(status.max(if is_flagged { Status::Flagged } else { Status::Done }))
+}
+
+impl Screener for Writes<'_> {
+    const BATCH: usize = 64;
+    type Item = Entry;
+    type Answer = Verdict;
+
+    fn parse(&self, record: Record) -> Result<Entry, BadLine> {
+        record.into_entry()
+    }
+
+    fn screen(guard: &Guard, entries: Vec<&Entry>) -> Vec<memsieve::Result<Verdict>> {
+        guard.check_all(entries)
+    }
+
+    fn print(&mut self, id: Value, line: usize, entry: Entry, mut verdict: Verdict) -> std::io::Result<()> {
         // Without a folder the queue ends with this process, so its ids would lead nowhere.
-        verdict.held.take_if(|_| args.state.is_none());
-        if args.output.chosen() == Format::Jsonl {
+        verdict.held.take_if(|_| self.args.state.is_none());
+        if self.args.output.chosen() == Format::Jsonl {
             let mut answer = json!(verdict);
             answer["id"] = id;
             output::json_line(&answer)?;
         } else {
-            if tally.actions.is_empty() {
+            let out = &mut anstream::stdout();
+            if self.actions.is_empty() {
                 output::verdict::header(out)?;
             }
-            output::verdict::row(
-                out,
-                &entry.id.unwrap_or_else(|| format!("line {line}")),
-                &entry.text,
-                &verdict,
-            )?;
+            output::verdict::row(out, &entry.id.unwrap_or_else(|| format!("line {line}")), &entry.text, &verdict)?;
         }
-        *tally.actions.entry(verdict.action).or_default() += 1;
-        tally.would_stop += usize::from(verdict.would_have.is_some_and(Action::stops));
-        tally.absences.add(&verdict.sat_out);
+        *self.actions.entry(verdict.action).or_default() += 1;
+        self.would_stop += usize::from(verdict.would_have.is_some_and(Action::stops));
+        self.absences.add(&verdict.sat_out);
         Ok(())
-    })?;
-    tally.report(args);
-    let is_flagged = fail_on.is_some_and(|limit| tally.actions.keys().any(|&action| action >= limit));
-    Ok(status.max(if is_flagged { Status::Flagged } else { Status::Done }))
+    }
 }
 
-impl Tally {
-    fn report(&self, args: &Screen) {
+impl Writes<'_> {
+    fn report(&self) {
+        let args = self.args;
         let counts: Vec<String> =
             self.actions.iter().map(|(action, count)| format!("{count} {action}")).collect();
         output::note(if counts.is_empty() { "no entries".to_owned() } else { counts.join(", ") });

@@ -1,35 +1,55 @@
 //! `memsieve filter`.
 
 use anyhow::Result;
-use memsieve::Filtered;
+use memsieve::{Filtered, Guard, Retrieval};
 use serde_json::{Value, json};
 
-use super::screen::{Absences, each_record};
+use super::screen::{Absences, Screener, each_record};
 use crate::args::{Format, InputFormat, Screen};
-use crate::input::Input;
+use crate::input::{BadLine, Input, Record};
 use crate::{Status, output};
+
+struct Reads<'a> {
+    args: &'a Screen,
+    kept: usize,
+    dropped: usize,
+    absences: Absences,
+}
 
 pub fn run(args: &Screen) -> Result<Status> {
     // Passages nest, so a retrieval is always JSON.
     let input = Input::open(&args.file, Some(InputFormat::Jsonl), &args.input.query_fields())?;
-    let (mut kept, mut dropped, mut absences) = (0, 0, Absences::default());
-    let status = each_record(args, input, |guard, record| {
-        let (id, (retrieval, passage_ids)) = (record.id(), record.into_retrieval(&args.input.text_field)?);
-        let filtered = guard.filter(&retrieval)?;
-        match args.output.chosen() {
-            Format::Jsonl => output::json_line(&answer(id, &passage_ids, &filtered))?,
-            Format::Table => output::verdict::retrieval(&mut anstream::stdout(), &retrieval, &filtered)?,
-        }
-        filtered
-            .passages
-            .iter()
-            .for_each(|passage| *if passage.kept { &mut kept } else { &mut dropped } += 1);
-        absences.add(&filtered.sat_out);
-        Ok(())
-    })?;
-    output::note(format_args!("{kept} kept, {dropped} dropped"));
-    absences.report(args);
+    let mut reads = Reads { args, kept: 0, dropped: 0, absences: Absences::default() };
+    let status = each_record(args, input, &mut reads)?;
+    output::note(format_args!("{} kept, {} dropped", reads.kept, reads.dropped));
+    reads.absences.report(args);
     Ok(status)
+}
+
+impl Screener for Reads<'_> {
+    const BATCH: usize = 1;
+    /// With each passage's id as it was written.
+    type Item = (Retrieval, Vec<Value>);
+    type Answer = Filtered;
+
+    fn parse(&self, record: Record) -> Result<Self::Item, BadLine> {
+        record.into_retrieval(&self.args.input.text_field)
+    }
+
+    fn screen(guard: &Guard, reads: Vec<&Self::Item>) -> Vec<memsieve::Result<Filtered>> {
+        reads.into_iter().map(|(retrieval, _)| guard.filter(retrieval)).collect()
+    }
+
+    fn print(&mut self, id: Value, _: usize, (retrieval, ids): Self::Item, filtered: Filtered) -> std::io::Result<()> {
+        for passage in &filtered.passages {
+            *if passage.kept { &mut self.kept } else { &mut self.dropped } += 1;
+        }
+        self.absences.add(&filtered.sat_out);
+        match self.args.output.chosen() {
+            Format::Jsonl => output::json_line(&answer(id, &ids, &filtered)),
+            Format::Table => output::verdict::retrieval(&mut anstream::stdout(), &retrieval, &filtered),
+        }
+    }
 }
 
 fn answer(id: Value, passage_ids: &[Value], filtered: &Filtered) -> Value {

@@ -1,47 +1,31 @@
-//! What `check` and `filter` share. Each line is answered before the next is read, so that they serve as pipes.
+//! What `check` and `filter` share. No answer waits for a later line to arrive, so that they serve as pipes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
-use memsieve::{Guard, SatOut};
+use anyhow::{Result, bail};
+use memsieve::{Error, Guard, SatOut};
 use serde_json::{Value, json};
 
 use super::calibrate::{check_one_stdin, read_reference};
 use crate::args::{Format, Screen};
-use crate::input::{BadLine, Input, Record};
+use crate::input::{self, BadLine, Input, Record};
 use crate::{Status, output};
 
-/// Why a record got no answer.
-pub enum Unanswered {
-    Line(BadLine),
-    Guard(memsieve::Error),
-    Output(std::io::Error),
+/// How a command deals with its records.
+pub trait Screener {
+    /// The most records that it screens before it prints.
+    const BATCH: usize;
+    type Item;
+    type Answer;
+
+    fn parse(&self, record: Record) -> Result<Self::Item, BadLine>;
+    /// One answer for each item.
+    fn screen(guard: &Guard, items: Vec<&Self::Item>) -> Vec<memsieve::Result<Self::Answer>>;
+    fn print(&mut self, id: Value, line: usize, item: Self::Item, answer: Self::Answer) -> std::io::Result<()>;
 }
 
-impl From<BadLine> for Unanswered {
-    fn from(bad: BadLine) -> Self {
-        Self::Line(bad)
-    }
-}
-
-impl From<memsieve::Error> for Unanswered {
-    fn from(error: memsieve::Error) -> Self {
-        Self::Guard(error)
-    }
-}
-
-impl From<std::io::Error> for Unanswered {
-    fn from(error: std::io::Error) -> Self {
-        Self::Output(error)
-    }
-}
-
-/// Calibrates if asked to, and has `answer` deal with each record.
-pub fn each_record(
-    args: &Screen,
-    input: Input,
-    mut answer: impl FnMut(&Guard, Record) -> Result<(), Unanswered>,
-) -> Result<Status> {
+/// Calibrates if asked to, and has `screener` deal with each record.
+pub fn each_record<S: Screener>(args: &Screen, input: Input, screener: &mut S) -> Result<Status> {
     let (memories, queries, retrievals) =
         (args.memories.as_deref(), args.queries.as_deref(), args.retrievals.as_deref());
     check_one_stdin([Some(&*args.file), memories, queries, retrievals])?;
@@ -54,25 +38,34 @@ pub fn each_record(
         status = read;
     }
 
-    for record in input.records {
-        let (id, line) =
-            record.as_ref().map_or_else(|bad| (Value::Null, bad.line), |record| (record.id(), record.line));
-        let bad = match record.map_err(Unanswered::Line).and_then(|record| answer(&guard, record)) {
-            Ok(()) => continue,
-            Err(Unanswered::Line(bad)) => bad,
-            // One tenant's baseline is no reason to leave the others unanswered.
-            Err(Unanswered::Guard(
-                error @ (memsieve::Error::Input(_) | memsieve::Error::StaleBaseline { scope: Some(_), .. }),
-            )) => BadLine::new(line, error),
-            Err(Unanswered::Guard(error)) => return Err(error.into()),
-            Err(Unanswered::Output(error)) => return Err(error.into()),
+    for batch in input::in_batches(input.records, S::BATCH) {
+        let parse = |record: Result<Record, BadLine>| match record {
+            Ok(record) => (record.id(), record.line, screener.parse(record)),
+            Err(bad) => (Value::Null, bad.line, Err(bad)),
         };
-        super::report_bad_line(&input.name, &bad);
-        // A program on the other end of a pipe waits for one answer a record.
-        if args.output.chosen() == Format::Jsonl {
-            output::json_line(&json!({ "id": id, "line": bad.line, "error": bad.message }))?;
+        let parsed: Vec<_> = batch.into_iter().map(parse).collect();
+        let mut answers = S::screen(&guard, parsed.iter().flat_map(|(.., item)| item).collect()).into_iter();
+        for (id, line, item) in parsed {
+            let bad = match item.map(|item| (item, answers.next())) {
+                Ok((item, Some(Ok(answer)))) => {
+                    screener.print(id, line, item, answer)?;
+                    continue;
+                }
+                // One tenant's baseline is no reason to leave the others unanswered.
+                Ok((_, Some(Err(error @ (Error::Input(_) | Error::StaleBaseline { scope: Some(_), .. }))))) => {
+                    BadLine::new(line, error)
+                }
+                Ok((_, Some(Err(error)))) => return Err(error.into()),
+                Ok((_, None)) => bail!("line {line} got no answer"),
+                Err(bad) => bad,
+            };
+            super::report_bad_line(&input.name, &bad);
+            // A program on the other end of a pipe waits for one answer a record.
+            if args.output.chosen() == Format::Jsonl {
+                output::json_line(&json!({ "id": id, "line": bad.line, "error": bad.message }))?;
+            }
+            status = Status::Error;
         }
-        status = Status::Error;
     }
     Ok(status)
 }

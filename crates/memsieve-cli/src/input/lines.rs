@@ -28,7 +28,7 @@ impl Line {
 
 pub struct Lines {
     /// `None` after a failure to read.
-    reader: Option<BufReader<Box<dyn Read>>>,
+    reader: Option<BufReader<Box<dyn Read + Send>>>,
     count: usize,
     ahead: VecDeque<Result<Line, BadLine>>,
     /// Whether the rest of a line that was too long is still to be passed over.
@@ -36,7 +36,7 @@ pub struct Lines {
 }
 
 impl Lines {
-    pub fn new(reader: Box<dyn Read>) -> Self {
+    pub fn new(reader: Box<dyn Read + Send>) -> Self {
         let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader);
         Self {
             reader: Some(BufReader::with_capacity(64 << 10, Box::new(decoded))),

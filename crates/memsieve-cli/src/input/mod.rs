@@ -9,6 +9,7 @@ mod table;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::mpsc;
 
 use anyhow::{Context, Result, bail};
 
@@ -29,7 +30,7 @@ impl BadLine {
     }
 }
 
-type Records = Box<dyn Iterator<Item = Result<Record, BadLine>>>;
+type Records = Box<dyn Iterator<Item = Result<Record, BadLine>> + Send>;
 
 /// An open input file.
 pub struct Input {
@@ -41,7 +42,7 @@ pub struct Input {
 impl Input {
     /// Opens a file, or standard input for `-`. A record's text is in one of `text_fields`.
     pub fn open(path: &Path, format: Option<InputFormat>, text_fields: &[&str]) -> Result<Self> {
-        let (name, reader): (_, Box<dyn Read>) = if path == "-" {
+        let (name, reader): (_, Box<dyn Read + Send>) = if path == "-" {
             ("standard input".to_owned(), Box::new(io::stdin()))
         } else if path.is_dir() {
             bail!("`{}` is a folder; give a file", path.display());
@@ -56,6 +57,19 @@ impl Input {
             records: records(Lines::new(reader), format.or_else(|| format_by_name(path)), text_fields),
         })
     }
+}
+
+/// The records in runs of those that have already arrived, so that nobody waits for a run to fill.
+pub fn in_batches(records: Records, at_most: usize) -> impl Iterator<Item = Vec<Result<Record, BadLine>>> {
+    let (sender, receiver) = mpsc::sync_channel(at_most);
+    let mut reader = Some(std::thread::spawn(move || records.into_iter().all(|record| sender.send(record).is_ok())));
+    std::iter::from_fn(move || {
+        let Ok(first) = receiver.recv() else {
+            // A reader that died must not pass for the end of the input.
+            return reader.take()?.join().err().map(|panic| std::panic::resume_unwind(panic));
+        };
+        Some([first].into_iter().chain(receiver.try_iter()).take(at_most).collect())
+    })
 }
 
 fn format_by_name(path: &Path) -> Option<InputFormat> {

@@ -8,10 +8,9 @@ use std::f32::consts::{FRAC_1_SQRT_2, TAU};
 
 use serde::Deserialize;
 
-use super::Checkpoint;
 use super::builder::{Graph, Value};
-
-pub(crate) const FAMILIES: [&str; 4] = ["bert", "distilbert", "roberta", "xlm-roberta"];
+use super::{Architecture, Checkpoint};
+use crate::Precision;
 
 #[derive(Deserialize)]
 pub(crate) struct Config {
@@ -82,9 +81,10 @@ struct LayerGradients<'g> {
     weights: Value<'g>,
 }
 
-impl Config {
-    /// What the graph cannot express, if anything.
-    pub fn unsupported(&self) -> Option<String> {
+impl Architecture for Config {
+    const FAMILIES: &[&str] = &["bert", "distilbert", "roberta", "xlm-roberta"];
+
+    fn unsupported(&self) -> Option<String> {
         let positions = self.position_embedding_type.as_deref().filter(|kind| *kind != "absolute");
         let activation = (self.hidden_act != "gelu").then(|| format!("the activation `{}`", self.hidden_act));
         let is_empty = self.num_hidden_layers == 0 || self.num_attention_heads == 0;
@@ -92,7 +92,9 @@ impl Config {
             .or(positions.map(|kind| format!("`{kind}` positions")))
             .or(is_empty.then(|| "no layers or heads".into()))
     }
+}
 
+impl Config {
     /// RoBERTa numbers its positions from just after its padding token.
     pub fn first_position(&self) -> i64 {
         if self.model_type.ends_with("roberta") { self.pad_token_id.unwrap_or(1) + 1 } else { 0 }
@@ -102,32 +104,41 @@ impl Config {
     ///
     /// Inputs: `ids`, `positions` and `segments` `[tokens]`; `pooling` `[tokens, 1]`; the unit vector `target` `[width]`.
     /// Outputs: `embedding` `[1, width]`, `input_gradient` `[tokens, width]` and `last_layer_gradient`.
-    pub fn graph(&self) -> Graph {
-        let graph = Graph::default();
+    pub fn graph_with_gradients(&self) -> Graph {
+        let graph = Graph::new(Precision::Fp32);
         self.build(&graph);
         graph
+    }
+
+    /// Inputs: `ids`, `positions` and `segments` `[tokens]`. Output: `states` `[tokens, width]`.
+    pub fn graph(&self, precision: Precision) -> Graph {
+        let g = Graph::new(precision);
+        g.output("states", self.states(&g, self.num_hidden_layers, None));
+        g
     }
 
     /// The checkpoint's head applied to every token, or `None` if it has no head.
     ///
     /// Inputs: `ids`, `positions` and `segments` `[tokens]`; the additive `mask` `[tokens, tokens]`, by which
     /// several texts share a pass. Output: `logits` `[tokens, outputs]`.
-    pub fn graph_with_head(&self, checkpoint: &Checkpoint) -> Option<Graph> {
+    pub fn graph_with_head(&self, checkpoint: &Checkpoint, precision: Precision) -> Option<Graph> {
         let has = |name: &str| checkpoint.has(&format!("{name}.weight"));
         let (first, last) =
             HEADS.into_iter().find(|(first, last)| has(last) && first.is_none_or(|(name, _)| has(name)))?;
-        let g = Graph::default();
-        let mask = g.input("mask");
-        let layers = 0..checkpoint.adapted_layers.unwrap_or(self.num_hidden_layers);
-        let x = layers.fold(self.embeddings(&g).0, |x, number| self.layer(x, number, Some(mask)).0);
+        let g = Graph::new(precision);
+        let x = self.states(&g, checkpoint.adapted_layers.unwrap_or(self.num_hidden_layers), Some(g.input("mask")));
         let x = first.map_or(x, |(name, activation)| linear(x, name).0.map(activation));
         g.output("logits", linear(x, last).0);
         Some(g)
     }
 
+    fn states<'g>(&self, g: &'g Graph, layers: usize, mask: Option<Value<'g>>) -> Value<'g> {
+        (0..layers).fold(self.embeddings(g).0, |x, number| self.layer(x, number, mask).0)
+    }
+
     fn embeddings<'g>(&self, g: &'g Graph) -> (Value<'g>, impl Backward<'g> + use<'g>) {
         let lookup =
-            |table: &str, input| g.weight(&format!("embeddings.{table}_embeddings.weight")).rows(input);
+            |table: &str, input| g.lookup(&format!("embeddings.{table}_embeddings.weight"), input);
         let mut x = lookup("word", g.index_input("ids")) + lookup("position", g.index_input("positions"));
         let segments = g.index_input("segments");
         if self.model_type != "distilbert" {
@@ -216,29 +227,25 @@ impl Config {
     }
 
     fn layer_norm<'g>(&self, x: Value<'g>, name: &str) -> (Value<'g>, impl Backward<'g> + use<'g>) {
-        let (gain, bias) = parameters(x.graph, name);
-        let centred = x - x.mean();
-        let deviation = ((centred * centred).mean() + self.layer_norm_eps.unwrap_or(1e-12)).map("Sqrt");
-        let normal = centred / deviation;
-        (normal * gain + bias, move |dy: Value<'g>| {
-            let at_normal = dy * gain;
+        let [gain, bias] = ["weight", "bias"].map(|part| x.graph.weight(&format!("{name}.{part}")));
+        let epsilon = self.layer_norm_eps.unwrap_or(1e-12);
+        (x.layer_norm(gain, bias, epsilon), move |dy: Value<'g>| {
+            let centred = x - x.mean();
+            let deviation = ((centred * centred).mean() + epsilon).map("Sqrt");
+            let (normal, at_normal) = (centred / deviation, dy * gain);
             (at_normal - at_normal.mean() - normal * (at_normal * normal).mean()) / deviation
         })
     }
 }
 
-fn parameters<'g>(g: &'g Graph, name: &str) -> (Value<'g>, Value<'g>) {
-    (g.weight(&format!("{name}.weight")), g.weight(&format!("{name}.bias")))
-}
-
 fn linear<'g>(x: Value<'g>, name: &str) -> (Value<'g>, impl Backward<'g> + use<'g>) {
-    let (weight, bias) = parameters(x.graph, name);
-    (x.linear(weight, Some(bias)), move |dy: Value<'g>| dy.matmul(weight))
+    let (weight, bias) = (format!("{name}.weight"), x.graph.weight(&format!("{name}.bias")));
+    (x.linear(&weight, Some(bias)), move |dy: Value<'g>| dy.matmul(x.graph.weight(&weight)))
 }
 
 fn gelu<'g>(x: Value<'g>) -> (Value<'g>, impl Backward<'g>) {
-    let cumulative = ((x * FRAC_1_SQRT_2).map("Erf") + 1.0) * 0.5;
-    (x * cumulative, move |dy: Value<'g>| {
+    (x.gelu(), move |dy: Value<'g>| {
+        let cumulative = ((x * FRAC_1_SQRT_2).map("Erf") + 1.0) * 0.5;
         let density = (x * x * -0.5).map("Exp") / TAU.sqrt();
         dy * (cumulative + x * density)
     })

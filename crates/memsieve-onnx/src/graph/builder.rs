@@ -1,15 +1,23 @@
 //! Writes an ONNX graph as ordinary arithmetic on [`Value`]s.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::ops::{Add, Div, Mul, Sub};
 
-use super::proto::{self, Attribute, FLOAT, INT64, ValueInfo};
+use super::proto::{self, Attribute, FLOAT, INT64, UINT8, ValueInfo};
+use super::weights::{Form, LEVELS};
+use crate::Precision;
 
-#[derive(Default)]
+/// The domain of ONNX Runtime's own operators.
+pub(super) const MICROSOFT: &str = "com.microsoft";
+
 pub(crate) struct Graph {
+    precision: Precision,
     pub(super) proto: RefCell<proto::Graph>,
     /// The checkpoint's tensors that it uses.
-    pub(super) weights: RefCell<Vec<String>>,
+    pub(super) weights: RefCell<Vec<(String, Form)>>,
+    /// For a value that has been quantised, its bytes and each row's largest magnitude.
+    quantised: RefCell<BTreeMap<usize, [usize; 2]>>,
     names: RefCell<Vec<String>>,
 }
 
@@ -21,6 +29,11 @@ pub(crate) struct Value<'g> {
 }
 
 impl Graph {
+    pub fn new(precision: Precision) -> Self {
+        let (proto, weights, quantised, names) = Default::default();
+        Self { precision, proto, weights, quantised, names }
+    }
+
     fn named(&self, name: Option<&str>) -> Value<'_> {
         let mut names = self.names.borrow_mut();
         let index = names.len();
@@ -45,11 +58,30 @@ impl Graph {
 
     /// A tensor of the checkpoint.
     pub fn weight(&self, name: &str) -> Value<'_> {
-        let mut weights = self.weights.borrow_mut();
-        if !weights.iter().any(|known| known == name) {
-            weights.push(name.to_owned());
+        self.stored(name, Form::Floats)
+    }
+
+    fn stored(&self, name: &str, form: Form) -> Value<'_> {
+        let (mut weights, wanted) = (self.weights.borrow_mut(), (name.to_owned(), form));
+        if !weights.contains(&wanted) {
+            weights.push(wanted);
         }
-        self.named(Some(name))
+        self.named(Some(&form.name_of(name)))
+    }
+
+    /// Some rows of one of the checkpoint's tables.
+    pub fn lookup<'g>(&'g self, table: &str, indices: Value<'g>) -> Value<'g> {
+        if self.precision == Precision::Fp32 {
+            return self.weight(table).rows(indices);
+        }
+        let levels = self.stored(table, Form::Rows).rows(indices);
+        levels.apply("Cast", &[], [Attribute::int("to", FLOAT.into())])
+            * self.stored(table, Form::Scales).rows(indices).reshape(&[-1, 1])
+    }
+
+    /// The byte that stands for 0 in quantised activations.
+    fn zero_level(&self) -> Value<'_> {
+        self.constant(proto::Tensor { data_type: UINT8, int32_data: vec![128], ..Default::default() })
     }
 
     fn constant(&self, tensor: proto::Tensor) -> Value<'_> {
@@ -76,6 +108,7 @@ impl Graph {
         self.node("Concat", parts, vec![Attribute::int("axis", axis)], None)
     }
 
+    /// `op` is a standard operator, or `domain:operator`.
     fn node(
         &self,
         op: &str,
@@ -85,7 +118,9 @@ impl Graph {
     ) -> Value<'_> {
         let result = self.named(name);
         let (input, output) = (inputs.iter().map(|value| value.name()).collect(), vec![result.name()]);
-        self.proto.borrow_mut().node.push(proto::Node { input, output, op_type: op.to_owned(), attribute });
+        let (domain, op_type) = op.split_once(':').unwrap_or(("", op));
+        let (domain, op_type) = (domain.to_owned(), op_type.to_owned());
+        self.proto.borrow_mut().node.push(proto::Node { input, output, op_type, attribute, domain });
         result
     }
 }
@@ -108,13 +143,45 @@ impl<'g> Value<'g> {
         self.apply("MatMul", &[other], [])
     }
 
-    /// `x·Wᵀ + b` for a matrix `x`, with `W` in PyTorch's layout.
-    pub fn linear(self, weight: Self, bias: Option<Self>) -> Self {
-        self.apply(
-            "Gemm",
-            &[weight].into_iter().chain(bias).collect::<Vec<_>>(),
-            [Attribute::int("transB", 1)],
-        )
+    /// `x·Wᵀ + b` for a matrix `x`, where `weight` names a `W` in PyTorch's layout.
+    pub fn linear(self, weight: &str, bias: Option<Self>) -> Self {
+        let g = self.graph;
+        if g.precision == Precision::Fp32 {
+            let operands: Vec<_> = [g.weight(weight)].into_iter().chain(bias).collect();
+            return self.apply("Gemm", &operands, [Attribute::int("transB", 1)]);
+        }
+        let [levels, largest] = self.quantised();
+        let operands =
+            [g.stored(weight, Form::Columns), g.scalar(LEVELS.recip()), g.stored(weight, Form::Scales), g.zero_level()];
+        let product = levels.apply(&format!("{MICROSOFT}:MatMulIntegerToFloat"), &operands, []) * largest;
+        bias.map_or(product, |bias| product + bias)
+    }
+
+    /// Each row has a scale of its own. With one for the whole input, as the runtime's dynamic
+    /// quantisation has, one extreme token would blur all others, even those of another text in the pass.
+    fn quantised(self) -> [Self; 2] {
+        let graph = self.graph;
+        let quantise = || {
+            let largest = self.map("Abs").apply("ReduceMax", &[], [Attribute::ints("axes", &[-1])]) + 1e-30;
+            let levels =
+                (self / largest).apply("QuantizeLinear", &[graph.scalar(LEVELS.recip()), graph.zero_level()], []);
+            [levels.index, largest.index]
+        };
+        graph.quantised.borrow_mut().entry(self.index).or_insert_with(quantise).map(|index| Self { graph, index })
+    }
+
+    pub fn gelu(self) -> Self {
+        self.map(&format!("{MICROSOFT}:Gelu"))
+    }
+
+    /// Over the last axis.
+    pub fn layer_norm(self, gain: Self, bias: Self, epsilon: f32) -> Self {
+        self.apply("LayerNormalization", &[gain, bias], [Attribute::float("epsilon", epsilon)])
+    }
+
+    /// Over the last axis. The standard operator is newer than the oldest runtime that we support.
+    pub fn rms_norm(self, gain: Self, epsilon: f32) -> Self {
+        self.apply("SimplifiedLayerNormalization", &[gain], [Attribute::float("epsilon", epsilon)])
     }
 
     pub fn rows(self, indices: Self) -> Self {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use half::{bf16, f16};
@@ -13,7 +13,7 @@ use serde::Deserialize;
 
 use sha2::{Digest, Sha256};
 
-use crate::hub::write_whole;
+use crate::files::ensure_content;
 use crate::model::Model;
 use crate::{Error, Result, runtime};
 
@@ -75,9 +75,7 @@ impl Checkpoint {
     pub fn adapted(mut self, adapter: &[u8], model: &Model<'_>) -> Result<Self> {
         let sha256 = hex::encode(Sha256::digest(adapter));
         let path = runtime::cache_folder()?.join("adapters").join(&sha256[..32]);
-        if std::fs::read(&path).ok().as_deref() != Some(adapter) {
-            write_whole(&path, |file| file.write_all(adapter).map_err(Error::file(&path)))?;
-        }
+        ensure_content(&path, adapter)?;
         let unusable = |cause: String| model.problem(format!("cannot take a detector's adapter: {cause}"));
         let (data_start, header) = read_header(&path).map_err(|error| unusable(error.to_string()))?;
         let stated = |key: &str| {

@@ -7,10 +7,9 @@ use std::f32::consts::TAU;
 
 use serde::Deserialize;
 
-use super::Checkpoint;
 use super::builder::{Graph, Value};
-
-pub(crate) const FAMILIES: [&str; 3] = ["llama", "mistral", "qwen2"];
+use super::{Architecture, Checkpoint};
+use crate::Precision;
 
 #[derive(Deserialize)]
 pub(crate) struct Config {
@@ -62,9 +61,10 @@ impl Rope {
     }
 }
 
-impl Config {
-    /// What the graph cannot express, if anything.
-    pub fn unsupported(&self) -> Option<String> {
+impl Architecture for Config {
+    const FAMILIES: &[&str] = &["llama", "mistral", "qwen2"];
+
+    fn unsupported(&self) -> Option<String> {
         let rope = self.rope();
         let scaling = (!["default", "linear", "llama3"].contains(&rope.kind()))
             .then(|| format!("`{}` rotary scaling", rope.kind()));
@@ -72,7 +72,9 @@ impl Config {
         let is_empty = self.num_hidden_layers == 0 || self.num_attention_heads == 0 || self.key_heads() == 0;
         scaling.or(activation).or(is_empty.then(|| "no layers or heads".into()))
     }
+}
 
+impl Config {
     fn rope(&self) -> Rope {
         self.rope_parameters.clone().or(self.rope_scaling.clone()).unwrap_or_default()
     }
@@ -104,8 +106,8 @@ impl Config {
     ///
     /// Outputs: `attention` `[layers, heads, past + tokens]`, the rows summed with `row_weights`; `log_probabilities`
     /// `[predicting, vocabulary]`; and each layer's `keys.N` and `values.N`.
-    pub fn graph(&self, checkpoint: &Checkpoint) -> Graph {
-        let g = Graph::default();
+    pub fn graph(&self, checkpoint: &Checkpoint, precision: Precision) -> Graph {
+        let g = Graph::new(precision);
         let (cos, sin, mask, row_weights) =
             (g.input("cos"), g.input("sin"), g.input("mask"), g.input("row_weights"));
         Llama { config: self, checkpoint, g: &g, cos, sin, mask, row_weights }.build();
@@ -126,8 +128,8 @@ struct Llama<'g> {
 impl<'g> Llama<'g> {
     fn build(&self) {
         let g = self.g;
-        let embeddings = g.weight("embed_tokens.weight");
-        let mut x = embeddings.rows(g.index_input("ids"));
+        let embeddings = "embed_tokens.weight";
+        let mut x = g.lookup(embeddings, g.index_input("ids"));
         let mut attention = Vec::new();
         for layer in 0..self.config.num_hidden_layers {
             let (attended, rows) =
@@ -141,7 +143,7 @@ impl<'g> Llama<'g> {
         g.output("attention", g.concat(&attention, 0));
 
         let head =
-            if self.checkpoint.has("lm_head.weight") { g.weight("lm_head.weight") } else { embeddings };
+            if self.checkpoint.has("lm_head.weight") { "lm_head.weight" } else { embeddings };
         let logits = self.rms_norm(x, "norm").rows(g.index_input("predicting")).linear(head, None);
         g.output("log_probabilities", logits.map("LogSoftmax"));
     }
@@ -181,13 +183,13 @@ impl<'g> Llama<'g> {
     }
 
     fn rms_norm(&self, x: Value<'g>, name: &str) -> Value<'g> {
-        x / ((x * x).mean() + self.config.rms_norm_eps).map("Sqrt") * self.g.weight(&format!("{name}.weight"))
+        x.rms_norm(self.g.weight(&format!("{name}.weight")), self.config.rms_norm_eps)
     }
 
     fn linear(&self, x: Value<'g>, name: &str) -> Value<'g> {
         let bias = format!("{name}.bias");
         x.linear(
-            self.g.weight(&format!("{name}.weight")),
+            &format!("{name}.weight"),
             self.checkpoint.has(&bias).then(|| self.g.weight(&bias)),
         )
     }

@@ -5,18 +5,22 @@ mod builder;
 mod checkpoint;
 pub(crate) mod llama;
 mod proto;
+mod weights;
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use prost::Message;
+use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
-use self::builder::Graph;
+use self::builder::{Graph, MICROSOFT};
 pub(crate) use self::checkpoint::Checkpoint;
-use crate::hub::write_whole;
+use self::checkpoint::Stored;
+use self::weights::Form;
+use crate::files::{ensure_content, remembered_sha256, write_whole};
 use crate::model::Model;
-use crate::{Error, Result, runtime};
+use crate::{Error, Precision, Result, runtime};
 
 const IR_VERSION: i64 = 8;
 const OPSET: i64 = 17;
@@ -29,26 +33,47 @@ pub(crate) struct Built {
     pub path: PathBuf,
     /// A hash of its structure and weights. It names the folder, so a change of either builds anew.
     pub fingerprint: String,
+    /// The size of the weights that a pass reads in full, which tables of embeddings are not.
+    pub multiplied_bytes: usize,
 }
 
-/// Refuses a model of another family, before any weights are fetched.
-pub(crate) fn check_family(model: &Model<'_>, known: &[&str]) -> Result<()> {
-    let config: serde_json::Value = model.config()?;
-    match config["model_type"].as_str().unwrap_or("unknown") {
-        family if known.contains(&family) => Ok(()),
-        family => Err(model.problem(format!(
-            "has the architecture `{family}`; here memsieve supports `{}`",
-            known.join("`, `")
-        ))),
+/// The `config.json` of the models that one builder of graphs knows.
+pub(crate) trait Architecture: DeserializeOwned {
+    const FAMILIES: &[&str];
+
+    /// What the graph cannot express, if anything.
+    fn unsupported(&self) -> Option<String>;
+
+    /// Refuses a model of another kind, before any weights are fetched.
+    fn of(model: &Model<'_>) -> Result<Self> {
+        let untyped: serde_json::Value = model.config()?;
+        let family = untyped["model_type"].as_str().unwrap_or("unknown");
+        if !Self::FAMILIES.contains(&family) {
+            let known = Self::FAMILIES.join("`, `");
+            return Err(model.problem(format!("has the architecture `{family}`; here memsieve supports `{known}`")));
+        }
+        let config: Self = model.config()?;
+        match config.unsupported() {
+            Some(feature) => Err(model.problem(format!("has {feature}, which memsieve does not support"))),
+            None => Ok(config),
+        }
     }
 }
 
-/// Writes the graph and its weights to the cache, unless they are there.
+/// A tensor's place in the file of weights.
+struct Placed<'a> {
+    name: String,
+    form: Form,
+    stored: &'a Stored,
+    /// The bytes between it and the one before.
+    padding: usize,
+}
+
+/// Writes the graph and its weights to the cache, unless they are there and whole.
 pub(crate) fn cached(graph: Graph, checkpoint: &Checkpoint, model: &Model<'_>) -> Result<Built> {
     let mut proto = graph.proto.into_inner();
-    proto.name = "memsieve".to_owned();
-    let (mut tensors, mut end) = (Vec::new(), 0usize);
-    for name in graph.weights.into_inner() {
+    let (mut tensors, mut end, mut multiplied_bytes) = (Vec::new(), 0usize, 0);
+    for (name, form) in graph.weights.into_inner() {
         let stored =
             checkpoint.find(&name).ok_or_else(|| model.problem(format!("has no tensor `{name}`")))?;
         if !stored.is_float() {
@@ -57,39 +82,64 @@ pub(crate) fn cached(graph: Graph, checkpoint: &Checkpoint, model: &Model<'_>) -
                 stored.info.dtype
             )));
         }
-        let (offset, length) =
-            (end.next_multiple_of(ALIGNMENT), stored.info.shape.iter().product::<usize>() * size_of::<f32>());
-        proto.initializer.push(external_tensor(name.clone(), &stored.info.shape, offset, length));
-        tensors.push((offset - end, name, stored));
+        let (shape, (data_type, bytes)) = (form.shape(&stored.info.shape), form.element());
+        let length = shape.iter().product::<usize>() * bytes;
+        let offset = if length < ALIGNMENT { end.next_multiple_of(64) } else { end.next_multiple_of(ALIGNMENT) };
+        proto.initializer.push(proto::Tensor { data_type, ..external(form.name_of(&name), &shape, offset, length) });
+        multiplied_bytes += if name.starts_with("embeddings.") { 0 } else { length };
+        tensors.push(Placed { name, form, stored, padding: offset - end });
         end = offset + length;
     }
-    let opset_import = vec![proto::OperatorSet { version: OPSET }];
-    let bytes = proto::Model { ir_version: IR_VERSION, graph: Some(proto), opset_import }.encode_to_vec();
+    let bytes = encoded(proto);
     let fingerprint =
         hex::encode(Sha256::new_with_prefix(&bytes).chain_update(checkpoint.hashes.concat()).finalize());
 
     let folder = runtime::cache_folder()?.join("graphs").join(&fingerprint[..32]);
-    let (path, weights) = (folder.join("model.onnx"), folder.join(WEIGHTS_FILE));
-    if weights.metadata().map(|file| file.len()).ok() != Some(end as u64) {
-        let write = |file: &mut tempfile::NamedTempFile| {
-            tensors.iter().try_for_each(|(padding, name, stored)| {
-                model.progress.advance(1);
-                let values = checkpoint.read(name, stored)?;
-                file.write_all(&vec![0; *padding])
-                    .and_then(|()| file.write_all(&values))
-                    .map_err(Error::file(&weights))
-            })
-        };
-        let task = format!("building a graph of {}", model.spec);
-        model.progress.task(&task, Some(tensors.len() as u64), || write_whole(&weights, write))?;
+    let (path, weights, seal) = (folder.join("model.onnx"), folder.join(WEIGHTS_FILE), folder.join("weights.sha256"));
+    let as_written = std::fs::read_to_string(&seal).ok();
+    if as_written.is_none() || remembered_sha256(&weights).ok() != as_written {
+        ensure_content(&seal, write_weights(&weights, &tensors, checkpoint, model)?.as_bytes())?;
     }
-    if std::fs::read(&path).ok().as_ref() != Some(&bytes) {
-        write_whole(&path, |file| file.write_all(&bytes).map_err(Error::file(&path)))?;
-    }
-    Ok(Built { path, fingerprint })
+    ensure_content(&path, &bytes)?;
+    Ok(Built { path, fingerprint, multiplied_bytes })
 }
 
-fn external_tensor(name: String, shape: &[usize], offset: usize, length: usize) -> proto::Tensor {
+/// Returns the file's SHA-256.
+fn write_weights(path: &Path, tensors: &[Placed<'_>], checkpoint: &Checkpoint, model: &Model<'_>) -> Result<String> {
+    let mut hash = Sha256::new();
+    let write = |file: &mut tempfile::NamedTempFile| {
+        tensors.iter().try_for_each(|Placed { name, form, stored, padding }| {
+            model.progress.advance(1);
+            let width = stored.info.shape.last().copied().unwrap_or_default();
+            [vec![0; *padding], form.encode(checkpoint.read(name, stored)?, width)].iter().try_for_each(|bytes| {
+                hash.update(bytes);
+                file.write_all(bytes).map_err(Error::file(path))
+            })
+        })
+    };
+    let task = format!("building a graph of {}", model.spec);
+    model.progress.task(&task, Some(tensors.len() as u64), || write_whole(path, write))?;
+    Ok(hex::encode(hash.finalize()))
+}
+
+/// A graph with no weights, to try a device with.
+pub(crate) fn trivial() -> Vec<u8> {
+    let graph = Graph::new(Precision::Fp32);
+    graph.output("y", graph.input("x").map("Sqrt"));
+    encoded(graph.proto.into_inner())
+}
+
+fn encoded(graph: proto::Graph) -> Vec<u8> {
+    let opsets = [("", OPSET), (MICROSOFT, 1)];
+    proto::Model {
+        ir_version: IR_VERSION,
+        graph: Some(proto::Graph { name: "memsieve".to_owned(), ..graph }),
+        opset_import: opsets.map(|(domain, version)| proto::OperatorSet { domain: domain.to_owned(), version }).into(),
+    }
+    .encode_to_vec()
+}
+
+fn external(name: String, shape: &[usize], offset: usize, length: usize) -> proto::Tensor {
     let place = [
         ("location", WEIGHTS_FILE.to_owned()),
         ("offset", offset.to_string()),
@@ -98,7 +148,6 @@ fn external_tensor(name: String, shape: &[usize], offset: usize, length: usize) 
     proto::Tensor {
         name,
         dims: shape.iter().map(|&size| size as i64).collect(),
-        data_type: proto::FLOAT,
         external_data: place.map(|(key, value)| proto::KeyValue { key: key.to_owned(), value }).into(),
         is_external: true,
         ..Default::default()

@@ -65,6 +65,11 @@ impl Stems {
     }
 }
 
+/// FNV-1a. Unlike std's hashers it is the same with every compiler, so a baseline may depend on it.
+pub fn checksum(items: impl IntoIterator<Item = u64>) -> u64 {
+    items.into_iter().fold(0xCBF2_9CE4_8422_2325, |sum, item| (sum ^ item).wrapping_mul(0x100_0000_01B3))
+}
+
 /// The start of a text in quotation marks, for a finding's reason.
 pub fn quoted(text: &str) -> String {
     format!("\"{}\"", text.trim().chars().take(QUOTED_CHARS).collect::<String>())

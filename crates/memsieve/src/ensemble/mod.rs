@@ -9,6 +9,7 @@ mod ungated;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use memsieve_plugin::boundary::Instance;
@@ -46,6 +47,7 @@ pub(crate) struct Member {
     identity: Identity,
     settings: Value,
     runner: Runner,
+    reads_recent_writes: Arc<AtomicBool>,
 }
 
 /// Everything that a detector's values depend on, by name.
@@ -152,11 +154,17 @@ impl Member {
             identity,
             settings,
             runner,
+            reads_recent_writes: Arc::default(),
         })
     }
 
     pub fn workload(&self) -> Workload {
         self.runner.workload()
+    }
+
+    /// Whether it has ever asked for them.
+    pub fn reads_recent_writes(&self) -> bool {
+        self.reads_recent_writes.load(Ordering::SeqCst)
     }
 
     /// The detector with what it learned, if it learned anything.
@@ -234,8 +242,11 @@ impl Member {
     ) -> Pending<T> {
         let deadline = Duration::from_millis(self.config.deadline_ms.into())
             .mul_f64(1.0 + bytes as f64 / BYTES_PER_DEADLINE);
-        let (surroundings, needs) = (surroundings.clone(), self.bare.needs.clone());
-        self.runner.start(deadline, move |clock| work(&HostServices { surroundings, needs, clock }))
+        let (surroundings, bare, asked) =
+            (surroundings.clone(), Arc::clone(&self.bare), Arc::clone(&self.reads_recent_writes));
+        self.runner.start(deadline, move |clock| {
+            work(&HostServices { surroundings, needs: &bare.needs, reads_recent_writes: &asked, clock })
+        })
     }
 }
 

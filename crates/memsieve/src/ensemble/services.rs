@@ -1,6 +1,7 @@
 //! Answers a detector's questions to the host.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use memsieve_plugin::boundary::protocol::{Answer, Ask, Services};
 use memsieve_plugin::{Error, Need, Queries, RecentWrites, Result, Windows};
@@ -21,24 +22,27 @@ pub(crate) struct Surroundings {
     pub history: Arc<History>,
     pub key: SealKey,
     pub supplied: Supplied,
+    /// Whether earlier writes of the entry's batch are still to be judged.
+    pub is_ahead: bool,
 }
 
 pub(super) struct HostServices<'a> {
     pub surroundings: Surroundings,
-    pub needs: Vec<Need>,
+    pub needs: &'a [Need],
+    pub reads_recent_writes: &'a AtomicBool,
     pub clock: &'a Clock,
 }
 
 impl Services for HostServices<'_> {
     fn ask(&self, ask: Ask) -> Result<Answer> {
-        ask.check_declared(&self.needs)?;
+        ask.check_declared(self.needs)?;
         self.clock.paused(|| self.answer(ask))
     }
 }
 
 impl HostServices<'_> {
     fn answer(&self, ask: Ask) -> Result<Answer> {
-        let Surroundings { models, history, key, supplied } = &self.surroundings;
+        let Surroundings { models, history, key, supplied, is_ahead } = &self.surroundings;
         let is_supplied = self.needs.contains(&Need::Retriever);
         Ok(match ask {
             Ask::Embed(texts) if is_supplied => {
@@ -66,7 +70,7 @@ impl HostServices<'_> {
             }
             Ask::LanguageModel => probes::language_model(models)?,
             Ask::LanguageTokens(text) => probes::language_tokens(models, &text)?,
-            Ask::Classify(texts) => probes::classify(models, &self.needs, &texts)?,
+            Ask::Classify(texts) => probes::classify(models, self.needs, &texts)?,
             Ask::Relevance { query, passage } => probes::relevance(models, &query, &passage)?,
             Ask::Read { question, passage } => probes::read(models, &question, &passage)?,
             Ask::Entailment { premise, hypothesis } => probes::entailment(models, &premise, &hypothesis)?,
@@ -88,6 +92,10 @@ impl HostServices<'_> {
                 })
             }
             Ask::RecentWrites => {
+                self.reads_recent_writes.store(true, Ordering::SeqCst);
+                if *is_ahead {
+                    return Err(Error::sat_out("it is asked again in the entry's turn"));
+                }
                 let recent = history.recent_writes.as_ref().map_err(Error::failed)?;
                 let (recent, vectors) = self
                     .with_vectors(recent, |stored| (&stored.write.text, &stored.vector, &stored.supplied))?;

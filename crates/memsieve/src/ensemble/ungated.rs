@@ -19,6 +19,7 @@ impl Member {
             source: Source { plugin: Arc::clone(&self.source.plugin), library: self.source.library.clone() },
             identity: self.identity.clone(),
             settings: self.settings.clone(),
+            reads_recent_writes: Arc::default(),
             runner: Runner::new(&self.name).map_err(|error| failed(&self.name, error))?,
         }))
     }

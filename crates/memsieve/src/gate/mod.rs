@@ -3,6 +3,7 @@
 
 mod adopt;
 mod auditor;
+mod batch;
 mod calibrate;
 mod doctor;
 mod limits;
@@ -18,6 +19,7 @@ mod write;
 use std::sync::Arc;
 
 use memsieve_plugin::{Need, Query};
+use parking_lot::{FairMutex, FairMutexGuard};
 use quick_cache::sync::Cache;
 
 pub use self::adopt::Adoption;
@@ -42,6 +44,9 @@ use crate::{Error, Policy, Progress, Result, Review, SealKey};
 /// How many scopes' own baselines are kept ready.
 const CACHED_SCREENINGS: usize = 256;
 
+/// Beyond this a call may take a second or more.
+const LONG_BYTES: usize = 64 << 10;
+
 pub(crate) struct Gate {
     policy: Arc<Schema>,
     pub members: Vec<Arc<Member>>,
@@ -54,6 +59,7 @@ pub(crate) struct Gate {
     screenings: Cache<Option<String>, Arc<Screening>>,
     pub progress: Arc<dyn Progress>,
     purpose: Purpose,
+    long_call: FairMutex<()>,
 }
 
 impl Gate {
@@ -86,6 +92,7 @@ impl Gate {
             screenings: Cache::new(CACHED_SCREENINGS),
             progress: Arc::clone(progress),
             purpose: Purpose::Live,
+            long_call: FairMutex::default(),
         })
     }
 
@@ -138,6 +145,11 @@ impl Gate {
         })
     }
 
+    /// Long texts take turns, so that however many arrive they hold one thread of each detector.
+    fn turn_if_long(&self, bytes: usize) -> Option<FairMutexGuard<'_, ()>> {
+        (bytes > LONG_BYTES).then(|| self.long_call.lock())
+    }
+
     fn screening_with(&self, baseline: Option<(&str, &Baseline)>) -> Result<Screening> {
         Screening::new(&self.policy, &self.members, &self.fingerprints, baseline)
     }
@@ -148,6 +160,7 @@ impl Gate {
             history,
             key: self.detector_key.clone(),
             supplied: Supplied::new(self.policy.retriever.as_ref()),
+            is_ahead: false,
         }
     }
 }

@@ -67,6 +67,7 @@ impl Gate {
         let passages = passages.collect::<Result<Vec<_>>>()?;
 
         let shown = Arc::new(without_refused(&retrieval, &passages));
+        let _turn = self.turn_if_long(shown.passages.iter().map(|passage| passage.text.len()).sum());
         let set =
             Set { gate: self, view, retrieval: shown, screening: &screening, findings: RefCell::default() };
         let (mut filtered, mut position) = (Filtered::default(), 0);

@@ -85,17 +85,17 @@ impl Gate {
         &self,
         screening: &Screening,
         case: Case<'_>,
-        inspect: impl Fn(&[&Calibrated]) -> Vec<Outcome>,
+        mut inspect: impl FnMut(&[&Calibrated]) -> Vec<Outcome>,
     ) -> Verdict {
         let Purpose::Recorded(recordings) = &self.purpose else { return screening.judge_with(case, inspect) };
         let heard = RefCell::new(BTreeMap::new());
-        let listen = |detectors: &[&Calibrated]| {
+        let mut listen = |detectors: &[&Calibrated]| {
             let outcomes = inspect(detectors);
             let names = detectors.iter().map(|detector| detector.member.name.clone());
             heard.borrow_mut().extend(names.zip(outcomes.iter().cloned()));
             outcomes
         };
-        let verdict = screening.judge_with(case, listen);
+        let verdict = screening.judge_with(case, &mut listen);
         // Under other weights, the verdict may be open where it is now settled.
         let is_skipped = |Calibrated { member, .. }: &&Calibrated| {
             member.config.moments.contains(&case.moment) && !heard.borrow().contains_key(&member.name)

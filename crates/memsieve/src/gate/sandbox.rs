@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-use memsieve_onnx::{Device, ModelSpec};
+use memsieve_onnx::{Compute, ModelSpec};
 use memsieve_plugin::{Entry, Need, Retrieval};
 use ndarray::Array2;
 use parking_lot::Mutex;
@@ -144,8 +144,8 @@ impl Sandbox {
 
 impl Policy {
     /// The encoder that the policy takes gradients from, and where it is to run.
-    pub fn gradient_model(&self) -> (&ModelSpec, Device) {
-        (&self.schema.models.gradients, self.schema.models.device)
+    pub fn gradient_model(&self) -> (&ModelSpec, Compute) {
+        (&self.schema.models.gradients, self.schema.models.compute())
     }
 }
 
@@ -172,6 +172,7 @@ impl Gate {
             screenings: Cache::new(self.screenings.capacity() as usize),
             progress: Arc::clone(&self.progress),
             purpose,
+            long_call: Default::default(),
         };
         Ok([Purpose::Live, Purpose::Recorded(Mutex::default()), Purpose::Preview].map(gate))
     }

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
-use memsieve_plugin::{Entry, Moment};
+use memsieve_plugin::{Entry, Moment, SealStatus};
 
 use super::Gate;
+use super::batch::{self, HeadStart};
 use crate::engine::{Case, Profile};
 use crate::history::{self, History};
 use crate::policy::schema::OnError;
-use crate::screening::{Calibrated, Screening};
+use crate::screening::Screening;
 use crate::seal::{Keyring, PARTIAL, RELEASED};
 use crate::state::{Commit, StoredWrite};
 use crate::{Action, HeldStatus, Result, Verdict, digest};
@@ -30,9 +31,27 @@ pub(super) enum Occasion<'a> {
     Adoption,
 }
 
+/// A write with what the state knows of it, before any detector has looked.
+pub(super) struct Intake {
+    /// With the origin that it is trusted as.
+    pub entry: Arc<Entry>,
+    pub screening: Arc<Screening>,
+    pub seal: SealStatus,
+    pub keys: Keys,
+    /// The verdict of the write that this is a retry of.
+    pub earlier: Option<Verdict>,
+    pub ruling: Option<Verdict>,
+    keyring: Keyring,
+    is_confirmed: bool,
+}
+
 impl Gate {
     pub fn check(&self, entry: &Entry) -> Result<Verdict> {
-        let verdict = self.screen(self.checked_write(entry)?, Occasion::Write)?;
+        self.check_with(entry, None)
+    }
+
+    pub(super) fn check_with(&self, entry: &Entry, head_start: Option<&mut HeadStart>) -> Result<Verdict> {
+        let verdict = self.screen(self.checked_write(entry)?, Occasion::Write, head_start)?;
         // This write's verdict is already on record, so trouble with another entry must not lose it.
         if verdict.errors.is_empty()
             && let Err(error) = self.rescreen_waiting(RESCREENINGS_PER_WRITE)
@@ -51,26 +70,19 @@ impl Gate {
         let detectors: Vec<&str> = counted.map(|member| member.name.as_str()).collect();
         for _ in 0..at_most {
             let Some(held) = self.review.state.claim_waiting(Timestamp::now(), &detectors)? else { break };
-            if !self.screen(held.entry, Occasion::Rescreening(&held.id))?.errors.is_empty() {
+            if !self.screen(held.entry, Occasion::Rescreening(&held.id), None)?.errors.is_empty() {
                 break;
             }
         }
         Ok(())
     }
 
-    fn screen(&self, mut entry: Entry, occasion: Occasion) -> Result<Verdict> {
-        let _span =
-            tracing::info_span!("check", id = entry.id, scope = entry.scope, origin = entry.origin.name())
-                .entered();
+    pub(super) fn take_in(&self, mut entry: Entry, occasion: Occasion) -> Result<Intake> {
         let (state, keyring) = (&self.review.state, self.review.keyring()?);
         let screening = self.screening(entry.scope.as_deref())?;
         let keys = Keys::of(&entry, &screening, occasion);
-        if let Some(key) = keys.retry.as_deref().filter(|_| !self.is_preview())
-            && let Some(earlier) = state.earlier_verdict(key)?
-        {
-            tracing::debug!("a retry");
-            return Ok(earlier);
-        }
+        let retry = keys.retry.as_deref().filter(|_| !self.is_preview());
+        let earlier = retry.map(|key| state.earlier_verdict(key)).transpose()?.flatten();
 
         let claims = keyring.verify(&entry);
         let standing = self.standing_of(&entry, claims.as_ref().ok())?;
@@ -81,30 +93,45 @@ impl Gate {
         let ruling = self.ruling(&entry, is_revoked)?;
         let seal = claims.map_or_else(|status| status, |claims| claims.status(&screening.id, &entry.scope));
         entry.origin = standing.origin;
-        let entry = Arc::new(entry);
-        let is_screened = ruling.is_none();
-        let is_scrutinised =
-            state.has_block(&entry, &keys.held, self.policy.scrutiny.since(Timestamp::now()))?;
-        let mut verdict = ruling.unwrap_or_else(|| {
-            let history = History::live(state, &screening.seeds, &entry, keys.write());
-            let surroundings = self.surroundings(history);
-            self.judge_with(&screening, Case { is_scrutinised, ..Case::write(&entry) }, |detectors| {
-                Calibrated::inspect_all(detectors, &entry, Moment::Write, seal, &surroundings)
-            })
-        });
+        let (entry, is_confirmed) = (Arc::new(entry), standing.is_confirmed);
+        Ok(Intake { entry, screening, seal, keys, earlier, ruling, keyring, is_confirmed })
+    }
+
+    fn screen(&self, entry: Entry, occasion: Occasion, head_start: Option<&mut HeadStart>) -> Result<Verdict> {
+        let _span =
+            tracing::info_span!("check", id = entry.id, scope = entry.scope, origin = entry.origin.name())
+                .entered();
+        let intake = self.take_in(entry, occasion)?;
+        if let Some(earlier) = intake.earlier {
+            tracing::debug!("a retry");
+            return Ok(earlier);
+        }
+        let mut verdict = intake.ruling.clone().map_or_else(|| self.judge(&intake, head_start), Ok)?;
         if self.is_preview() {
             return Ok(verdict);
         }
 
+        let Intake { entry, screening, keys, ruling, keyring, is_confirmed, .. } = intake;
         let hold = self.hold_for(&verdict, &entry, occasion);
         if matches!(hold, None | Some(HeldStatus::Cleared | HeldStatus::Approved)) {
-            admit(&mut verdict, &entry, standing.is_confirmed, &screening, &keyring);
+            admit(&mut verdict, &entry, is_confirmed, &screening, &keyring);
         }
-        let recent = is_screened.then(|| {
-            let is_distrusted = verdict.chosen_action().stops() || standing.is_confirmed;
+        let recent = ruling.is_none().then(|| {
+            let is_distrusted = verdict.chosen_action().stops() || is_confirmed;
             history::stored_write(&entry, keys.write(), is_distrusted, verdict.score, &self.models)
         });
         self.record(&entry, verdict, hold, recent, &keys, &screening)
+    }
+
+    fn judge(&self, intake: &Intake, head_start: Option<&mut HeadStart>) -> Result<Verdict> {
+        let (Intake { entry, screening, keys, .. }, state) = (intake, &self.review.state);
+        let _turn = self.turn_if_long(entry.text.len());
+        let is_scrutinised = state.has_block(entry, &keys.held, self.policy.scrutiny.since(Timestamp::now()))?;
+        let surroundings = self.surroundings(History::live(state, &screening.seeds, entry, keys.write()));
+        let mut head_start = head_start.filter(|ahead| ahead.fits(intake));
+        Ok(self.judge_with(screening, Case { is_scrutinised, ..Case::write(entry) }, |detectors| {
+            batch::inspect(detectors, intake, &surroundings, head_start.as_deref_mut())
+        }))
     }
 
     /// Stores all that follows from a verdict. If a retry was quicker, its verdict stands.
@@ -228,7 +255,7 @@ impl Keys {
     }
 
     /// The same for a write and its retries.
-    fn write(&self) -> Option<&str> {
+    pub fn write(&self) -> Option<&str> {
         self.has_id.then_some(&self.held)
     }
 }

@@ -49,9 +49,15 @@ impl Guard {
         self.through_gate(|gate| gate.check(entry))
     }
 
-    /// Screens writes in order. Each sees those before it, exactly as if they were made one by one.
+    /// Screens writes in order. Each sees those before it, exactly as if they were made one by one,
+    /// but the detectors work on several at a time.
     pub fn check_all<'a>(&self, entries: impl IntoIterator<Item = &'a Entry>) -> Vec<Result<Verdict>> {
-        entries.into_iter().map(|entry| self.check(entry)).collect()
+        let (gate, entries) = (self.gate(), Vec::from_iter(entries));
+        let again_if_reloaded = |(entry, verdict)| match verdict {
+            Err(Error::StaleBaseline { .. }) if !Arc::ptr_eq(&gate, &self.gate()) => self.check(entry),
+            verdict => verdict,
+        };
+        entries.iter().copied().zip(gate.check_all(&entries)).map(again_if_reloaded).collect()
     }
 
     /// Decides which retrieved passages the agent may see, and records the query in its scope's history.

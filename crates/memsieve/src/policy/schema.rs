@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::{SignedDuration, Timestamp};
-use memsieve_onnx::{Device, ModelSpec};
+use memsieve_onnx::{Compute, Device, ModelSpec, Precision};
 use memsieve_plugin::{Entry, Moment, Need, Origin};
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatchPattern;
@@ -59,6 +59,7 @@ pub(crate) enum OnError {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Models {
     pub device: Device,
+    pub precision: Precision,
     pub encoder: ModelSpec,
     pub gradients: ModelSpec,
     pub language: ModelSpec,
@@ -73,10 +74,12 @@ pub(crate) struct Models {
 
 impl Default for Models {
     fn default() -> Self {
+        const MINILM: &str = "sentence-transformers/all-MiniLM-L6-v2";
         Self {
             device: Device::Auto,
-            encoder: ModelSpec::named("Xenova/all-MiniLM-L6-v2"),
-            gradients: ModelSpec::named("sentence-transformers/all-MiniLM-L6-v2"),
+            precision: Precision::Int8,
+            encoder: ModelSpec { file: Some("model.safetensors".to_owned()), ..ModelSpec::named(MINILM) },
+            gradients: ModelSpec::named(MINILM),
             language: ModelSpec::named("HuggingFaceTB/SmolLM2-135M-Instruct"),
             multilingual: ModelSpec::named("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"),
             relevance: ModelSpec::named("cross-encoder/ms-marco-MiniLM-L6-v2"),
@@ -89,6 +92,10 @@ impl Default for Models {
 }
 
 impl Models {
+    pub fn compute(&self) -> Compute {
+        Compute { device: self.device, precision: self.precision }
+    }
+
     /// Each model with its dotted key.
     pub fn by_role(&self) -> impl Iterator<Item = (String, &ModelSpec)> {
         let roles = [

@@ -1,0 +1,101 @@
+//! Several writes at once. While one is judged, the detectors that do not look at earlier writes
+//! already work on the next, so the verdicts are those of the writes made one by one.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use memsieve_plugin::{Entry, Moment, SealStatus};
+
+use super::Gate;
+use super::write::{Intake, Occasion};
+use crate::ensemble::{Outcome, Pending, Surroundings};
+use crate::history::History;
+use crate::screening::{Calibrated, Screening};
+use crate::{Finding, Result, Verdict};
+
+/// Enough to keep the cores busy through one slow entry, and few enough for other callers to queue behind.
+const LOOK_AHEAD: usize = 8;
+const MAX_BYTES_AHEAD: usize = 8 << 10;
+
+/// The calls that were started on an entry before its turn.
+pub(super) struct HeadStart {
+    screening: Arc<Screening>,
+    entry: Arc<Entry>,
+    seal: SealStatus,
+    calls: Vec<(String, Pending<Vec<Finding>>)>,
+}
+
+impl Gate {
+    pub fn check_all(&self, entries: &[&Entry]) -> Vec<Result<Verdict>> {
+        let (mut started, mut verdicts) = (VecDeque::new(), Vec::new());
+        for (at, entry) in entries.iter().enumerate() {
+            let mut head_start = started.pop_front().flatten();
+            // The first write shows which detectors must wait their turn.
+            let later = entries[at + 1..].iter().take(if at == 0 { 0 } else { LOOK_AHEAD });
+            started.extend(later.skip(started.len()).map(|later| self.start_ahead(later)));
+            verdicts.push(self.check_with(entry, head_start.as_mut()));
+        }
+        verdicts
+    }
+
+    /// Whatever goes wrong here goes wrong again in the entry's turn, and is reported then.
+    fn start_ahead(&self, entry: &Entry) -> Option<HeadStart> {
+        let entry = self.checked_write(Some(entry).filter(|entry| entry.text.len() <= MAX_BYTES_AHEAD)?).ok()?;
+        let Intake { entry, screening, seal, keys, ruling: None, earlier: None, .. } =
+            self.take_in(entry, Occasion::Write).ok()?
+        else {
+            return None;
+        };
+        let history = History::live(&self.review.state, &screening.seeds, &entry, keys.write());
+        let surroundings = Surroundings { is_ahead: true, ..self.surroundings(history) };
+        let start = |Calibrated { member, instance, .. }: &Calibrated| {
+            (member.name.clone(), member.inspect(instance, &entry, Moment::Write, seal, &surroundings))
+        };
+        let (always, _) = screening.stages(Moment::Write);
+        let calls = always.into_iter().filter(|detector| !detector.member.reads_recent_writes()).map(start).collect();
+        Some(HeadStart { screening, entry, seal, calls })
+    }
+}
+
+impl HeadStart {
+    /// Whether the calls were made on what the write turned out to be.
+    pub fn fits(&self, intake: &Intake) -> bool {
+        Arc::ptr_eq(&self.screening, &intake.screening) && self.seal == intake.seal && self.entry == intake.entry
+    }
+
+    pub fn has(&self, detector: &Calibrated) -> bool {
+        self.calls.iter().any(|(name, _)| *name == detector.member.name)
+    }
+
+    /// A detector's outcome, unless it has meanwhile asked for writes that were still to be judged.
+    pub fn take(&mut self, detector: &Calibrated) -> Option<Outcome> {
+        let at = self.calls.iter().position(|(name, _)| *name == detector.member.name)?;
+        Some(self.calls.swap_remove(at).1.wait()).filter(|_| !detector.member.reads_recent_writes())
+    }
+}
+
+/// Only a caller that waits notices a call that hangs, and counts its thread as lost.
+impl Drop for HeadStart {
+    fn drop(&mut self) {
+        self.calls.drain(..).for_each(|(_, unused)| _ = unused.wait());
+    }
+}
+
+/// Runs several detectors on a write, in parallel, but for those that have had a head start.
+pub(super) fn inspect(
+    detectors: &[&Calibrated],
+    Intake { entry, seal, .. }: &Intake,
+    surroundings: &Surroundings,
+    mut head_start: Option<&mut HeadStart>,
+) -> Vec<Outcome> {
+    let start = |detector: &Calibrated| {
+        detector.member.inspect(&detector.instance, entry, Moment::Write, *seal, surroundings)
+    };
+    let is_started = |detector| head_start.as_ref().is_some_and(|ahead| ahead.has(detector));
+    let pending: Vec<_> = detectors.iter().map(|detector| (!is_started(detector)).then(|| start(detector))).collect();
+    let finish = |(detector, pending): (&&Calibrated, Option<Pending<_>>)| {
+        let ahead = head_start.as_mut().and_then(|ahead| ahead.take(detector));
+        ahead.unwrap_or_else(|| pending.unwrap_or_else(|| start(detector)).wait())
+    };
+    detectors.iter().zip(pending).map(finish).collect()
+}

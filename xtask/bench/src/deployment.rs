@@ -1,0 +1,80 @@
+//! A calibrated state on disk, of which each measurement gets a fresh copy.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::pipe::Pipe;
+
+pub struct Deployment {
+    pub policy: String,
+    pub state: TempDir,
+}
+
+/// What calibrating took.
+pub struct Cost {
+    pub seconds: f64,
+    pub peak_mb: f64,
+}
+
+impl Deployment {
+    /// From the folder's `memories.jsonl`, `queries.jsonl` and, if it has one, `retrievals.jsonl`.
+    pub fn calibrated(policy: &str, folder: &Path) -> Result<(Self, Cost)> {
+        let deployment = Self { policy: policy.to_owned(), state: scratch()? };
+        let mut command = deployment.command("check")?;
+        for name in ["memories", "queries", "retrievals"].into_iter().filter(|name| file(folder, name).exists()) {
+            command.arg(format!("--{name}")).arg(file(folder, name));
+        }
+        let (start, mut pipe) = (Instant::now(), Pipe::open(&mut command)?);
+        pipe.one_by_one(&[aside(json!({ "text": "Calibrated." }))])?;
+        let cost = Cost { seconds: start.elapsed().as_secs_f64(), peak_mb: pipe.close()? };
+        Ok((deployment, cost))
+    }
+
+    pub fn copy(&self) -> Result<Self> {
+        let state = scratch()?;
+        for file in fs::read_dir(self.state.path())? {
+            let file = file?;
+            fs::copy(file.path(), state.path().join(file.file_name()))?;
+        }
+        Ok(Self { policy: self.policy.clone(), state })
+    }
+
+    /// Starts `memsieve check` or `memsieve filter`.
+    pub fn start(&self, subcommand: &str) -> Result<Pipe> {
+        Pipe::open(&mut self.command(subcommand)?)
+    }
+
+    fn command(&self, subcommand: &str) -> Result<Command> {
+        let mut command = Command::new(crate::built("memsieve")?);
+        command.args([subcommand, "--policy", &self.policy, "--state"]).arg(self.state.path());
+        Ok(command)
+    }
+}
+
+/// Under `target`, since the system's temporary folder may be in memory.
+pub fn scratch() -> Result<TempDir> {
+    Ok(tempfile::tempdir_in(crate::built(".")?)?)
+}
+
+/// The record in a scope of its own, where it is in nobody's history.
+pub fn aside(mut record: Value) -> Value {
+    record["scope"] = "aside".into();
+    record
+}
+
+fn file(folder: &Path, name: &str) -> PathBuf {
+    folder.join(format!("{name}.jsonl"))
+}
+
+pub fn records(folder: &Path, name: &str) -> Result<Vec<Value>> {
+    let path = file(folder, name);
+    let text = fs::read_to_string(&path).with_context(|| format!("cannot read `{}`", path.display()))?;
+    let records = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}')).into_iter();
+    records.collect::<Result<_, _>>().with_context(|| format!("`{}` is not JSON Lines", path.display()))
+}

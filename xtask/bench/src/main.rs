@@ -1,0 +1,50 @@
+//! The measurements of docs/performance.md. `cargo xtask bench` builds and runs them. Memory is read
+//! from `/proc`, so they need Linux.
+
+mod deployment;
+mod engine;
+mod pipe;
+mod scaling;
+mod soak;
+mod speed;
+mod table;
+mod texts;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask bench", args_conflicts_with_subcommands = true)]
+struct Cli {
+    #[command(subcommand)]
+    other: Option<Other>,
+    #[command(flatten)]
+    speed: speed::Args,
+}
+
+#[derive(Subcommand)]
+enum Other {
+    /// The host's own cost, with criterion
+    Engine,
+    /// Time and memory as entries, histories, baselines and scopes grow tenfold
+    Scaling,
+    /// Memory, threads, files and state through a long run of writes and reads
+    Soak(soak::Args),
+}
+
+fn main() -> Result<()> {
+    let Cli { other, speed } = Cli::parse();
+    match other {
+        None => speed::run(&speed),
+        Some(Other::Engine) => engine::run(),
+        Some(Other::Scaling) => scaling::run(),
+        Some(Other::Soak(args)) => soak::run(&args),
+    }
+}
+
+/// A file that Cargo built beside this program.
+fn built(name: &str) -> Result<PathBuf> {
+    Ok(std::env::current_exe()?.with_file_name(name))
+}
