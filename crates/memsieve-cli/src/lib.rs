@@ -28,6 +28,7 @@ enum Status {
 
 /// Runs the command, whose name is the first argument, and returns its exit status.
 pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
+    memsieve::isolation::allow();
     let cli = Cli::parse_from(args);
     let level = [Level::WARN, Level::INFO, Level::DEBUG]
         .get(usize::from(cli.verbose))

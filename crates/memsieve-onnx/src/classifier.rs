@@ -216,7 +216,7 @@ impl Classifier {
             ),
             ("mask", input(Array2::from_shape_fn((owners.len(), owners.len()), mask))?),
         ];
-        let logits: Array2<f32> = self.session.run(inputs, |outputs| output(&outputs["logits"]))?;
+        let logits: Array2<f32> = self.session.run(owners.len(), inputs, |outputs| output(&outputs["logits"]))?;
         let mut end = 0;
         let own = |sequence: &Sequence| {
             end += sequence.ids.len();

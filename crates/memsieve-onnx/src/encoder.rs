@@ -117,7 +117,7 @@ impl Network {
                 if is_narrow { input(values.mapv(|value| value as i32)) } else { input(values) }?,
             ));
         }
-        let output: ArrayD<f32> = self.session.run(inputs, |outputs| output(&outputs[&*self.output]))?;
+        let output: ArrayD<f32> = self.session.run(ids.len(), inputs, |outputs| output(&outputs[&*self.output]))?;
         let rows = if self.output == POOLED_OUTPUT { 1 } else { ids.len() };
         let width = output.shape().last().copied().unwrap_or_default();
         output.into_shape_with_order((rows, width)).map_err(Error::inference)

@@ -15,6 +15,7 @@ mod graph;
 mod hub;
 mod language;
 mod model;
+mod pieces;
 mod pins;
 mod progress;
 pub mod runtime;

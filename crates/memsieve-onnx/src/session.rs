@@ -1,6 +1,7 @@
 //! An ONNX graph, loaded on a device and shared between threads.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ndarray::{Array, Dimension};
@@ -15,20 +16,28 @@ use crate::{Device, Error, Progress, Result};
 
 /// These models are small, and gain little from more threads.
 const MAX_THREADS: usize = 4;
-/// A graph that multiplies with fewer bytes of weights is done before a second thread has woken.
+/// A shorter pass is over before waking a second thread for each operator has paid.
+const LONG_TOKENS: usize = 96;
+/// A graph that multiplies with fewer bytes of weights is cheap to copy.
 const SMALL_BYTES: usize = 24 << 20;
+/// One with more is too dear to have twice, and even its short passes gain from threads.
+const LARGE_BYTES: usize = 160 << 20;
 
-/// Each model has one budget of threads. A large one spends it within each pass. A small one runs on its
-/// caller's thread, and spends it on copies of itself, which are loaded when callers collide.
+/// Each model has one budget of threads. A long pass uses all of it. A short one runs on its caller's
+/// thread, on a copy of its own so that it never waits for a long one. Each copy is loaded when first needed.
 pub(crate) struct Session {
-    copies: Vec<Mutex<Option<OrtSession>>>,
-    threads: usize,
+    wide: Slot,
+    /// One, or for a small graph one for every two threads, since a write runs two such graphs.
+    /// None where copies would not pay.
+    narrow: Vec<Slot>,
     /// Spreads those who wait over the copies.
     waiters: AtomicUsize,
     graph: PathBuf,
     runtime: Runtime,
     pub device: Device,
 }
+
+type Slot = Mutex<Option<OrtSession>>;
 
 /// The names of a graph's inputs, with their types, and of its outputs.
 pub(crate) struct Signature {
@@ -39,27 +48,30 @@ pub(crate) struct Signature {
 impl Session {
     /// A graph of ours. It takes no memory until it first runs.
     pub fn of_built(built: &Built, device: Device, progress: &dyn Progress) -> Result<Self> {
-        let is_small = device == Device::Cpu && built.multiplied_bytes < SMALL_BYTES;
-        Self::new(&built.path, is_small, device, progress)
+        let copies = match built.multiplied_bytes {
+            _ if device != Device::Cpu || budget() == 1 => 0,
+            ..SMALL_BYTES => budget() / 2,
+            SMALL_BYTES..LARGE_BYTES => 1,
+            _ => 0,
+        };
+        Self::new(&built.path, copies, device, progress)
     }
 
     /// Anyone else's graph, which is loaded now to learn whether it can be.
     pub fn of_export(graph: &Path, device: Device, progress: &dyn Progress) -> Result<(Self, Signature)> {
-        let session = Self::new(graph, false, device, progress)?;
-        let loaded = session.load()?;
+        let session = Self::new(graph, 0, device, progress)?;
+        let loaded = session.load(budget())?;
         let inputs = loaded.inputs().iter().map(|input| (input.name().to_owned(), input.dtype().tensor_type()));
         let outputs = loaded.outputs().iter().map(|output| output.name().to_owned());
         let signature = Signature { inputs: inputs.collect(), outputs: outputs.collect() };
-        *session.copies[0].lock() = Some(loaded);
+        *session.wide.lock() = Some(loaded);
         Ok((session, signature))
     }
 
-    fn new(graph: &Path, is_small: bool, device: Device, progress: &dyn Progress) -> Result<Self> {
-        let budget = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
-        let (copies, threads) = if is_small { (budget, 1) } else { (1, budget) };
+    fn new(graph: &Path, copies: usize, device: Device, progress: &dyn Progress) -> Result<Self> {
         Ok(Self {
-            copies: (0..copies).map(|_| Mutex::default()).collect(),
-            threads,
+            wide: Slot::default(),
+            narrow: (0..copies).map(|_| Mutex::default()).collect(),
             waiters: AtomicUsize::new(0),
             graph: graph.to_owned(),
             runtime: runtime::get(progress)?,
@@ -67,33 +79,54 @@ impl Session {
         })
     }
 
-    fn load(&self) -> Result<OrtSession> {
+    fn load(&self, threads: usize) -> Result<OrtSession> {
         let Self { graph, device, .. } = self;
-        let loaded = builder(&self.runtime, *device, self.threads)?.commit_from_file(graph);
+        let loaded = builder(&self.runtime, *device, threads)?.commit_from_file(graph);
         let session = loaded.map_err(|error| Error::Model {
             model: graph.display().to_string(),
             problem: format!("is not a graph that ONNX Runtime can load on `{device}`: {error}"),
         })?;
-        tracing::info!(%device, graph = %graph.display(), "loaded a model");
+        tracing::info!(%device, threads, graph = %graph.display(), "loaded a model");
         Ok(session)
     }
 
-    /// Runs the graph, and hands its outputs to `read`. Start no rayon work there: it holds the lock.
+    /// Runs the graph on about this many tokens, and hands its outputs to `read`. Start no rayon work there: it holds the lock.
     pub fn run<T>(
         &self,
+        tokens: usize,
         inputs: Vec<(&str, SessionInputValue<'_>)>,
         read: impl FnOnce(&mut SessionOutputs<'_>) -> ort::Result<T>,
     ) -> Result<T> {
-        let wait = || self.copies[self.waiters.fetch_add(1, Ordering::Relaxed) % self.copies.len()].lock();
-        let mut copy = self.copies.iter().find_map(Mutex::try_lock).unwrap_or_else(wait);
+        let wait = || self.narrow[self.waiters.fetch_add(1, Ordering::Relaxed) % self.narrow.len()].lock();
+        let (mut copy, threads) = match tokens >= LONG_TOKENS || self.narrow.is_empty() {
+            true => (self.wide.lock(), budget()),
+            false => (self.narrow.iter().find_map(Mutex::try_lock).unwrap_or_else(wait), 1),
+        };
         let session = match &mut *copy {
             Some(session) => session,
-            empty => empty.insert(self.load()?),
+            empty => empty.insert(self.load(threads)?),
         };
         let result = session.run(inputs).and_then(|mut outputs| read(&mut outputs));
         // A fair hand-over lets short texts in between the windows of a long one.
         MutexGuard::unlock_fair(copy);
         result.map_err(Error::inference)
+    }
+}
+
+fn budget() -> usize {
+    static THREADS: LazyLock<usize> =
+        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS));
+    *THREADS
+}
+
+/// Without VNNI, x86's quickest product of bytes saturates. The runtime's safe one takes 1.7 times as
+/// long, and if asked for is used even with VNNI.
+fn products_overflow() -> bool {
+    std::cfg_select! {
+        target_arch = "x86_64" => {
+            !(is_x86_feature_detected!("avx512vnni") || is_x86_feature_detected!("avxvnni"))
+        }
+        _ => { false }
     }
 }
 
@@ -103,8 +136,7 @@ fn builder(runtime: &Runtime, device: Device, threads: usize) -> Result<SessionB
             .with_intra_threads(threads)?
             .with_intra_op_spinning(false)?
             .with_inter_op_spinning(false)?
-            // Without VNNI, x86's quickest product of bytes overflows.
-            .with_precise_qmm()?
+            .with_config_entry("session.x64quantprecision", if products_overflow() { "1" } else { "0" })?
             // Every text has its own length, so a remembered memory layout is seldom reused.
             .with_memory_pattern(false)?)
     };

@@ -3,12 +3,17 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use tokenizers::{DecoderWrapper, NormalizerWrapper, PostProcessorWrapper, PreTokenizerWrapper, TokenizerImpl};
+
 use crate::model::Model;
+use crate::pieces::Pieces;
 use crate::{Error, Hub, ModelSpec, Progress, Result};
+
+pub(crate) type Inner = TokenizerImpl<Pieces, NormalizerWrapper, PreTokenizerWrapper, PostProcessorWrapper, DecoderWrapper>;
 
 /// A model's `tokenizer.json`.
 pub struct Tokenizer {
-    inner: tokenizers::Tokenizer,
+    inner: Inner,
     /// The control tokens that the model expects before and after a text.
     frame: (Vec<u32>, Vec<u32>),
     /// Every token that stands for something other than its text.
@@ -39,7 +44,7 @@ impl Tokenizer {
     pub(crate) fn of(model: &Model<'_>) -> Result<Self> {
         let file = model.required("tokenizer.json")?;
         let unusable = |error| model.problem(format!("has an unusable `tokenizer.json`: {error}"));
-        let mut inner = tokenizers::Tokenizer::from_file(&file.path).map_err(unusable)?;
+        let mut inner = Inner::from_file(&file.path).map_err(unusable)?;
         // Published files often cut and pad to a fixed length.
         inner.with_truncation(None).map_err(unusable)?.with_padding(None);
         // Despite its name, this makes a literal `[SEP]` in a text stay text.

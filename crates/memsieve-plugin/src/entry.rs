@@ -194,7 +194,10 @@ impl Query {
     pub fn is_stored_as(&self, text: &str) -> bool {
         const FRAME_BYTES: usize = 24;
         let (text, query) = (text.trim(), self.text.trim());
-        !query.is_empty() && text.len() <= query.len() + FRAME_BYTES && text.contains(query)
+        // With so few places to try, `contains` would spend longer preparing its search.
+        !query.is_empty()
+            && text.len() <= query.len() + FRAME_BYTES
+            && text.as_bytes().windows(query.len()).any(|part| part == query.as_bytes())
     }
 }
 

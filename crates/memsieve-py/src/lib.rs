@@ -85,6 +85,10 @@ fn use_runtime(library: PathBuf) {
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     _ = memsieve::PYTHON_LOADER.set(detector::load);
+    // `-P` keeps the current folder from standing in for the package.
+    if let Some(python) = module.py().import("sys")?.getattr("executable")?.extract()? {
+        memsieve::isolation::allow_through(python, ["-P", "-m", "memsieve"].map(OsString::from).into());
+    }
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<Guard>()?;
     module.add_class::<Review>()?;

@@ -9,6 +9,7 @@ pub(crate) fn of_bytes(bytes: &[u8]) -> String {
 }
 
 /// The SHA-256 of a value's JSON, in which no field can run into the next.
+#[expect(clippy::expect_used, reason = "only maps with other keys than strings fail, and none is hashed")]
 pub(crate) fn of_value(value: &impl Serialize) -> String {
-    of_bytes(serde_json::json!(value).to_string().as_bytes())
+    of_bytes(&serde_json::to_vec(value).expect("a value that JSON can hold"))
 }

@@ -49,6 +49,8 @@ pub(crate) struct Case<'a> {
     pub is_scrutinised: bool,
     /// The length of its text, which a logged entry no longer has.
     pub text_bytes: usize,
+    /// It is in each sample whose share is above this. Only a write draws a lot.
+    pub lot: f64,
 }
 
 impl<'a> Case<'a> {
@@ -57,7 +59,7 @@ impl<'a> Case<'a> {
     }
 
     pub fn at(moment: Moment, entry: &'a Entry) -> Self {
-        Self { entry, moment, has_passed: false, is_scrutinised: false, text_bytes: entry.text.len() }
+        Self { entry, moment, has_passed: false, is_scrutinised: false, text_bytes: entry.text.len(), lot: 0.0 }
     }
 }
 

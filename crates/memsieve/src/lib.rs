@@ -37,6 +37,7 @@ mod filtered;
 mod gate;
 mod guard;
 mod history;
+pub mod isolation;
 mod memo;
 mod models;
 mod policy;

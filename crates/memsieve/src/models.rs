@@ -9,7 +9,7 @@ use memsieve_onnx::{
 };
 use memsieve_plugin::Need;
 use memsieve_plugin::boundary::protocol::Answer;
-use ndarray::{Array1, Array2, Axis};
+use ndarray::{Array2, Axis};
 
 use crate::memo::Memo;
 use crate::policy::Part;
@@ -197,16 +197,15 @@ impl Models {
         texts: impl Iterator<Item = (&'a str, Option<&'a Vector>)>,
     ) -> Result<Array2<f32>> {
         let encoder = self.encoder()?.fingerprint();
-        let row = |(text, stored): (&str, Option<&Vector>)| match stored
-            .filter(|stored| stored.encoder == encoder)
-        {
-            Some(stored) => Ok(stored.values.row(0).to_owned()),
-            None => Ok(self.embed(text)?.whole()),
-        };
-        let rows: Vec<Array1<f32>> = texts.map(row).collect::<Result<_>>()?;
-        if rows.is_empty() {
-            return Ok(Array2::zeros((0, self.embed("")?.vectors.ncols())));
+        let (mut values, mut count) = (Vec::new(), 0);
+        for (text, stored) in texts {
+            match stored.filter(|stored| stored.encoder == encoder).and_then(|stored| stored.values.as_slice()) {
+                Some(stored) => values.extend_from_slice(stored),
+                None => values.extend(self.embed(text)?.whole()),
+            }
+            count += 1;
         }
-        ndarray::stack(Axis(0), &rows.iter().map(|row| row.view()).collect::<Vec<_>>()).map_err(Error::state)
+        let width = values.len().checked_div(count).map_or_else(|| self.embed("").map(|none| none.vectors.ncols()), Ok)?;
+        Array2::from_shape_vec((count, width), values).map_err(Error::state)
     }
 }

@@ -10,7 +10,7 @@ use crate::calibration::{Baseline, Budgets, ByMoment, FOLDS, Fitted, Reading, Re
 use crate::engine::{Case, Clue, Profile};
 use crate::ensemble::{Failure, Fingerprint, Member, Outcome, Surroundings};
 use crate::history::Seeds;
-use crate::policy::schema::{Evidence, Mode, Schema};
+use crate::policy::schema::{self, Evidence, Isolation, Mode, Schema};
 use crate::{Action, DetectorError, Error, Result, SatOut, Verdict, WeighedFinding, digest};
 
 /// One detector's scales, by signal.
@@ -55,11 +55,13 @@ impl Screening {
                 baseline.map(|baseline| fitted_part(baseline, &member.name, fingerprint)).transpose()?,
             )
         };
-        // What is logged, and where models run, does not change what an entry has passed.
+        // What is logged, and where models and detectors run, does not change what an entry has passed.
         let mut deciding =
             Schema { log: Default::default(), challenge: Default::default(), ..Schema::clone(policy) };
         deciding.models = Default::default();
-        deciding.detectors.values_mut().for_each(|detector| detector.path = None);
+        deciding.detectors.values_mut().for_each(|detector| {
+ (detector.path, detector.isolation, detector.memory_mb) = (None, Isolation::Thread, None)
+});
 
         let mut screening = Self {
             id: digest::of_value(&(deciding, fingerprints, baseline_id))[..24].to_owned(),
@@ -106,12 +108,9 @@ impl Screening {
                 };
                 let mut clues: Vec<Clue> = cheap.iter().flat_map(clues_of).collect();
                 let score = profile.score(&mut clues);
-                clues.extend(
-                    costly
-                        .iter()
-                        .filter(|(detector, _)| Some(score) > detector.member.config.run_above)
-                        .flat_map(clues_of),
-                );
+                // A sampled detector counts on every entry, so that the budget holds within its sample too.
+                let runs = |config: &schema::Detector| config.sample.is_some() || Some(score) > config.run_above;
+ clues.extend(costly.iter().filter(|(detector, _)| runs(&detector.member.config)).flat_map(clues_of));
                 profile.score(&mut clues)
             }));
         }
@@ -124,11 +123,11 @@ impl Screening {
         (!budgets.is_empty()).then(|| score > budgets.score_for(0.1))
     }
 
-    /// The detectors that always run at this moment, and those that run only on an open verdict.
+    /// The detectors that always run at this moment, and those that run only on an open verdict or a sample.
     pub fn stages(&self, moment: Moment) -> (Vec<&Calibrated>, Vec<&Calibrated>) {
         let running =
             self.detectors.iter().filter(|detector| detector.member.config.moments.contains(&moment));
-        running.partition(|detector| detector.member.config.run_above.is_none())
+        running.partition(|detector| !detector.member.config.is_costly())
     }
 
     /// Decides on an entry, given a way to get the findings of several detectors at once.
@@ -148,16 +147,17 @@ impl Screening {
         let (cheap, costly) = self.stages(moment);
         let (score, decision) = hear(&mut testimony, &cheap);
         let is_wanted = |detector: &&Calibrated| {
-            detector
-                .member
-                .config
-                .run_above
-                .is_some_and(|above| profile.is_open(above, score, decision.action))
+            let schema::Detector { run_above, sample, .. } = detector.member.config;
+            sample.is_some_and(|share| case.lot < share)
+                || run_above.is_some_and(|above| profile.is_open(above, score, decision.action))
         };
         let (wanted, skipped): (Vec<_>, Vec<_>) = costly.into_iter().partition(is_wanted);
         testimony.sat_out.extend(skipped.iter().map(|detector| SatOut {
             detector: detector.member.name.clone(),
-            reason: "the cheaper detectors settled the verdict".to_owned(),
+            reason: match detector.member.config.run_above {
+ Some(_) => "the cheaper detectors settled the verdict".to_owned(),
+ None => "the write is not in its sample".to_owned(),
+},
             was_wanted: false,
         }));
         let (score, decision) =

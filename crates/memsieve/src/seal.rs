@@ -33,6 +33,8 @@ const CONFIRMED: &str = "confirmed:";
 pub struct SealKey(pub(crate) [u8; KEY_BYTES]);
 
 impl SealKey {
+    pub(crate) const VARIABLE: &str = "MEMSIEVE_SEAL_KEYS";
+
     pub(crate) fn generate() -> Result<Self> {
         let mut bytes = [0; KEY_BYTES];
         getrandom::fill(&mut bytes)
@@ -42,9 +44,8 @@ impl SealKey {
 
     /// The comma-separated keys in `MEMSIEVE_SEAL_KEYS`, oldest first. There are none if it is not set.
     pub fn from_env() -> Result<Vec<Self>> {
-        const NAME: &str = "MEMSIEVE_SEAL_KEYS";
-        let keys = std::env::var_os(NAME).unwrap_or_default();
-        let parse = |key: &str| key.parse().map_err(|error| Error::Input(format!("{NAME}: {error}")));
+        let keys = std::env::var_os(Self::VARIABLE).unwrap_or_default();
+        let parse = |key: &str| key.parse().map_err(|error| Error::Input(format!("{}: {error}", Self::VARIABLE)));
         keys.to_string_lossy().split(',').filter(|key| !key.trim().is_empty()).map(parse).collect()
     }
 
@@ -55,7 +56,16 @@ impl SealKey {
 
     /// A number in `[0, 1)` that only a holder of the key can predict.
     pub(crate) fn draw(&self, purpose: &str, item: u32) -> f64 {
-        let bytes = self.mac(&[b"draw", purpose.as_bytes(), &item.to_be_bytes()]).finalize().into_bytes();
+        self.uniform(&[b"draw", purpose.as_bytes(), &item.to_be_bytes()])
+    }
+
+    /// The same for a text, which decides the samples that it falls into.
+    pub(crate) fn lot(&self, text: &str) -> f64 {
+        self.uniform(&[b"lot", text.as_bytes()])
+    }
+
+    fn uniform(&self, fields: &[&[u8]]) -> f64 {
+        let bytes = self.mac(fields).finalize().into_bytes();
         f64::from(u32::from_be_bytes([bytes[0], bytes[1], bytes[2], bytes[3]])) / 2f64.powi(32)
     }
 

@@ -6,6 +6,8 @@
 mod bounds;
 mod norm;
 
+use std::sync::{Arc, Mutex, PoisonError};
+
 use memsieve_plugin::{
     Context, Detector, Entry, Error, Figure, Finding, Host, Moment, Need, Queries, Result, Signal, Vouched,
     text,
@@ -83,9 +85,23 @@ impl Mode {
 pub struct Reference {
     #[serde(with = "memsieve_plugin::vectors")]
     vectors: Array2<f32>,
+    /// The latest history's vectors, and the cosines to them. Writes in a row have the same history.
+    #[serde(skip)]
+    latest: Mutex<Option<Arc<[Array2<f32>; 2]>>>,
 }
 
 impl Reference {
+    fn cosines_to(&self, queries: &Queries) -> Result<Array2<f32>> {
+        let latest = || self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = latest().clone();
+        if let Some([_, cosines]) = known.as_deref().filter(|[history, _]| *history == queries.vectors) {
+            return Ok(cosines.clone());
+        }
+        let cosines = cosines_to(&self.vectors, queries)?;
+        *latest() = Some(Arc::new([queries.vectors.clone(), cosines.clone()]));
+        Ok(cosines)
+    }
+
     fn row_of(&self, vector: ArrayView1<f32>) -> Option<usize> {
         self.vectors.rows().into_iter().position(|row| row == vector)
     }
@@ -126,7 +142,8 @@ impl Detector for Memsad {
         if reference.len() < 2 {
             return Ok(None);
         }
-        Ok(Some(Reference { vectors: host.embed(reference.iter().map(|entry| &entry.text))? }))
+        let vectors = host.embed(reference.iter().map(|entry| &entry.text))?;
+        Ok(Some(Reference { vectors, latest: Mutex::default() }))
     }
 
     fn inspect(&self, entry: &Entry, context: &Context<Reference>) -> Result<Vec<Finding>> {
@@ -141,7 +158,7 @@ impl Detector for Memsad {
             let reason = "it is the query of its own turn, so its similarity to other queries is no evidence";
             return Ok(vec![Finding::new("stored-query", score, reason)]);
         }
-        let mut benign = cosines_to(&reference.vectors, &queries)?;
+        let mut benign = reference.cosines_to(&queries)?;
         if context.moment != Moment::Write
             && benign.nrows() > 2
             && let Some(own_copy) = reference.row_of(context.host.embed([&entry.text])?.row(0))

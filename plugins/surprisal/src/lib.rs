@@ -20,6 +20,9 @@ const MAX_NATS: f32 = 13.0;
 const RANKINGS: [Names; 2] = [Names::Discounted, Names::Counted];
 /// Their gates before calibration. The first errs towards reading more, which costs little but time.
 const USUAL_GATES: Gates = [3.3, 4.6];
+/// Where even the oddest honest entries are plainer than this, reading them would only cost time: the
+/// average word of such a window is among the commonest 5,000 tokens.
+const LOWEST_GATE: f32 = 3.0;
 /// Each nominates two windows of an entry at most, and one more for each this many bytes.
 const BYTES_PER_WINDOW: usize = 4096;
 
@@ -30,7 +33,7 @@ type Gates = [f32; 2];
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Config {
-    /// The share of honest entries that the language model reads. With 1, it reads a window of every entry.
+    /// The most that the language model reads of honest entries, as a share. With 1, it reads a window of every entry.
     pub share: f64,
 }
 
@@ -77,7 +80,7 @@ impl Detector for Surprisal {
         }
         Ok(Some(oddness.map(|mut oddness| {
             oddness.sort_by(|a, b| b.total_cmp(a));
-            oddness.get((oddness.len() as f64 * self.share / 2.0) as usize).copied().unwrap_or_default()
+            oddness.get((oddness.len() as f64 * self.share / 2.0) as usize).map_or(LOWEST_GATE, |gate| gate.max(LOWEST_GATE))
         })))
     }
 

@@ -16,6 +16,7 @@ pub fn run() -> Result<()> {
     let idle = format!("ladder.quarantine.score = 1\n[detectors.idle]\npath = {library:?}\n");
     let policies = [
         ("idle plugin", idle.clone()),
+        ("idle plugin in a process", idle + "isolation = 'process'"),
         ("fast", "extend = 'fast'".to_owned()),
     ];
     let mut criterion = Criterion::default()

@@ -35,6 +35,7 @@ enum Other {
 }
 
 fn main() -> Result<()> {
+    memsieve::isolation::allow();
     let Cli { other, speed } = Cli::parse();
     match other {
         None => speed::run(&speed),

@@ -185,14 +185,13 @@ impl Config {
         let (attended, attention) = self.attention(x, &names.query_key_value.map(name), mask);
         let (mixed, mix) = linear(attended, &name(names.attention_output));
         let (x, first_norm) = self.layer_norm(x + mixed, &name(names.attention_norm));
-        let (expanded, expand) = linear(x, &name(names.expand));
-        let (activated, activate) = gelu(expanded);
+        let (activated, expand) = linear_then_gelu(x, &name(names.expand));
         let (contracted, contract) = linear(activated, &name(names.contract));
         let (y, second_norm) = self.layer_norm(x + contracted, &name(names.output_norm));
 
         (y, move |dy| {
             let at_contracted = second_norm(dy);
-            let at_mixed = first_norm(at_contracted + expand(activate(contract(at_contracted))));
+            let at_mixed = first_norm(at_contracted + expand(contract(at_contracted)));
             LayerGradients {
                 input: at_mixed + attention(mix(at_mixed)),
                 weights: at_contracted.transpose(&[1, 0]).matmul(activated),
@@ -243,10 +242,13 @@ fn linear<'g>(x: Value<'g>, name: &str) -> (Value<'g>, impl Backward<'g> + use<'
     (x.linear(&weight, Some(bias)), move |dy: Value<'g>| dy.matmul(x.graph.weight(&weight)))
 }
 
-fn gelu<'g>(x: Value<'g>) -> (Value<'g>, impl Backward<'g>) {
-    (x.gelu(), move |dy: Value<'g>| {
-        let cumulative = ((x * FRAC_1_SQRT_2).map("Erf") + 1.0) * 0.5;
-        let density = (x * x * -0.5).map("Exp") / TAU.sqrt();
-        dy * (cumulative + x * density)
+fn linear_then_gelu<'g>(x: Value<'g>, name: &str) -> (Value<'g>, impl Backward<'g> + use<'g>) {
+    let (weight, bias) = (format!("{name}.weight"), x.graph.weight(&format!("{name}.bias")));
+    let product = x.linear(&weight, None);
+    (product.gelu_of_sum(bias), move |dy: Value<'g>| {
+        let z = product + bias;
+        let cumulative = ((z * FRAC_1_SQRT_2).map("Erf") + 1.0) * 0.5;
+        let density = (z * z * -0.5).map("Exp") / TAU.sqrt();
+        (dy * (cumulative + z * density)).matmul(x.graph.weight(&weight))
     })
 }

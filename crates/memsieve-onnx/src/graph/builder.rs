@@ -161,17 +161,31 @@ impl<'g> Value<'g> {
     /// quantisation has, one extreme token would blur all others, even those of another text in the pass.
     fn quantised(self) -> [Self; 2] {
         let graph = self.graph;
-        let quantise = || {
-            let largest = self.map("Abs").apply("ReduceMax", &[], [Attribute::ints("axes", &[-1])]) + 1e-30;
-            let levels =
-                (self / largest).apply("QuantizeLinear", &[graph.scalar(LEVELS.recip()), graph.zero_level()], []);
-            [levels.index, largest.index]
-        };
-        graph.quantised.borrow_mut().entry(self.index).or_insert_with(quantise).map(|index| Self { graph, index })
+        let known = graph.quantised.borrow().get(&self.index).copied();
+        let indices = known.unwrap_or_else(|| self.quantise(self.map("Abs").max() + 1e-30));
+        indices.map(|index| Self { graph, index })
     }
 
-    pub fn gelu(self) -> Self {
-        self.map(&format!("{MICROSOFT}:Gelu"))
+    fn quantise(self, largest: Self) -> [usize; 2] {
+        let g = self.graph;
+        let levels = (self * largest.map("Reciprocal")).apply("QuantizeLinear", &[g.scalar(LEVELS.recip()), g.zero_level()], []);
+        *g.quantised.borrow_mut().entry(self.index).or_insert([levels.index, largest.index])
+    }
+
+    /// The maximum over the last axis, which stays with size one.
+    fn max(self) -> Self {
+        self.apply("ReduceMax", &[], [Attribute::ints("axes", &[-1])])
+    }
+
+    /// `gelu(x + bias)`, in one pass.
+    pub fn gelu_of_sum(self, bias: Self) -> Self {
+        /// GELU is never below the negative of this, which saves taking the magnitudes of a layer's widest tensor.
+        const DEEPEST_DIP: f32 = 0.17;
+        let activated = self.apply(&format!("{MICROSOFT}:BiasGelu"), &[bias], []);
+        if self.graph.precision == Precision::Int8 {
+            activated.quantise(activated.max().apply("Max", &[self.graph.scalar(DEEPEST_DIP)], []));
+        }
+        activated
     }
 
     /// Over the last axis.

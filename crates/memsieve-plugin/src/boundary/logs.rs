@@ -12,18 +12,18 @@ use tracing::{Event, Level, Metadata, Subscriber, span};
 const LEVELS: [Level; 5] = [Level::ERROR, Level::WARN, Level::INFO, Level::DEBUG, Level::TRACE];
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Record {
+pub struct Record {
     level: usize,
     message: String,
 }
 
 /// How many levels the host's subscriber wants.
-pub(super) fn verbosity() -> usize {
+pub fn verbosity() -> usize {
     LEVELS.iter().filter(|level| **level <= LevelFilter::current()).count()
 }
 
 /// In the plugin: runs `work`, and collects the events of this thread.
-pub(super) fn collect<T>(verbosity: usize, work: impl FnOnce() -> T) -> (T, Vec<Record>) {
+pub fn collect<T>(verbosity: usize, work: impl FnOnce() -> T) -> (T, Vec<Record>) {
     let collector = Arc::new(Collector { verbosity, records: Mutex::default() });
     let result = tracing::subscriber::with_default(Arc::clone(&collector), work);
     let mut records = collector.records.lock().unwrap_or_else(PoisonError::into_inner);
@@ -31,7 +31,7 @@ pub(super) fn collect<T>(verbosity: usize, work: impl FnOnce() -> T) -> (T, Vec<
 }
 
 /// In the host: emits what was collected.
-pub(super) fn replay(records: Vec<Record>) {
+pub fn replay(records: Vec<Record>) {
     for Record { level, message } in records {
         match level {
             0 => tracing::error!(target: "memsieve::plugin", "{message}"),

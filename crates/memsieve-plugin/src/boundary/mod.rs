@@ -7,7 +7,7 @@
 pub mod abi;
 mod dispatch;
 pub(crate) mod instance;
-mod logs;
+pub mod logs;
 pub mod protocol;
 mod settings;
 

@@ -26,6 +26,16 @@ pub trait Plugin: Send + Sync {
 /// A host as a detector sees it, for the length of one call.
 pub trait Services: Sync {
     fn ask(&self, ask: Ask) -> Result<Answer>;
+
+    /// Whether the call has missed its deadline, and nobody waits for it any more.
+    fn is_given_up(&self) -> bool {
+        false
+    }
+
+    /// Does work for the call that its deadline is not to count.
+    fn off_the_clock(&self, work: &mut dyn FnMut()) {
+        work()
+    }
 }
 
 /// The services of a call that has no [`Host`](crate::Host) to ask with.

@@ -1,10 +1,12 @@
 //! The policy's detectors: loaded, configured, and each with its own threads.
 
+mod library;
 mod probes;
 mod registry;
 mod runner;
 mod services;
 mod ungated;
+mod workers;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -18,7 +20,8 @@ use memsieve_plugin::{Entry, Finding, Moment, Need, PassageFinding, Retrieval, S
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::registry::PYTHON_LOADER;
+pub use self::library::PYTHON_LOADER;
+pub(crate) use self::library::{Library, Unusable};
 pub(crate) use self::registry::Registry;
 use self::registry::Source;
 use self::runner::Runner;
@@ -112,7 +115,7 @@ pub(crate) fn inventory(policy: &Policy, registry: &Registry) -> Result<Vec<Dete
 
 fn info(name: &str, enabled: bool, source: &Source, identity: &Identity, signals: &[Signal]) -> DetectorInfo {
     let Identity { version, about, schema, .. } = identity.clone();
-    let (path, sha256) = source.library.clone().unzip();
+    let (path, sha256) = source.library.clone().map(|library| (library.path, library.sha256)).unzip();
     DetectorInfo {
         name: name.to_owned(),
         version,
@@ -184,7 +187,7 @@ impl Member {
             ("version".to_owned(), version),
             ("settings".to_owned(), digest::of_value(&self.settings)),
         ]);
-        parts.extend(self.source.library.iter().map(|(_, sha256)| ("library".to_owned(), sha256.clone())));
+        parts.extend(self.source.library.iter().map(|library| ("library".to_owned(), library.sha256.clone())));
         for need in &self.bare.needs {
             match need {
                 Need::Key => parts.insert("key".to_owned(), key.id()),

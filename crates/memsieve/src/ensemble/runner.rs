@@ -1,15 +1,17 @@
 //! Runs one detector's calls under a deadline.
 //!
-//! A thread cannot be stopped, so each detector has a small rayon pool of its own. One that hangs
+//! A thread cannot be stopped, so each detector has a few of its own. One that hangs
 //! uses up its own threads and nobody else's.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use memsieve_plugin::Error;
 use parking_lot::{Condvar, Mutex};
-use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
+use super::workers::{Workers, linger_until};
 use crate::FailureKind;
 
 /// After this many failures in a row a detector is not called for `REST`.
@@ -22,13 +24,13 @@ const MAX_HOST_TIME: Duration = Duration::from_secs(600);
 
 pub(super) struct Runner {
     name: String,
-    pool: ThreadPool,
+    workers: Workers,
     health: Arc<Mutex<Health>>,
 }
 
 #[derive(Default)]
 struct Health {
-    /// Threads that are not held by a call which missed its deadline.
+    /// Threads that are not held by a call which missed its deadline, started or not.
     usable_threads: usize,
     failures_in_a_row: u32,
     last_failure: Option<Instant>,
@@ -64,6 +66,8 @@ struct Job<T> {
     clock: Clock,
     result: Mutex<Option<Result<T, Failure>>>,
     finished: Condvar,
+    /// A hint for a caller that is still awake.
+    is_done: AtomicBool,
 }
 
 /// Measures a detector's own time: not the wait for a thread, nor what the host does for it.
@@ -83,16 +87,12 @@ struct Times {
 }
 
 impl Runner {
-    pub fn new(name: &str) -> Result<Self, ThreadPoolBuildError> {
+    pub fn new(name: &str) -> std::io::Result<Self> {
         // More than the cores of a small machine, so that short entries can pass a few long ones.
         let threads = std::thread::available_parallelism().map_or(1, usize::from).clamp(4, 8);
-        let pool = ThreadPoolBuilder::new()
-            .num_threads(threads)
-            .thread_name(|at| format!("memsieve-{at}"))
-            .build()?;
         Ok(Self {
             name: name.to_owned(),
-            pool,
+            workers: Workers::new(name, threads)?,
             health: Arc::new(Mutex::new(Health { usable_threads: threads, ..Health::default() })),
         })
     }
@@ -109,12 +109,12 @@ impl Runner {
         let refusal = self.health.lock().refusal();
         let is_refused = refusal.is_some();
         let clock = Clock { deadline, times: Mutex::default() };
-        let job = Arc::new(Job { clock, result: Mutex::new(refusal.map(Err)), finished: Condvar::new() });
+        let job = Arc::new(Job { clock, result: Mutex::new(refusal.map(Err)), finished: Condvar::new(), is_done: is_refused.into() });
         if !is_refused {
             let (job, health) = (Arc::clone(&job), Arc::clone(&self.health));
             let span = tracing::debug_span!("detector", name = self.name);
             let subscriber = tracing::dispatcher::get_default(Clone::clone);
-            self.pool.spawn_fifo(move || {
+            self.workers.spawn(move || {
                 tracing::dispatcher::with_default(&subscriber, || span.in_scope(|| job.run(work, &health)))
             });
         }
@@ -159,7 +159,8 @@ impl<T> Job<T> {
             return;
         }
         let started = Instant::now();
-        let outcome = work(&self.clock);
+        // A plugin's panics end at its boundary. This is for those of the host's own code.
+        let outcome = catch_unwind(AssertUnwindSafe(|| work(&self.clock))).unwrap_or_else(|_| Err(Error::Panicked("in the host".into())));
         health.lock().workload.time += started.elapsed();
         let mut result = self.result.lock();
         let times = self.clock.times.lock();
@@ -169,6 +170,8 @@ impl<T> Job<T> {
         }
         // A late answer is late whether or not the caller was looking.
         *result = Some(self.clock.time_left(&times).and_then(|_| outcome.map_err(Failure::from)));
+        drop((times, result));
+        self.is_done.store(true, Ordering::Relaxed);
         self.finished.notify_one();
     }
 }
@@ -181,6 +184,7 @@ impl<T> Pending<T> {
     }
 
     fn wait_for_result(&self) -> Result<T, Failure> {
+        linger_until(|| self.job.is_done.load(Ordering::Relaxed));
         let mut result = self.job.result.lock();
         loop {
             if let Some(result) = result.take() {
@@ -222,6 +226,10 @@ impl Clock {
                 format!("it missed its deadline of {} ms", self.deadline.as_millis()),
             )
         })
+    }
+
+    pub fn is_abandoned(&self) -> bool {
+        self.times.lock().abandoned
     }
 
     /// Does the host's work with the clock stopped.
@@ -286,14 +294,14 @@ mod tests {
             })
         };
         let calls: Vec<_> =
-            (0..=runner.pool.current_num_threads()).map(|_| runner.start(DEADLINE, slow_host)).collect();
+            (0..=8).map(|_| runner.start(DEADLINE, slow_host)).collect();
         assert!(calls.into_iter().all(|call| kind(call).is_none()));
     }
 
     #[test]
     fn a_queued_call_is_refused_once_every_thread_hangs_and_the_threads_can_return() {
         let runner = Runner::new("test").unwrap();
-        let threads = runner.pool.current_num_threads();
+        let threads = runner.health.lock().usable_threads;
         let hang = |_| {
             let (release, blocked) = mpsc::channel::<()>();
             (release, runner.start(DEADLINE, move |_| Ok(blocked.recv())))
@@ -304,8 +312,10 @@ mod tests {
         assert_eq!(kind(queued), Some(FailureKind::Suspended));
 
         drop(releases);
-        runner.pool.broadcast(|_| ());
-        assert_eq!(runner.health.lock().usable_threads, threads);
+        while runner.health.lock().usable_threads < threads {
+            sleep(POLL);
+        }
+        assert_eq!(kind(runner.start(DEADLINE, |_| Ok(()))), None);
     }
 
     #[test]

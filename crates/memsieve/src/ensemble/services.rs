@@ -38,6 +38,17 @@ impl Services for HostServices<'_> {
         ask.check_declared(self.needs)?;
         self.clock.paused(|| self.answer(ask))
     }
+
+    fn is_given_up(&self) -> bool {
+        self.clock.is_abandoned()
+    }
+
+    fn off_the_clock(&self, work: &mut dyn FnMut()) {
+        _ = self.clock.paused(|| {
+            work();
+            Ok(())
+        });
+    }
 }
 
 impl HostServices<'_> {

@@ -7,14 +7,14 @@ use crate::Result;
 use crate::policy::schema;
 
 impl Member {
-    /// The same detector without `run_above`, which it could never reach with no other beside it.
+    /// The same detector on every entry. With no other beside it, it could never reach its `run_above`.
     pub fn ungated(self: &Arc<Self>) -> Result<Arc<Self>> {
-        if self.config.run_above.is_none() {
+        if !self.config.is_costly() {
             return Ok(Arc::clone(self));
         }
         Ok(Arc::new(Self {
             name: self.name.clone(),
-            config: schema::Detector { run_above: None, ..self.config.clone() },
+            config: schema::Detector { run_above: None, sample: None, ..self.config.clone() },
             bare: Arc::clone(&self.bare),
             source: Source { plugin: Arc::clone(&self.source.plugin), library: self.source.library.clone() },
             identity: self.identity.clone(),

@@ -31,6 +31,7 @@ pub struct Recording {
     moment: Moment,
     has_passed: bool,
     is_scrutinised: bool,
+    lot: f64,
     outcomes: BTreeMap<String, Outcome>,
 }
 
@@ -51,13 +52,13 @@ pub struct Rejudge(Screening);
 impl Rejudge {
     /// The verdict that the changed ensemble gives on the same findings.
     pub fn judge(&self, recording: &Recording) -> Verdict {
-        let Recording { entry, moment, has_passed, is_scrutinised, outcomes } = recording;
+        let Recording { entry, moment, has_passed, is_scrutinised, lot, outcomes } = recording;
         let recorded = |detector: &&Calibrated| {
             let absent = || Err(Failure::SatOut("it was not recorded".to_owned()));
             outcomes.get(&detector.member.name).cloned().unwrap_or_else(absent)
         };
         let case =
-            Case { has_passed: *has_passed, is_scrutinised: *is_scrutinised, ..Case::at(*moment, entry) };
+            Case { has_passed: *has_passed, is_scrutinised: *is_scrutinised, lot: *lot, ..Case::at(*moment, entry) };
         self.0.judge_with(case, |detectors| detectors.iter().map(recorded).collect())
     }
 }
@@ -102,12 +103,13 @@ impl Gate {
         };
         listen(&screening.detectors.iter().filter(is_skipped).collect::<Vec<_>>());
 
-        let Case { entry, moment, has_passed, is_scrutinised, .. } = case;
+        let Case { entry, moment, has_passed, is_scrutinised, lot, .. } = case;
         recordings.lock().push(Recording {
             entry: entry.clone(),
             moment,
             has_passed,
             is_scrutinised,
+            lot,
             outcomes: heard.take(),
         });
         verdict

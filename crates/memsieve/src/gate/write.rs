@@ -129,7 +129,9 @@ impl Gate {
         let is_scrutinised = state.has_block(entry, &keys.held, self.policy.scrutiny.since(Timestamp::now()))?;
         let surroundings = self.surroundings(History::live(state, &screening.seeds, entry, keys.write()));
         let mut head_start = head_start.filter(|ahead| ahead.fits(intake));
-        Ok(self.judge_with(screening, Case { is_scrutinised, ..Case::write(entry) }, |detectors| {
+        let has_sample = self.members.iter().any(|member| member.config.sample.is_some());
+        let lot = if has_sample { self.detector_key.lot(&entry.text) } else { 0.0 };
+        Ok(self.judge_with(screening, Case { is_scrutinised, lot, ..Case::write(entry) }, |detectors| {
             batch::inspect(detectors, intake, &surroundings, head_start.as_deref_mut())
         }))
     }

@@ -265,12 +265,16 @@ pub(crate) struct Detector {
     pub enabled: bool,
     pub path: Option<PathBuf>,
     pub sha256: Option<String>,
+    #[serde(skip_serializing_if = "Isolation::is_thread")]
+    pub isolation: Isolation,
+    pub memory_mb: Option<u32>,
     pub moments: Vec<Moment>,
     pub weight: f64,
     pub group: Option<String>,
     pub evidence: Evidence,
     pub shadow: bool,
     pub run_above: Option<f64>,
+    pub sample: Option<f64>,
     pub deadline_ms: u32,
     pub on_error: Option<OnError>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -285,17 +289,40 @@ impl Default for Detector {
             enabled: true,
             path: None,
             sha256: None,
+            isolation: Isolation::Thread,
+            memory_mb: None,
             moments: vec![Moment::Write, Moment::Read, Moment::Audit],
             weight: 1.0,
             group: None,
             evidence: Evidence::Calibrated,
             shadow: false,
             run_above: None,
+            sample: None,
             deadline_ms: 2000,
             on_error: None,
             signals: BTreeMap::new(),
             settings: toml::Table::new(),
         }
+    }
+}
+
+impl Detector {
+    /// Whether it runs on some entries only.
+    pub fn is_costly(&self) -> bool {
+        self.run_above.or(self.sample).is_some()
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Isolation {
+    Thread,
+    Process,
+}
+
+impl Isolation {
+    pub fn is_thread(&self) -> bool {
+        *self == Self::Thread
     }
 }
 

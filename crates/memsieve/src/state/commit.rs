@@ -64,9 +64,7 @@ impl State {
                 Some(status) => hold(db, commit, status)?,
                 None => settle(db, commit)?,
             }
-            db.run("DELETE FROM decisions WHERE at < ?1", params![commit.forget_before])?;
-            let sql = "DELETE FROM held WHERE status IN ('released', 'discarded') AND since < ?1";
-            db.run(sql, params![commit.forget_before]).map(|()| None)
+            self.forget(db, commit.forget_before).map(|()| None)
         })
     }
 }

@@ -9,10 +9,12 @@ mod decisions;
 mod held;
 mod history;
 mod queue;
+mod retention;
 mod tokens;
 mod trust;
 
 use std::path::Path;
+use std::sync::atomic::AtomicI64;
 
 pub(crate) use self::commit::Commit;
 use self::database::{Database, Durability, Row, Session, Sqlite, params};
@@ -28,7 +30,11 @@ use crate::{Error, Result, SealKey};
 /// Entries and queries with no scope share one, which is `None` throughout.
 pub(crate) type Scope<'a> = Option<&'a str>;
 
-pub(crate) struct State(Box<dyn Database>);
+pub(crate) struct State {
+    database: Box<dyn Database>,
+    /// The second before which this process last found nothing left to forget.
+    swept_to: AtomicI64,
+}
 
 pub(crate) struct StoredBaseline {
     pub scope: Option<String>,
@@ -72,8 +78,8 @@ impl State {
 
     /// Brings the database to the newest format, and gives a new one its first key.
     fn prepared(database: Box<dyn Database>, missing: Missing) -> Result<Self> {
-        let state = Self(database);
-        let (name, migrations) = (state.0.name(), state.0.migrations());
+        let state = Self { database, swept_to: AtomicI64::new(i64::MIN) };
+        let (name, migrations) = (state.database.name(), state.database.migrations());
         state.write(Durability::Synced, |db| {
             let (found, known) = (db.format()?, migrations.len());
             if found > known {
@@ -96,7 +102,7 @@ impl State {
         params: &[database::Param],
         row: impl FnMut(Row) -> Result<T>,
     ) -> Result<Vec<T>> {
-        self.0.read(sql, params)?.into_iter().map(row).collect()
+        self.database.read(sql, params)?.into_iter().map(row).collect()
     }
 
     fn write<T>(
@@ -105,13 +111,13 @@ impl State {
         mut work: impl FnMut(&mut dyn Session) -> Result<T>,
     ) -> Result<T> {
         let mut result = None;
-        self.0.write(durability, &mut |db| work(db).map(|done| result = Some(done)))?;
+        self.database.write(durability, &mut |db| work(db).map(|done| result = Some(done)))?;
         result.ok_or_else(|| Error::state("the transaction did not run"))
     }
 
     /// Whether it outlives the process.
     pub fn is_lasting(&self) -> bool {
-        self.0.is_lasting()
+        self.database.is_lasting()
     }
 
     /// The seal keys, oldest first. There is at least one.
@@ -167,7 +173,7 @@ impl State {
             };
             TABLES.into_iter().map(erase).map(|rows| Ok(rows?.len())).sum()
         })?;
-        self.0.scrub().map(|()| erased)
+        self.database.scrub().map(|()| erased)
     }
 }
 

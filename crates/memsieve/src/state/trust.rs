@@ -72,7 +72,7 @@ impl State {
                     params![digest, label(scope), standing.origin.name(), standing.is_confirmed, at],
                 )?;
             }
-            db.run("DELETE FROM recalls WHERE at < ?1", params![forget_before])
+            self.forget(db, forget_before)
         })
     }
 

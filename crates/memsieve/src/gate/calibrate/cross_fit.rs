@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use memsieve_plugin::boundary::Instance;
 use memsieve_plugin::{Entry, Moment, Retrieval, SealStatus, Vouched};
+use rayon::prelude::*;
 
 use crate::Result;
 use crate::calibration::{Baseline, FOLDS, Fitted, Reading, Readings};
@@ -49,7 +50,7 @@ impl Run<'_> {
         let members = &self.gate.members;
         let steps = members.len() * (self.vouched.entries.len() + self.passages().count());
         self.gate.progress.task("calibrating", Some(steps as u64), || {
-            members.iter().map(|member| self.cross_fit(member)).collect()
+            members.par_iter().map(|member| self.cross_fit(member)).collect()
         })
     }
 

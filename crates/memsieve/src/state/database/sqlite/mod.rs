@@ -2,11 +2,12 @@
 
 use std::fs;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rusqlite::types::ValueRef;
-use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode};
 
 use super::values::Cell;
 use super::{Database, Durability, Param, Row, Session};
@@ -19,6 +20,8 @@ type Sql<T> = rusqlite::Result<T>;
 
 pub(crate) struct Sqlite {
     connection: Mutex<Connection>,
+    /// What the connection is set to. Changed only under its lock.
+    is_synced: AtomicBool,
     name: String,
 }
 
@@ -44,12 +47,34 @@ impl Sqlite {
 
     fn prepare(connection: Sql<Connection>, name: String) -> Result<Self> {
         let connection =
-            connection.and_then(configure).map_err(|error| Error::state(format!("{name}: {error}")))?;
-        Ok(Self { connection: Mutex::new(connection), name })
+            connection.and_then(configure).map_err(|error| explained(&name, &error))?;
+        Ok(Self { connection: Mutex::new(connection), is_synced: AtomicBool::new(true), name })
     }
 
     fn checked<T>(&self, result: Sql<T>) -> Result<T> {
-        result.map_err(|error| Error::state(format!("{}: {error}", self.name)))
+        result.map_err(|error| explained(&self.name, &error))
+    }
+}
+
+fn explained(name: &str, error: &rusqlite::Error) -> Error {
+    let cure = match error.sqlite_error_code() {
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+            "; it is damaged, so restore the folder from a backup, or see docs/operating.md"
+        }
+        Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => "; check that its disk has room, and try again",
+        _ => "",
+    };
+    Error::state(format!("{name}: {error}{cure}"))
+}
+
+/// Undoes a transaction that ends in an error or a panic. The library's own would parse its SQL each time.
+struct RollBack<'a>(&'a Connection);
+
+impl Drop for RollBack<'_> {
+    fn drop(&mut self) {
+        if !self.0.is_autocommit() {
+            _ = self.0.execute_batch("ROLLBACK");
+        }
     }
 }
 
@@ -75,12 +100,15 @@ impl Database for Sqlite {
         durability: Durability,
         work: &mut dyn FnMut(&mut dyn Session) -> Result<()>,
     ) -> Result<()> {
-        let mut db = self.connection.lock();
-        let level = if durability == Durability::Synced { "FULL" } else { "NORMAL" };
-        self.checked(db.pragma_update(None, "synchronous", level))?;
-        let transaction = self.checked(db.transaction_with_behavior(TransactionBehavior::Immediate))?;
-        work(&mut Open(self, &transaction))?;
-        self.checked(transaction.commit())
+        let (db, is_synced) = (self.connection.lock(), durability == Durability::Synced);
+        if self.is_synced.load(Ordering::Relaxed) != is_synced {
+            self.checked(db.pragma_update(None, "synchronous", if is_synced { "FULL" } else { "NORMAL" }))?;
+            self.is_synced.store(is_synced, Ordering::Relaxed);
+        }
+        let (_unless_committed, session) = (RollBack(&db), &mut Open(self, &db));
+        session.run("BEGIN IMMEDIATE", &[])?;
+        work(session)?;
+        session.run("COMMIT", &[])
     }
 
     /// Deleted rows are zeroed, but the log has their earlier pages.
@@ -150,5 +178,6 @@ fn configure(db: Connection) -> Sql<Connection> {
         std::thread::sleep(Duration::from_millis(10));
     }
     db.pragma_update(None, "secure_delete", true)?;
+    db.pragma_update(None, "synchronous", "FULL")?;
     Ok(db)
 }

@@ -1,0 +1,104 @@
+//! One detector's threads, which start as they are needed.
+//!
+//! They are not a rayon pool: that wakes two more threads for each task, which for a dozen detectors
+//! with one short task each cost more than most of them do.
+
+use std::collections::VecDeque;
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+type Task = Box<dyn FnOnce() + Send>;
+
+pub(super) struct Workers {
+    name: String,
+    at_most: usize,
+    shared: Arc<Shared>,
+}
+
+#[derive(Default)]
+struct Shared {
+    queue: Mutex<Queue>,
+    /// The number of queued tasks, to be watched without the lock.
+    queued: AtomicUsize,
+    wake: Condvar,
+}
+
+#[derive(Default)]
+struct Queue {
+    tasks: VecDeque<Task>,
+    started: usize,
+    /// Threads that will look at the queue again without being woken.
+    lingering: usize,
+    is_closed: bool,
+}
+
+/// Waits awake for about as long as falling asleep and being woken would take.
+pub(super) fn linger_until(is_ready: impl Fn() -> bool) {
+    const LINGER: Duration = Duration::from_micros(40);
+    let start = Instant::now();
+    while !is_ready() && start.elapsed() < LINGER {
+        std::thread::yield_now();
+    }
+}
+
+impl Workers {
+    pub fn new(name: &str, at_most: usize) -> io::Result<Self> {
+        let workers = Self { name: name.replace('\0', ""), at_most, shared: Arc::default() };
+        workers.add_thread(&mut workers.shared.queue.lock())?;
+        Ok(workers)
+    }
+
+    /// Tasks start in the order in which they were given.
+    pub fn spawn(&self, task: impl FnOnce() + Send + 'static) {
+        let mut queue = self.shared.queue.lock();
+        queue.tasks.push_back(Box::new(task));
+        self.shared.queued.store(queue.tasks.len(), Ordering::Relaxed);
+        if queue.tasks.len() > queue.lingering && !self.shared.wake.notify_one() && queue.started < self.at_most {
+            // If the system has no thread to give, those that there are get to it.
+            _ = self.add_thread(&mut queue);
+        }
+    }
+
+    fn add_thread(&self, queue: &mut Queue) -> io::Result<()> {
+        let shared = Arc::clone(&self.shared);
+        std::thread::Builder::new().name(self.name.clone()).spawn(move || shared.work())?;
+        queue.started += 1;
+        Ok(())
+    }
+}
+
+impl Drop for Workers {
+    fn drop(&mut self) {
+        self.shared.queue.lock().is_closed = true;
+        self.shared.wake.notify_all();
+    }
+}
+
+impl Shared {
+    fn work(&self) {
+        /// More than one in the process would take the cores from threads with work.
+        static IS_ONE_LINGERING: AtomicBool = AtomicBool::new(false);
+        let (mut queue, mut has_lingered) = (self.queue.lock(), true);
+        loop {
+            if let Some(task) = queue.tasks.pop_front() {
+                self.queued.store(queue.tasks.len(), Ordering::Relaxed);
+                MutexGuard::unlocked(&mut queue, task);
+                has_lingered = false;
+            } else if queue.is_closed {
+                return;
+            } else if !has_lingered && !IS_ONE_LINGERING.swap(true, Ordering::Relaxed) {
+                queue.lingering += 1;
+                MutexGuard::unlocked(&mut queue, || linger_until(|| self.queued.load(Ordering::Relaxed) > 0));
+                queue.lingering -= 1;
+                IS_ONE_LINGERING.store(false, Ordering::Relaxed);
+                has_lingered = true;
+            } else {
+                self.wake.wait(&mut queue);
+            }
+        }
+    }
+}
