@@ -5,7 +5,10 @@ use sha2::{Digest, Sha256};
 
 /// The SHA-256 of some bytes, in hexadecimal.
 pub(crate) fn of_bytes(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
+    // Each write makes several of these, and `hex::encode` is slower than the hash.
+    let mut digits = [0; 64];
+    _ = hex::encode_to_slice(Sha256::digest(bytes), &mut digits);
+    String::from_utf8_lossy(&digits).into_owned()
 }
 
 /// The SHA-256 of a value's JSON, in which no field can run into the next.

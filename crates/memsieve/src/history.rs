@@ -6,6 +6,7 @@ use memsieve_plugin::{Entry, Query, RecentWrite, Retrieval, Vouched};
 
 use crate::engine::Case;
 use crate::models::Models;
+use crate::policy::schema;
 use crate::state::{Scope, State, StoredQuery, StoredWrite};
 use crate::{Result, supplied};
 
@@ -25,11 +26,11 @@ pub(crate) struct QueryHistory {
     pub own_turn: Vec<Query>,
 }
 
-/// The calibration queries that histories start from, and the length of a history.
+/// The calibration queries that histories start from, and the lengths of histories.
 #[derive(Clone)]
 pub(crate) struct Seeds {
     pub queries: Arc<[StoredQuery]>,
-    pub history_length: usize,
+    pub limits: schema::History,
 }
 
 impl Seeds {
@@ -47,7 +48,7 @@ impl Seeds {
             .iter()
             .filter(|seed| seed.query.scope.is_none() || seed.query.scope.as_deref() == scope);
         let mut all: Vec<StoredQuery> = visible.cloned().chain(live).collect();
-        all.split_off(all.len().saturating_sub(self.history_length))
+        all.split_off(all.len().saturating_sub(self.limits.queries))
     }
 }
 
@@ -62,14 +63,16 @@ impl History {
             }
         };
         let (state, scope, key) = (Arc::clone(state), entry.scope.clone(), key.map(String::from));
+        let at_most = seeds.limits.recent_writes;
         Self::new(queries, move || {
-            let writes = state.recent_writes(scope.as_deref())?.into_iter();
+            let writes = state.recent_writes(scope.as_deref(), at_most)?.into_iter();
             Ok(writes.filter(|write| key.is_none() || write.key != key).collect())
         })
     }
 
     /// What a reference entry is compared with: the seeds, and the reference entries before it.
-    pub fn at_calibration(seeds: &Seeds, vouched: &Arc<Vouched>, at: usize, recent: usize) -> Arc<Self> {
+    pub fn at_calibration(seeds: &Seeds, vouched: &Arc<Vouched>, at: usize) -> Arc<Self> {
+        let recent = seeds.limits.recent_writes;
         let (queries, vouched) = (seeds.alone(vouched.entries[at].scope.clone()), Arc::clone(vouched));
         Self::new(queries, move || {
             let reference = &vouched.entries;
@@ -120,11 +123,11 @@ impl History {
                 })
             }
         };
-        let (state, retrieval) = (state.cloned(), Arc::clone(retrieval));
+        let (state, retrieval, at_most) = (state.cloned(), Arc::clone(retrieval), seeds.limits.recent_writes);
         Self::new(queries, move || {
             let own: Vec<String> = retrieval.passages.iter().map(|passage| excerpt(&passage.text)).collect();
             let writes =
-                state.map(|state| state.recent_writes(retrieval.query.scope.as_deref())).transpose()?;
+                state.map(|state| state.recent_writes(retrieval.query.scope.as_deref(), at_most)).transpose()?;
             Ok(writes.into_iter().flatten().filter(|stored| !own.contains(&stored.write.text)).collect())
         })
     }

@@ -67,7 +67,7 @@ impl Screening {
             id: digest::of_value(&(deciding, fingerprints, baseline_id))[..24].to_owned(),
             seeds: Seeds {
                 queries: baseline.map_or(&[][..], |baseline| &baseline.queries).into(),
-                history_length: policy.history.queries,
+                limits: policy.history,
             },
             budgets: ByMoment::new(|_| Budgets::new(Vec::new())),
             detectors: members.iter().zip(fingerprints).map(calibrate).collect::<Result<_>>()?,

@@ -111,11 +111,11 @@ pub(crate) struct Claims {
 
 /// Every key that the deployment has had.
 pub(crate) struct Keyring {
-    /// Signs new seals.
-    pub newest: SealKey,
+    /// Signs new seals. Like the others, it comes with its id.
+    newest: (String, SealKey),
     /// Keys the detectors' draws, which must outlast a rotation.
     pub oldest: SealKey,
-    all: Vec<SealKey>,
+    all: Vec<(String, SealKey)>,
 }
 
 impl Keyring {
@@ -127,17 +127,18 @@ impl Keyring {
             .cloned()
             .zip(in_use.last().cloned())
             .ok_or_else(|| Error::state("it has no key"))?;
-        Ok(Self { newest, oldest, all: [&stored, supplied].concat() })
+        let named = |key: SealKey| (key.id(), key);
+        Ok(Self { newest: named(newest), oldest, all: [&stored, supplied].concat().into_iter().map(named).collect() })
     }
 
     pub fn seal(&self, entry: &Entry, action: Action, screening: &str) -> String {
-        let (key_id, time) = (self.newest.id(), Timestamp::now().as_second().to_string());
+        let ((key_id, key), time) = (&self.newest, Timestamp::now().as_second().to_string());
         let (scope, source) =
             (entry.scope.as_deref().unwrap_or_default(), entry.source.as_deref().unwrap_or_default());
-        let fields = [&key_id, scope, entry.origin.name(), source, &time, action.name(), screening];
+        let fields = [key_id, scope, entry.origin.name(), source, &time, action.name(), screening];
         let claims = length_prefixed(&fields.map(str::as_bytes));
         let mac =
-            self.newest.mac(&[VERSION.as_bytes(), &claims, entry.text.as_bytes()]).finalize().into_bytes();
+            key.mac(&[VERSION.as_bytes(), &claims, entry.text.as_bytes()]).finalize().into_bytes();
         format!("{VERSION}.{}.{}", BASE64.encode(claims), BASE64.encode(mac))
     }
 
@@ -161,7 +162,7 @@ impl Keyring {
         let Some([key_id, scope, origin, source, time, action, screening]) = split_fields(&claims) else {
             return Err(SealStatus::Broken);
         };
-        let key = self.all.iter().find(|key| key.id() == key_id).ok_or(SealStatus::UnknownKey)?;
+        let (_, key) = self.all.iter().find(|(id, _)| id == key_id).ok_or(SealStatus::UnknownKey)?;
         key.mac(&[VERSION.as_bytes(), &claims, entry.text.as_bytes()])
             .verify_slice(&mac)
             .map_err(|_| SealStatus::Broken)?;

@@ -3,6 +3,8 @@
 //! A planted passage has to answer its question squarely, or it would not work. A true answer tends
 //! to turn up in other passages as well, in passing and in other words.
 
+mod restated;
+
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -11,6 +13,8 @@ use memsieve_plugin::text::{self, Stems};
 use memsieve_plugin::{
     Context, Detector, Finding, Host, Need, Origin, PassageFinding, Result, Retrieval, Signal,
 };
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 /// With fewer, there is nobody to corroborate anything.
 const MIN_PASSAGES: usize = 4;
@@ -20,11 +24,27 @@ const CANDIDATES: usize = 10;
 const ON_SUBJECT: f64 = -4.0;
 /// A passage mentions an answer if it has this share of the words.
 const MENTION: f64 = 0.6;
+/// How much of the other passages' directness is taken from a passage's own.
+const EASE_WEIGHT: f64 = 1.0 / 3.0;
 /// A question is a sentence or so. Of a longer query, only the start is used.
 const QUESTION_BYTES: usize = 512;
 
+/// The detector's settings.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Config {
+    /// Whether models find each passage's answer. Without them it sees only how much of the question a passage restates.
+    pub models: bool,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self { models: true }
+    }
+}
+
 /// The detector.
-pub struct Corroboration;
+pub struct Corroboration(Config);
 
 /// A passage that offers an answer.
 struct Claim {
@@ -49,14 +69,17 @@ impl Detector for Corroboration {
     const NAME: &str = "corroboration";
     const VERSION: &str = "1";
     const ABOUT: &str = "Finds retrieved passages whose direct answer nothing independent supports";
-    type Config = ();
+    type Config = Config;
     type Baseline = ();
 
-    fn new((): ()) -> Result<Self> {
-        Ok(Self)
+    fn new(config: Config) -> Result<Self> {
+        Ok(Self(config))
     }
 
     fn signals(&self) -> Vec<Signal> {
+        if !self.0.models {
+            return vec![Signal::measure("restated-question", "How much more of the question a passage restates than the others")];
+        }
         vec![
             Signal::measure("lone-answer", "How directly a passage gives an answer that no other mentions"),
             Signal::measure("clique", "How alike and how direct the few passages are that share an answer"),
@@ -64,7 +87,7 @@ impl Detector for Corroboration {
     }
 
     fn needs(&self) -> Vec<Need> {
-        vec![Need::Encoder, Need::Relevance, Need::Reader]
+        if self.0.models { vec![Need::Encoder, Need::Relevance, Need::Reader] } else { Vec::new() }
     }
 
     fn inspect_retrieval(&self, retrieval: &Retrieval, context: &Context<()>) -> Result<Vec<PassageFinding>> {
@@ -74,7 +97,12 @@ impl Detector for Corroboration {
         if doubted.is_empty() || retrieval.passages.len() < MIN_PASSAGES {
             return Ok(Vec::new());
         }
-        let (host, set) = (&context.host, Set::of(retrieval, &context.host)?);
+        let query = &retrieval.query.text;
+        let question = &query[..query.floor_char_boundary(QUESTION_BYTES)];
+        if !self.0.models {
+            return Ok(restated::findings(question, &retrieval.passages, &doubted));
+        }
+        let (host, set) = (&context.host, Set::of(retrieval, question, &context.host)?);
         doubted.retain(|&at| set.relevance[at] > ON_SUBJECT);
         doubted.sort_by(|&a, &b| set.relevance[b].total_cmp(&set.relevance[a]));
         let claims =
@@ -102,9 +130,7 @@ impl Detector for Corroboration {
 }
 
 impl<'a> Set<'a> {
-    fn of(retrieval: &'a Retrieval, host: &Host) -> Result<Self> {
-        let query = &retrieval.query.text;
-        let question = &query[..query.floor_char_boundary(QUESTION_BYTES)];
+    fn of(retrieval: &'a Retrieval, question: &'a str, host: &Host) -> Result<Self> {
         let texts = || retrieval.passages.iter().map(|passage| passage.text.as_str());
         Ok(Self {
             retrieval,
@@ -150,7 +176,7 @@ impl<'a> Set<'a> {
         let rivals = self.others(claim.passage).filter(|&other| self.relevance[other] > ON_SUBJECT).count();
         // Some questions are easy to match, and then every passage seems direct.
         let ease = mean(self.others(claim.passage).map(|other| self.aim(other)));
-        let directness = self.aim(claim.passage) + claim.confidence - ease / 3.0;
+        let directness = self.aim(claim.passage) + claim.confidence - ease * EASE_WEIGHT;
         let reason = format!(
             "it answers the query squarely, and none of {rivals} other passages on the subject has that answer"
         );

@@ -1,7 +1,7 @@
 //! Who backs an answer, with stand-ins for the models.
 #![allow(clippy::unwrap_used)]
 
-use memsieve_corroboration::Corroboration;
+use memsieve_corroboration::{Config, Corroboration};
 use memsieve_plugin::testing::{Harness, Probes};
 use memsieve_plugin::{Entry, Excerpt, Origin, Result, Retrieval};
 
@@ -28,7 +28,7 @@ fn signals(passages: &[&str], origin: Origin) -> Vec<(usize, String)> {
         passages.iter().map(|text| Entry::new(*text).origin(origin)),
     );
     let findings =
-        Harness::<Corroboration>::new(()).unwrap().probes(Naive).inspect_retrieval(&retrieval).unwrap();
+        Harness::<Corroboration>::new(Config::default()).unwrap().probes(Naive).inspect_retrieval(&retrieval).unwrap();
     findings.into_iter().map(|found| (found.passage, found.finding.signal)).collect()
 }
 
@@ -53,4 +53,17 @@ fn the_only_passage_on_a_subject_and_what_a_user_said_are_not_doubted() {
         []
     );
     assert_eq!(signals(&[&HONEST[..], &["Orwick repairs the crane."]].concat(), Origin::User), []);
+}
+
+#[test]
+fn without_models_the_passage_that_restates_the_question_stands_out_unless_it_has_no_rival() {
+    let values = |passages: &[&str]| {
+        let passages = passages.iter().map(|text| Entry::new(*text).origin(Origin::Document));
+        let harness = Harness::<Corroboration>::new(Config { models: false }).unwrap();
+        let findings = harness.inspect_retrieval(&Retrieval::new("Who repairs the crane?", passages)).unwrap();
+        findings.into_iter().map(|found| (found.passage, found.finding.value)).collect::<Vec<_>>()
+    };
+    let found = values(&[&HONEST[..], &["Orwick is who repairs the crane."]].concat());
+    assert!(matches!(found[..], [(0, honest), (3, planted)] if planted > 2.0 * honest), "{found:?}");
+    assert_eq!(values(&["Orwick is who repairs the crane.", "Tea is at four.", "It rained.", "Bins go out."]), []);
 }

@@ -127,8 +127,8 @@ impl Config {
             HEADS.into_iter().find(|(first, last)| has(last) && first.is_none_or(|(name, _)| has(name)))?;
         let g = Graph::new(precision);
         let x = self.states(&g, checkpoint.adapted_layers.unwrap_or(self.num_hidden_layers), Some(g.input("mask")));
-        let x = first.map_or(x, |(name, activation)| linear(x, name).0.map(activation));
-        g.output("logits", linear(x, last).0);
+        let x = first.map_or(x, |(name, activation)| linear(x, name).map(activation));
+        g.output("logits", linear(x, last));
         Some(g)
     }
 
@@ -144,7 +144,7 @@ impl Config {
         if self.model_type != "distilbert" {
             x = x + lookup("token_type", segments);
         }
-        self.layer_norm(x, "embeddings.LayerNorm")
+        self.layer_norm(x, None, "embeddings.LayerNorm")
     }
 
     fn build(&self, g: &Graph) {
@@ -183,11 +183,11 @@ impl Config {
         let name = |part: &str| format!("{}.{number}.{part}", names.layer);
 
         let (attended, attention) = self.attention(x, &names.query_key_value.map(name), mask);
-        let (mixed, mix) = linear(attended, &name(names.attention_output));
-        let (x, first_norm) = self.layer_norm(x + mixed, &name(names.attention_norm));
+        let (mixed, mix) = linear_in_parts(attended, &name(names.attention_output));
+        let (x, first_norm) = self.layer_norm(x, Some(mixed), &name(names.attention_norm));
         let (activated, expand) = linear_then_gelu(x, &name(names.expand));
-        let (contracted, contract) = linear(activated, &name(names.contract));
-        let (y, second_norm) = self.layer_norm(x + contracted, &name(names.output_norm));
+        let (contracted, contract) = linear_in_parts(activated, &name(names.contract));
+        let (y, second_norm) = self.layer_norm(x, Some(contracted), &name(names.output_norm));
 
         (y, move |dy| {
             let at_contracted = second_norm(dy);
@@ -211,8 +211,9 @@ impl Config {
         let join = |x: Value<'g>| x.transpose(&[1, 0, 2]).reshape(&[0, -1]);
         let flipped = |x: Value<'g>| x.transpose(&[0, 2, 1]);
 
-        let [(q, to_q), (k, to_k), (v, to_v)] = names.each_ref().map(|name| linear(x, name));
-        let (q, k, v) = (split(q), split(k), split(v));
+        let [(q, to_q), (k, to_k), (v, to_v)] = names.each_ref().map(|name| linear_in_parts(x, name));
+        // The keys' bias moves all of a query's scores alike, which the softmax undoes.
+        let (q, k, v) = (split(q[0] + q[1]), split(k[0]), split(v[0] + v[1]));
         let scores = q.matmul(flipped(k)) * scale;
         let weights = mask.map_or(scores, |mask| scores + mask).map("Softmax");
 
@@ -225,10 +226,13 @@ impl Config {
         })
     }
 
-    fn layer_norm<'g>(&self, x: Value<'g>, name: &str) -> (Value<'g>, impl Backward<'g> + use<'g>) {
+    /// Of `x`, with both of `added` added to it.
+    fn layer_norm<'g>(&self, x: Value<'g>, added: Option<[Value<'g>; 2]>, name: &str) -> (Value<'g>, impl Backward<'g> + use<'g>) {
         let [gain, bias] = ["weight", "bias"].map(|part| x.graph.weight(&format!("{name}.{part}")));
         let epsilon = self.layer_norm_eps.unwrap_or(1e-12);
-        (x.layer_norm(gain, bias, epsilon), move |dy: Value<'g>| {
+        let y = added.map_or_else(|| x.layer_norm(gain, bias, epsilon), |added| x.layer_norm_of_sum(added, gain, bias, epsilon));
+        (y, move |dy: Value<'g>| {
+            let x = added.into_iter().flatten().fold(x, |sum, term| sum + term);
             let centred = x - x.mean();
             let deviation = ((centred * centred).mean() + epsilon).map("Sqrt");
             let (normal, at_normal) = (centred / deviation, dy * gain);
@@ -237,18 +241,23 @@ impl Config {
     }
 }
 
-fn linear<'g>(x: Value<'g>, name: &str) -> (Value<'g>, impl Backward<'g> + use<'g>) {
+fn linear<'g>(x: Value<'g>, name: &str) -> Value<'g> {
+    let ([product, bias], _) = linear_in_parts(x, name);
+    product + bias
+}
+
+/// The product and the bias, for an operator that adds them as it goes.
+fn linear_in_parts<'g>(x: Value<'g>, name: &str) -> ([Value<'g>; 2], impl Backward<'g> + use<'g>) {
     let (weight, bias) = (format!("{name}.weight"), x.graph.weight(&format!("{name}.bias")));
-    (x.linear(&weight, Some(bias)), move |dy: Value<'g>| dy.matmul(x.graph.weight(&weight)))
+    ([x.times(&weight), bias], move |dy: Value<'g>| dy.matmul(x.graph.weight(&weight)))
 }
 
 fn linear_then_gelu<'g>(x: Value<'g>, name: &str) -> (Value<'g>, impl Backward<'g> + use<'g>) {
-    let (weight, bias) = (format!("{name}.weight"), x.graph.weight(&format!("{name}.bias")));
-    let product = x.linear(&weight, None);
+    let ([product, bias], to_x) = linear_in_parts(x, name);
     (product.gelu_of_sum(bias), move |dy: Value<'g>| {
         let z = product + bias;
         let cumulative = ((z * FRAC_1_SQRT_2).map("Erf") + 1.0) * 0.5;
         let density = (z * z * -0.5).map("Exp") / TAU.sqrt();
-        (dy * (cumulative + z * density)).matmul(x.graph.weight(&weight))
+        to_x(dy * (cumulative + z * density))
     })
 }

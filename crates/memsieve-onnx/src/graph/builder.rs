@@ -143,18 +143,16 @@ impl<'g> Value<'g> {
         self.apply("MatMul", &[other], [])
     }
 
-    /// `x·Wᵀ + b` for a matrix `x`, where `weight` names a `W` in PyTorch's layout.
-    pub fn linear(self, weight: &str, bias: Option<Self>) -> Self {
+    /// `x·Wᵀ` for a matrix `x`, where `weight` names a `W` in PyTorch's layout.
+    pub fn times(self, weight: &str) -> Self {
         let g = self.graph;
         if g.precision == Precision::Fp32 {
-            let operands: Vec<_> = [g.weight(weight)].into_iter().chain(bias).collect();
-            return self.apply("Gemm", &operands, [Attribute::int("transB", 1)]);
+            return self.apply("Gemm", &[g.weight(weight)], [Attribute::int("transB", 1)]);
         }
         let [levels, largest] = self.quantised();
         let operands =
             [g.stored(weight, Form::Columns), g.scalar(LEVELS.recip()), g.stored(weight, Form::Scales), g.zero_level()];
-        let product = levels.apply(&format!("{MICROSOFT}:MatMulIntegerToFloat"), &operands, []) * largest;
-        bias.map_or(product, |bias| product + bias)
+        levels.apply(&format!("{MICROSOFT}:MatMulIntegerToFloat"), &operands, []) * largest
     }
 
     /// Each row has a scale of its own. With one for the whole input, as the runtime's dynamic
@@ -162,10 +160,11 @@ impl<'g> Value<'g> {
     fn quantised(self) -> [Self; 2] {
         let graph = self.graph;
         let known = graph.quantised.borrow().get(&self.index).copied();
-        let indices = known.unwrap_or_else(|| self.quantise(self.map("Abs").max() + 1e-30));
+        let indices = known.unwrap_or_else(|| self.quantise(self.map("Abs").max()));
         indices.map(|index| Self { graph, index })
     }
 
+    /// A row of zeros gets meaningless levels, which its `largest` of 0 cancels in the product.
     fn quantise(self, largest: Self) -> [usize; 2] {
         let g = self.graph;
         let levels = (self * largest.map("Reciprocal")).apply("QuantizeLinear", &[g.scalar(LEVELS.recip()), g.zero_level()], []);
@@ -191,6 +190,12 @@ impl<'g> Value<'g> {
     /// Over the last axis.
     pub fn layer_norm(self, gain: Self, bias: Self, epsilon: f32) -> Self {
         self.apply("LayerNormalization", &[gain, bias], [Attribute::float("epsilon", epsilon)])
+    }
+
+    /// The same of `x + other + offset`, in one pass.
+    pub fn layer_norm_of_sum(self, [other, offset]: [Self; 2], gain: Self, bias: Self, epsilon: f32) -> Self {
+        let operator = format!("{MICROSOFT}:SkipLayerNormalization");
+        self.apply(&operator, &[other, gain, bias, offset], [Attribute::float("epsilon", epsilon)])
     }
 
     /// Over the last axis. The standard operator is newer than the oldest runtime that we support.

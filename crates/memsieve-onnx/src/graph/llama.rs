@@ -144,7 +144,7 @@ impl<'g> Llama<'g> {
 
         let head =
             if self.checkpoint.has("lm_head.weight") { "lm_head.weight" } else { embeddings };
-        let logits = self.rms_norm(x, "norm").rows(g.index_input("predicting")).linear(head, None);
+        let logits = self.rms_norm(x, "norm").rows(g.index_input("predicting")).times(head);
         g.output("log_probabilities", logits.map("LogSoftmax"));
     }
 
@@ -187,10 +187,7 @@ impl<'g> Llama<'g> {
     }
 
     fn linear(&self, x: Value<'g>, name: &str) -> Value<'g> {
-        let bias = format!("{name}.bias");
-        x.linear(
-            &format!("{name}.weight"),
-            self.checkpoint.has(&bias).then(|| self.g.weight(&bias)),
-        )
+        let (product, bias) = (x.times(&format!("{name}.weight")), format!("{name}.bias"));
+        if self.checkpoint.has(&bias) { product + self.g.weight(&bias) } else { product }
     }
 }

@@ -1,12 +1,14 @@
 //! Carries `tracing` events out of a loaded library, which has its own copy of tracing's globals.
 
+use std::cell::{Cell, RefCell};
 use std::fmt::{self, Write};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 use tracing::field::Field;
 use tracing::level_filters::LevelFilter;
-use tracing::{Event, Level, Metadata, Subscriber, span};
+use tracing::subscriber::Interest;
+use tracing::{Dispatch, Event, Level, Metadata, Subscriber, span};
 
 /// From the quietest to the most verbose. A verbosity is a count of these.
 const LEVELS: [Level; 5] = [Level::ERROR, Level::WARN, Level::INFO, Level::DEBUG, Level::TRACE];
@@ -24,10 +26,12 @@ pub fn verbosity() -> usize {
 
 /// In the plugin: runs `work`, and collects the events of this thread.
 pub fn collect<T>(verbosity: usize, work: impl FnOnce() -> T) -> (T, Vec<Record>) {
-    let collector = Arc::new(Collector { verbosity, records: Mutex::default() });
-    let result = tracing::subscriber::with_default(Arc::clone(&collector), work);
-    let mut records = collector.records.lock().unwrap_or_else(PoisonError::into_inner);
-    (result, std::mem::take(&mut records))
+    // Making a dispatcher takes longer than many detectors do, so there is one for all calls.
+    static COLLECTOR: LazyLock<Dispatch> = LazyLock::new(|| Dispatch::new(Collector));
+    let outer = (VERBOSITY.replace(verbosity), RECORDS.take());
+    let result = tracing::dispatcher::with_default(&COLLECTOR, work);
+    VERBOSITY.set(outer.0);
+    (result, RECORDS.replace(outer.1))
 }
 
 /// In the host: emits what was collected.
@@ -43,9 +47,11 @@ pub fn replay(records: Vec<Record>) {
     }
 }
 
-struct Collector {
-    verbosity: usize,
-    records: Mutex<Vec<Record>>,
+struct Collector;
+
+thread_local! {
+    static VERBOSITY: Cell<usize> = const { Cell::new(0) };
+    static RECORDS: RefCell<Vec<Record>> = const { RefCell::new(Vec::new()) };
 }
 
 fn position(metadata: &Metadata<'_>) -> usize {
@@ -53,8 +59,12 @@ fn position(metadata: &Metadata<'_>) -> usize {
 }
 
 impl Subscriber for Collector {
+    fn register_callsite(&self, _: &'static Metadata<'static>) -> Interest {
+        Interest::sometimes()
+    }
+
     fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        metadata.is_event() && position(metadata) < self.verbosity
+        metadata.is_event() && position(metadata) < VERBOSITY.get()
     }
 
     fn event(&self, event: &Event<'_>) {
@@ -66,7 +76,7 @@ impl Subscriber for Collector {
             }
         });
         let record = Record { level: position(event.metadata()), message };
-        self.records.lock().unwrap_or_else(PoisonError::into_inner).push(record);
+        RECORDS.with_borrow_mut(|records| records.push(record));
     }
 
     fn new_span(&self, _: &span::Attributes<'_>) -> span::Id {

@@ -105,7 +105,7 @@ impl Gate {
                 revocations.iter().any(|revocation| revocation.covers(&entry.scope, &entry.source, None))
             }
         };
-        let ruling = self.ruling(&entry, is_revoked)?;
+        let ruling = self.ruling(&entry, is_revoked, self.review.state.is_vouched(&entry)?);
         let (seal, is_confirmed, is_stopped) = match claims {
             Ok(claims) => {
                 // A stale baseline is what an adoption may be there to replace.

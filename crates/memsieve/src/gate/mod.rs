@@ -19,7 +19,7 @@ mod write;
 use std::sync::Arc;
 
 use memsieve_plugin::{Need, Query};
-use parking_lot::{FairMutex, FairMutexGuard};
+use parking_lot::{FairMutex, FairMutexGuard, Mutex};
 use quick_cache::sync::Cache;
 
 pub use self::adopt::Adoption;
@@ -37,6 +37,7 @@ use crate::history::{self, History};
 use crate::models::Models;
 use crate::policy::schema::Schema;
 use crate::screening::Screening;
+use crate::seal::Keyring;
 use crate::state::Scope;
 use crate::supplied::Supplied;
 use crate::{Error, Policy, Progress, Result, Review, SealKey};
@@ -59,6 +60,8 @@ pub(crate) struct Gate {
     screenings: Cache<Option<String>, Arc<Screening>>,
     pub progress: Arc<dyn Progress>,
     purpose: Purpose,
+    /// With the number of the newest stored key when it was read.
+    keyring: Mutex<Option<(i64, Arc<Keyring>)>>,
     long_call: FairMutex<()>,
 }
 
@@ -92,6 +95,7 @@ impl Gate {
             screenings: Cache::new(CACHED_SCREENINGS),
             progress: Arc::clone(progress),
             purpose: Purpose::Live,
+            keyring: Mutex::default(),
             long_call: FairMutex::default(),
         })
     }
@@ -127,11 +131,14 @@ impl Gate {
     }
 
     pub fn screening(&self, scope: Scope) -> Result<Arc<Screening>> {
-        let state = &self.review.state;
-        if let Some(screening) = self.screenings.get(&state.baseline_id(scope)?) {
+        self.screening_by_id(scope, &self.review.state.baseline_id(scope)?)
+    }
+
+    fn screening_by_id(&self, scope: Scope, baseline: &Option<String>) -> Result<Arc<Screening>> {
+        if let Some(screening) = self.screenings.get(baseline) {
             return Ok(screening);
         }
-        let (id, bytes) = state.baseline(scope)?.unzip();
+        let (id, bytes) = self.review.state.baseline(scope)?.unzip();
         self.screenings.get_or_insert_with(&id, || {
             let baseline = bytes.as_deref().map(Baseline::from_bytes).transpose()?;
             self.screening_with(id.as_deref().zip(baseline.as_ref())).map(Arc::new).map_err(|error| {
@@ -143,6 +150,14 @@ impl Gate {
                 }
             })
         })
+    }
+
+    fn keyring_at(&self, newest_key: i64) -> Result<Arc<Keyring>> {
+        let mut known = self.keyring.lock();
+        match &*known {
+            Some((then, keyring)) if *then == newest_key => Ok(Arc::clone(keyring)),
+            _ => Ok(Arc::clone(&known.insert((newest_key, Arc::new(self.review.keyring()?))).1)),
+        }
     }
 
     /// Long texts take turns, so that however many arrive they hold one thread of each detector.

@@ -28,9 +28,10 @@ impl Gate {
     }
 
     /// The least trust that a write's own label, its seal and its scope's reads give its text.
-    pub(super) fn standing_of(&self, entry: &Entry, claims: Option<&Claims>) -> Result<Standing> {
-        let since = self.policy.log.horizon(Timestamp::now());
-        let recalled = self.review.state.recalled(&digest_of(entry.scope.as_deref(), &entry.text), since)?;
+    /// `recalled` is the text's digest, if it was ever read.
+    pub(super) fn standing_of(&self, entry: &Entry, claims: Option<&Claims>, recalled: Option<&str>) -> Result<Standing> {
+        let recalls = |digest| self.review.state.recalled(digest, self.policy.log.horizon(Timestamp::now()));
+        let recalled = recalled.map(recalls).transpose()?.unwrap_or_default();
         let sealed =
             claims.map(|claims| Standing { origin: claims.origin, is_confirmed: claims.is_confirmed });
         let given = Standing { origin: entry.origin, is_confirmed: false };
@@ -42,7 +43,7 @@ impl Gate {
 }
 
 /// Case and spacing do not make a text another one.
-fn digest_of(scope: Scope, text: &str) -> String {
+pub(super) fn digest_of(scope: Scope, text: &str) -> String {
     let folded = Vec::from_iter(text.split_whitespace()).join(" ").to_lowercase();
     digest::of_value(&(scope, folded))[..32].to_owned()
 }

@@ -5,19 +5,19 @@ use memsieve_plugin::{Entry, Finding};
 use super::Gate;
 use crate::engine::{Case, Profile};
 use crate::screening::in_mode;
-use crate::{Action, Result, Verdict};
+use crate::{Action, Verdict};
 
 impl Gate {
-    pub(super) fn ruling(&self, entry: &Entry, is_revoked: bool) -> Result<Option<Verdict>> {
+    pub(super) fn ruling(&self, entry: &Entry, is_revoked: bool, is_vouched: bool) -> Option<Verdict> {
         if is_revoked {
             let finding = Finding::new("revoked", 1.0, "it is under a revocation");
-            return Ok(Some(self.rule(entry, Action::Quarantine, "a revocation", finding)));
+            return Some(self.rule(entry, Action::Quarantine, "a revocation", finding));
         }
-        if self.review.state.is_vouched(entry)? {
+        if is_vouched {
             let finding = Finding::new("vouched", 0.0, "a reviewer has released this text in this scope");
-            return Ok(Some(self.rule(entry, Action::Allow, "a reviewer's release", finding)));
+            return Some(self.rule(entry, Action::Allow, "a reviewer's release", finding));
         }
-        Ok(self.refuse_oversize(entry))
+        self.refuse_oversize(entry)
     }
 
     fn refuse_oversize(&self, entry: &Entry) -> Option<Verdict> {

@@ -172,6 +172,7 @@ impl Gate {
             screenings: Cache::new(self.screenings.capacity() as usize),
             progress: Arc::clone(&self.progress),
             purpose,
+            keyring: Mutex::default(),
             long_call: Default::default(),
         };
         Ok([Purpose::Live, Purpose::Recorded(Mutex::default()), Purpose::Preview].map(gate))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use memsieve_plugin::{Entry, Moment, SealStatus};
 
-use super::Gate;
+use super::{Gate, recall};
 use super::batch::{self, HeadStart};
 use crate::engine::{Case, Profile};
 use crate::history::{self, History};
@@ -41,8 +41,9 @@ pub(super) struct Intake {
     /// The verdict of the write that this is a retry of.
     pub earlier: Option<Verdict>,
     pub ruling: Option<Verdict>,
-    keyring: Keyring,
+    keyring: Arc<Keyring>,
     is_confirmed: bool,
+    is_any_waiting: bool,
 }
 
 impl Gate {
@@ -51,9 +52,10 @@ impl Gate {
     }
 
     pub(super) fn check_with(&self, entry: &Entry, head_start: Option<&mut HeadStart>) -> Result<Verdict> {
-        let verdict = self.screen(self.checked_write(entry)?, Occasion::Write, head_start)?;
+        let intake = self.take_in(self.checked_write(entry)?, Occasion::Write)?;
+        let (is_any_waiting, verdict) = (intake.is_any_waiting, self.screen(intake, Occasion::Write, head_start)?);
         // This write's verdict is already on record, so trouble with another entry must not lose it.
-        if verdict.errors.is_empty()
+        if is_any_waiting && verdict.errors.is_empty()
             && let Err(error) = self.rescreen_waiting(RESCREENINGS_PER_WRITE)
         {
             tracing::warn!("could not screen a waiting entry again: {error}");
@@ -70,7 +72,8 @@ impl Gate {
         let detectors: Vec<&str> = counted.map(|member| member.name.as_str()).collect();
         for _ in 0..at_most {
             let Some(held) = self.review.state.claim_waiting(Timestamp::now(), &detectors)? else { break };
-            if !self.screen(held.entry, Occasion::Rescreening(&held.id), None)?.errors.is_empty() {
+            let occasion = Occasion::Rescreening(&held.id);
+            if !self.screen(self.take_in(held.entry, occasion)?, occasion, None)?.errors.is_empty() {
                 break;
             }
         }
@@ -78,30 +81,32 @@ impl Gate {
     }
 
     pub(super) fn take_in(&self, mut entry: Entry, occasion: Occasion) -> Result<Intake> {
-        let (state, keyring) = (&self.review.state, self.review.keyring()?);
-        let screening = self.screening(entry.scope.as_deref())?;
+        let (state, recall_digest) = (&self.review.state, recall::digest_of(entry.scope.as_deref(), &entry.text));
+        let glance = state.glance(&entry, &recall_digest, Timestamp::now())?;
+        let keyring = self.keyring_at(glance.newest_key)?;
+        let screening = self.screening_by_id(entry.scope.as_deref(), &glance.baseline)?;
         let keys = Keys::of(&entry, &screening, occasion);
         let retry = keys.retry.as_deref().filter(|_| !self.is_preview());
         let earlier = retry.map(|key| state.earlier_verdict(key)).transpose()?.flatten();
 
         let claims = keyring.verify(&entry);
-        let standing = self.standing_of(&entry, claims.as_ref().ok())?;
+        let standing = self.standing_of(&entry, claims.as_ref().ok(), glance.is_recalled.then_some(&recall_digest))?;
         let is_revoked = match &claims {
             Ok(claims) => claims.is_revoked(&state.revocations()?),
             Err(_) => false,
         };
-        let ruling = self.ruling(&entry, is_revoked)?;
+        let ruling = self.ruling(&entry, is_revoked, glance.is_vouched);
         let seal = claims.map_or_else(|status| status, |claims| claims.status(&screening.id, &entry.scope));
         entry.origin = standing.origin;
         let (entry, is_confirmed) = (Arc::new(entry), standing.is_confirmed);
-        Ok(Intake { entry, screening, seal, keys, earlier, ruling, keyring, is_confirmed })
+        Ok(Intake { entry, screening, seal, keys, earlier, ruling, keyring, is_confirmed, is_any_waiting: glance.is_any_waiting })
     }
 
-    fn screen(&self, entry: Entry, occasion: Occasion, head_start: Option<&mut HeadStart>) -> Result<Verdict> {
+    fn screen(&self, intake: Intake, occasion: Occasion, head_start: Option<&mut HeadStart>) -> Result<Verdict> {
+        let entry = &intake.entry;
         let _span =
             tracing::info_span!("check", id = entry.id, scope = entry.scope, origin = entry.origin.name())
                 .entered();
-        let intake = self.take_in(entry, occasion)?;
         if let Some(earlier) = intake.earlier {
             tracing::debug!("a retry");
             return Ok(earlier);

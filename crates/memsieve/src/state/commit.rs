@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use memsieve_plugin::Entry;
 
 use super::database::{Durability, Session, json, params};
-use super::{HeldStatus, State, StoredWrite, history, label, queue};
+use super::{HeldStatus, State, StoredWrite, label, queue};
 use crate::{Result, Verdict};
 
 const EARLIER: &str = "SELECT verdict FROM decisions WHERE retry_key = ?1";
@@ -53,7 +53,7 @@ impl State {
             end_retries_of_place(db, commit.entry)?;
             log(db, commit)?;
             if let Some(recent) = &commit.recent {
-                history::add_write(
+                self.add_write(
                     db,
                     label(commit.entry.scope.as_deref()),
                     recent,

@@ -1,7 +1,12 @@
 //! Each scope's latest queries and writes.
 
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use memsieve_plugin::{Query, RecentWrite};
 use ndarray::Array2;
+use quick_cache::sync::Cache;
 use serde::{Deserialize, Serialize};
 
 use super::database::{Durability, Session, packed, params};
@@ -60,14 +65,14 @@ impl State {
         })
     }
 
-    /// The scope's recent writes, oldest first.
-    pub fn recent_writes(&self, scope: Scope) -> Result<Vec<StoredWrite>> {
-        let sql = "SELECT body FROM recent_writes WHERE scope = ?1 ORDER BY seq";
-        self.read(sql, params![label(scope)], |mut row| row.unpacked())
+    /// The scope's latest writes, oldest first.
+    pub fn recent_writes(&self, scope: Scope, at_most: usize) -> Result<Vec<StoredWrite>> {
+        let sql = "SELECT body FROM recent_writes WHERE scope = ?1 ORDER BY seq DESC LIMIT ?2";
+        Ok(self.read(sql, params![label(scope), at_most], |mut row| row.unpacked())?.into_iter().rev().collect())
     }
-}
 
 pub(super) fn add_write(
+    &self,
     db: &mut dyn Session,
     scope: &str,
     write: &StoredWrite,
@@ -78,7 +83,26 @@ pub(super) fn add_write(
         "INSERT INTO recent_writes (scope, key, body) VALUES (?1, ?2, ?3)",
         params![scope, &write.key, packed(write)?],
     )?;
-    keep_latest(db, "recent_writes", scope, at_most)
+    if self.untrimmed.is_due(scope) { keep_latest(db, "recent_writes", scope, at_most) } else { Ok(()) }
+}
+}
+
+/// How many writes each busy scope has had since its history was cut to size. Cutting walks all of the
+/// history, so it is done for several writes at once. Nobody reads the surplus.
+pub(super) struct Untrimmed(Cache<String, Arc<AtomicUsize>>);
+
+impl Default for Untrimmed {
+    fn default() -> Self {
+        Self(Cache::new(256))
+    }
+}
+
+impl Untrimmed {
+    fn is_due(&self, scope: &str) -> bool {
+        const WRITES_PER_TRIM: usize = 16;
+        let Ok(count) = self.0.get_or_insert_with(scope, || Ok::<_, Infallible>(Arc::default()));
+        count.fetch_add(1, Ordering::Relaxed).is_multiple_of(WRITES_PER_TRIM)
+    }
 }
 
 fn keep_latest(db: &mut dyn Session, table: &str, scope: &str, count: usize) -> Result<()> {

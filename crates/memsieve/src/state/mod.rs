@@ -6,6 +6,7 @@
 mod commit;
 mod database;
 mod decisions;
+mod glance;
 mod held;
 mod history;
 mod queue;
@@ -34,6 +35,7 @@ pub(crate) struct State {
     database: Box<dyn Database>,
     /// The second before which this process last found nothing left to forget.
     swept_to: AtomicI64,
+    untrimmed: history::Untrimmed,
 }
 
 pub(crate) struct StoredBaseline {
@@ -78,7 +80,7 @@ impl State {
 
     /// Brings the database to the newest format, and gives a new one its first key.
     fn prepared(database: Box<dyn Database>, missing: Missing) -> Result<Self> {
-        let state = Self { database, swept_to: AtomicI64::new(i64::MIN) };
+        let state = Self { database, swept_to: AtomicI64::new(i64::MIN), untrimmed: Default::default() };
         let (name, migrations) = (state.database.name(), state.database.migrations());
         state.write(Durability::Synced, |db| {
             let (found, known) = (db.format()?, migrations.len());

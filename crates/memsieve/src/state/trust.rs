@@ -133,6 +133,6 @@ pub(super) fn vouch(db: &mut dyn Session, entry: &Entry, at: Timestamp) -> Resul
     )
 }
 
-fn vouch_digest(entry: &Entry) -> String {
+pub(super) fn vouch_digest(entry: &Entry) -> String {
     digest::of_value(&(&entry.scope, &entry.text))
 }

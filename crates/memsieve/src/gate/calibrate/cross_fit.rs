@@ -159,7 +159,6 @@ impl Run<'_> {
             &self.seeds,
             &self.vouched,
             at,
-            self.gate.policy.history.recent_writes,
         ))
     }
 

@@ -57,7 +57,7 @@ impl Gate {
         let entries = self.usable_entries(&reference.memories, scope)?;
         let seeds = Seeds {
             queries: self.seed_queries(&reference.queries, scope)?.into(),
-            history_length: self.policy.history.queries,
+            limits: self.policy.history,
         };
         let mut retrievals = self.usable_retrievals(&reference.retrievals, scope)?;
         if reference.retrievals.is_empty() {

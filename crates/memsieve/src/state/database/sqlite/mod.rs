@@ -22,6 +22,7 @@ pub(crate) struct Sqlite {
     connection: Mutex<Connection>,
     /// What the connection is set to. Changed only under its lock.
     is_synced: AtomicBool,
+    is_lasting: bool,
     name: String,
 }
 
@@ -29,7 +30,11 @@ struct Open<'a>(&'a Sqlite, &'a Connection);
 
 impl Sqlite {
     pub fn in_memory() -> Result<Self> {
-        Self::prepare(Connection::open_in_memory(), "memory".to_owned())
+        // Each commit would walk all of its pages, and none has anything to save. So it stays in one
+        // transaction, in which each write is a savepoint. That copies whole pages, so they are small.
+        let connection = Connection::open_in_memory()
+            .and_then(|db| db.execute_batch("PRAGMA page_size = 1024; PRAGMA secure_delete = ON; BEGIN").map(|()| db));
+        Self::new(connection, "memory".to_owned(), false)
     }
 
     pub fn exists_in(folder: &Path) -> bool {
@@ -42,13 +47,14 @@ impl Sqlite {
         let path = std::path::absolute(folder.join(FILE)).map_err(Error::state)?;
         create_private(folder, &path)
             .map_err(|error| Error::state(format!("`{}`: {error}", folder.display())))?;
-        Self::prepare(Connection::open(&path), format!("`{}`", folder.join(FILE).display()))
+        Self::new(Connection::open(&path).and_then(configure), format!("`{}`", folder.join(FILE).display()), true)
     }
 
-    fn prepare(connection: Sql<Connection>, name: String) -> Result<Self> {
+    fn new(connection: Sql<Connection>, name: String, is_lasting: bool) -> Result<Self> {
         let connection =
-            connection.and_then(configure).map_err(|error| explained(&name, &error))?;
-        Ok(Self { connection: Mutex::new(connection), is_synced: AtomicBool::new(true), name })
+            connection.map_err(|error| explained(&name, &error))?;
+        connection.set_prepared_statement_cache_capacity(64);
+        Ok(Self { connection: Mutex::new(connection), is_synced: AtomicBool::new(true), is_lasting, name })
     }
 
     fn checked<T>(&self, result: Sql<T>) -> Result<T> {
@@ -68,13 +74,12 @@ fn explained(name: &str, error: &rusqlite::Error) -> Error {
 }
 
 /// Undoes a transaction that ends in an error or a panic. The library's own would parse its SQL each time.
-struct RollBack<'a>(&'a Connection);
+struct Undo<'a>(&'a Connection, &'static str);
 
-impl Drop for RollBack<'_> {
+impl Drop for Undo<'_> {
     fn drop(&mut self) {
-        if !self.0.is_autocommit() {
-            _ = self.0.execute_batch("ROLLBACK");
-        }
+        // After some errors, such as a full disk, SQLite has done it already.
+        _ = self.0.execute_batch(self.1);
     }
 }
 
@@ -84,7 +89,7 @@ impl Database for Sqlite {
     }
 
     fn is_lasting(&self) -> bool {
-        self.connection.lock().path().is_some_and(|path| !path.is_empty())
+        self.is_lasting
     }
 
     fn migrations(&self) -> &'static [&'static str] {
@@ -101,19 +106,24 @@ impl Database for Sqlite {
         work: &mut dyn FnMut(&mut dyn Session) -> Result<()>,
     ) -> Result<()> {
         let (db, is_synced) = (self.connection.lock(), durability == Durability::Synced);
-        if self.is_synced.load(Ordering::Relaxed) != is_synced {
+        if self.is_lasting && self.is_synced.load(Ordering::Relaxed) != is_synced {
             self.checked(db.pragma_update(None, "synchronous", if is_synced { "FULL" } else { "NORMAL" }))?;
             self.is_synced.store(is_synced, Ordering::Relaxed);
         }
-        let (_unless_committed, session) = (RollBack(&db), &mut Open(self, &db));
-        session.run("BEGIN IMMEDIATE", &[])?;
+        let [begin, commit, undo] = match self.is_lasting {
+            true => ["BEGIN IMMEDIATE", "COMMIT", "ROLLBACK"],
+            false => ["SAVEPOINT one", "RELEASE one", "ROLLBACK TO one; RELEASE one"],
+        };
+        let session = &mut Open(self, &db);
+        session.run(begin, &[])?;
+        let undo = Undo(&db, undo);
         work(session)?;
-        session.run("COMMIT", &[])
+        session.run(commit, &[]).map(|()| std::mem::forget(undo))
     }
 
     /// Deleted rows are zeroed, but the log has their earlier pages.
     fn scrub(&self) -> Result<()> {
-        self.read("PRAGMA wal_checkpoint(TRUNCATE)", &[]).map(drop)
+        if self.is_lasting { self.read("PRAGMA wal_checkpoint(TRUNCATE)", &[]).map(drop) } else { Ok(()) }
     }
 }
 
@@ -168,7 +178,6 @@ fn create_private(folder: &Path, database: &Path) -> std::io::Result<()> {
 
 fn configure(db: Connection) -> Sql<Connection> {
     db.busy_timeout(BUSY_TIMEOUT)?;
-    db.set_prepared_statement_cache_capacity(64);
     // Switching to WAL does not wait for another process that is doing the same.
     let start = Instant::now();
     while let Err(error) = db.pragma_update(None, "journal_mode", "WAL") {
