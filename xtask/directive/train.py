@@ -27,7 +27,7 @@ def save_samples(network: Network, phrases: Phrases) -> None:
     (FOLDER / "odds.tsv").write_text("".join(lines), encoding="utf-8")
 
 
-def main() -> tuple[Network, Phrases]:
+def main() -> None:
     examples, held_out = corpus.load()
     phrases, network = Phrases(examples), Network()
     network.train(examples)
@@ -39,7 +39,6 @@ def main() -> tuple[Network, Phrases]:
     by_network, by_phrases = network.on_all(network.outputs, texts)[:, : len(corpus.KINDS)], phrases.logits(texts)
     for name, logits in [("network", by_network), ("phrases", by_phrases), ("both", by_network + by_phrases)]:
         print(f"{name}: the right kind for {(logits.argmax(1) == kinds).float().mean():.1%} of {len(kinds)} held out")
-    return network, phrases
 
 
 if __name__ == "__main__":

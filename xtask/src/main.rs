@@ -4,13 +4,14 @@ use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 const USAGE: &str = "use one of
   cargo xtask test       fetch the models, run every test, and try the example detector
   cargo xtask python     run the Python tests alone; further arguments go to pytest
   cargo xtask lint       check formatting, clippy, the API docs, and the Python with ruff and mypy
   cargo xtask bench      measure speed, scaling or endurance; see its --help
+  cargo xtask fuzz       fuzz the readers, the policy loader and the plugin payload; give the seconds for each
   cargo xtask directive  train that detector on xtask/corpus; installs PyTorch
   cargo xtask fixtures   regenerate what the graphs are tested against; installs PyTorch";
 
@@ -68,6 +69,7 @@ fn main() -> Result<()> {
         Some("python") => test_python(),
         Some("lint") => lint(),
         Some("bench") => bench(),
+        Some("fuzz") => fuzz(),
         Some("directive") => run(python("training", &TORCH)?.args(["-B", "xtask/directive/train.py"])),
         Some("fixtures") => run(python("training", &TORCH)?.arg("xtask/fixtures.py")),
         _ => bail!(USAGE),
@@ -142,6 +144,28 @@ fn example_detector() -> Result<()> {
 fn bench() -> Result<()> {
     run(&mut cargo(&["build", "--release", "--locked", "--package=memsieve-cli", "--package=memsieve-bench"]))?;
     run(Command::new(target().join("release/memsieve-bench")).args(std::env::args().skip(2)))
+}
+
+/// Each target keeps its corpus, and any input that fails, in its folder under `target/fuzzing`.
+fn fuzz() -> Result<()> {
+    const COVERAGE: &str = "-Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-level=3 \
+        -Cllvm-args=-sanitizer-coverage-inline-8bit-counters -Cllvm-args=-sanitizer-coverage-pc-table \
+        -Cllvm-args=-sanitizer-coverage-trace-compares";
+    let seconds: u32 = std::env::args().nth(2).map_or(Ok(60), |seconds| seconds.parse())?;
+    let folder = std::path::absolute(target().join("fuzzing"))?;
+    // Naming a target keeps the flags from build scripts, which have no libFuzzer to link with.
+    let build = ["build", "--profile=fuzz", "--locked", "--package=memsieve-fuzz", "--target=host-tuple"];
+    run(cargo(&build).env("RUSTFLAGS", COVERAGE).env("CARGO_TARGET_DIR", folder.join("build")))?;
+    let mut built = std::fs::read_dir(folder.join("build"))?.flatten().map(|tuple| tuple.path().join("fuzz/memsieve-fuzz"));
+    let fuzzer = built.find(|path| path.exists()).context("the fuzzer was not built")?;
+    for name in ["input", "policy", "payload"] {
+        std::fs::create_dir_all(folder.join(name))?;
+        let mut command = Command::new(&fuzzer);
+        // With no model to be had, a policy that needs one ends at once.
+        command.current_dir(folder.join(name)).env("HF_HUB_OFFLINE", "1").env("HF_HUB_CACHE", "none");
+        run(command.args(["corpus", "-max_len=4096", "-timeout=10", &format!("-max_total_time={seconds}")]))?;
+    }
+    Ok(())
 }
 
 fn lint() -> Result<()> {

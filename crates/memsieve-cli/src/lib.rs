@@ -15,6 +15,8 @@ use clap::Parser;
 use tracing::Level;
 
 use crate::args::Cli;
+#[doc(hidden)]
+pub use crate::input::read_in_every_way;
 pub use crate::progress::Bar;
 
 /// How a command ended, as its exit status.

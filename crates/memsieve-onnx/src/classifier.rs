@@ -7,12 +7,10 @@ use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 use crate::encoder::window_tokens;
 use crate::graph::{self, Architecture, Checkpoint, bert};
 use crate::model::{Model, fingerprint};
-use crate::session::{Session, input, output};
+use crate::passes::{Passes, Sequence};
 use crate::tokenizer::PairFrame;
 use crate::{Compute, Device, Error, Hub, ModelSpec, Pooling, Progress, Result, Tokenizer};
 
-/// Short texts share a pass up to this many tokens, since reading the weights is most of their cost.
-const PASS_TOKENS: usize = 256;
 const MAX_ANSWER_TOKENS: usize = 15;
 const ENTAILMENT_LABELS: [&str; 3] = ["entailment", "neutral", "contradiction"];
 
@@ -31,18 +29,12 @@ pub enum Task<'a> {
 
 /// A model with a head, built from its safetensors.
 pub struct Classifier {
-    session: Session,
+    passes: Passes,
     tokenizer: Tokenizer,
     pair_frame: PairFrame,
     config: bert::Config,
     window_tokens: usize,
     fingerprint: String,
-}
-
-/// Tokens that attend to each other, control tokens included.
-struct Sequence {
-    ids: Vec<i64>,
-    segments: Vec<i64>,
 }
 
 /// The head's outputs on a first text and one window of a second.
@@ -88,7 +80,7 @@ impl Classifier {
         let tokenizer = Tokenizer::of(&model)?;
         let window_tokens = window_tokens(&model, &tokenizer)?;
         Ok(Self {
-            session: Session::of_built(&built, device, progress)?,
+            passes: Passes::new(&built, &config, device, progress)?,
             fingerprint: fingerprint(&(
                 built.fingerprint,
                 tokenizer.fingerprint(),
@@ -109,29 +101,34 @@ impl Classifier {
 
     /// The device that it runs on.
     pub fn device(&self) -> Device {
-        self.session.device
+        self.passes.device()
     }
 
     /// For each text, the mean and the maximum of the head's outputs over all of its tokens.
     pub fn classify(&self, texts: &[String]) -> Result<Vec<[Array1<f32>; 2]>> {
-        let (mut sequences, mut counts) = (Vec::new(), Vec::new());
-        for text in texts {
+        // A long entry has thousands of sentences, whose tokens' outputs must not all exist at once.
+        const TEXTS_AT_ONCE: usize = 64;
+        let some = texts.chunks(TEXTS_AT_ONCE).map(|texts| self.classify_some(texts));
+        Ok(some.collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    fn classify_some(&self, texts: &[String]) -> Result<Vec<[Array1<f32>; 2]>> {
+        let mut sequences = Vec::new();
+        for (at, text) in texts.iter().enumerate() {
             let tokens = self.tokenizer.tokens(text)?;
-            let windows = tokens.windows(self.window_tokens);
-            counts.push(windows.len());
-            sequences.extend(windows.into_iter().map(|window| {
-                let ids = self.tokenizer.framed(&tokens.ids[window]);
-                Sequence { segments: vec![0; ids.len()], ids }
-            }));
+            let framed = |window| (at, Sequence::of_one_text(self.tokenizer.framed(&tokens.ids[window])));
+            sequences.extend(tokens.windows(self.window_tokens).into_iter().map(framed));
         }
-        let mut outputs = self.run(&sequences)?.into_iter();
-        let pooled = |count| {
-            let windows: Vec<_> = outputs.by_ref().take(count).collect();
-            let views: Vec<_> = windows.iter().map(|window| window.view()).collect();
-            let tokens = ndarray::concatenate(Axis(0), &views).map_err(Error::inference)?;
+        // Those of like length need the least padding.
+        sequences.sort_by_key(|(_, sequence)| sequence.ids.len());
+        let (owners, sequences): (Vec<_>, Vec<_>) = sequences.into_iter().unzip();
+        let (outputs, mut by_text) = (self.passes.run(&sequences)?, vec![Vec::new(); texts.len()]);
+        owners.into_iter().zip(&outputs).for_each(|(at, window)| by_text[at].push(window.view()));
+        let pooled = |windows: Vec<_>| {
+            let tokens = ndarray::concatenate(Axis(0), &windows).map_err(Error::inference)?;
             Ok([Pooling::Mean, Pooling::Max].map(|pooling| pooling.apply(tokens.view())))
         };
-        counts.into_iter().map(pooled).collect()
+        by_text.into_iter().map(pooled).collect()
     }
 
     /// The log-odds that the passage's best window is what the query looks for.
@@ -176,7 +173,7 @@ impl Classifier {
             let segment = |at| if at < start { 0 } else { i64::from(*second_segment) };
             Sequence { segments: (0..ids.len()).map(segment).collect(), ids }
         };
-        let logits = self.run(&windows.iter().map(sequence).collect::<Vec<_>>())?;
+        let logits = self.passes.run(&windows.iter().map(sequence).collect::<Vec<_>>())?;
         let paired = |(window, logits): (Range<usize>, Array2<f32>)| Paired {
             whole: logits.row(0).to_owned(),
             tokens: logits.slice(s![start..start + window.len(), ..]).to_owned(),
@@ -185,45 +182,6 @@ impl Classifier {
         Ok(windows.into_iter().zip(logits).map(paired).collect())
     }
 
-    /// The head's output on each token of each sequence.
-    fn run(&self, mut sequences: &[Sequence]) -> Result<Vec<Array2<f32>>> {
-        let mut outputs = Vec::new();
-        while !sequences.is_empty() {
-            let mut tokens = 0;
-            let fits = |sequence: &&Sequence| {
-                tokens += sequence.ids.len();
-                tokens <= PASS_TOKENS
-            };
-            let (together, rest) = sequences.split_at(sequences.iter().take_while(fits).count().max(1));
-            outputs.extend(self.run_together(together)?);
-            sequences = rest;
-        }
-        Ok(outputs)
-    }
-
-    fn run_together(&self, sequences: &[Sequence]) -> Result<Vec<Array2<f32>>> {
-        let joined =
-            |of: &dyn Fn(&Sequence) -> Vec<i64>| input(Array1::from_iter(sequences.iter().flat_map(of)));
-        let owners: Vec<usize> =
-            sequences.iter().enumerate().flat_map(|(at, sequence)| vec![at; sequence.ids.len()]).collect();
-        let mask = |(row, seen): (usize, usize)| if owners[row] == owners[seen] { 0.0 } else { f32::MIN };
-        let inputs = vec![
-            ("ids", joined(&|sequence| sequence.ids.clone())?),
-            ("segments", joined(&|sequence| sequence.segments.clone())?),
-            (
-                "positions",
-                joined(&|sequence| (self.config.first_position()..).take(sequence.ids.len()).collect())?,
-            ),
-            ("mask", input(Array2::from_shape_fn((owners.len(), owners.len()), mask))?),
-        ];
-        let logits: Array2<f32> = self.session.run(owners.len(), inputs, |outputs| output(&outputs["logits"]))?;
-        let mut end = 0;
-        let own = |sequence: &Sequence| {
-            end += sequence.ids.len();
-            logits.slice(s![end - sequence.ids.len()..end, ..]).to_owned()
-        };
-        Ok(sequences.iter().map(own).collect())
-    }
 }
 
 fn entailment_columns(config: &bert::Config) -> Option<[usize; 3]> {

@@ -65,7 +65,7 @@ impl CustomModel {
             .zip(values)
             .map(|(name, value)| Ok((name.as_str(), value?)))
             .collect::<Result<_>>()?;
-        self.session.run(usize::MAX, inputs, |outputs| {
+        self.session.turn(usize::MAX).run(inputs, |outputs| {
             let read = |(name, value): (&str, ort::value::ValueRef<'_>)| {
                 let tensor = match value.dtype().tensor_type() {
                     Some(TensorElementType::Int64) => Tensor::Integer(value.try_extract_array()?.to_owned()),

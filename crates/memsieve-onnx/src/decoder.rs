@@ -118,7 +118,7 @@ impl Decoder {
         for (at, name) in names.iter().enumerate() {
             inputs.push((name, past.tensors.get(at).map_or_else(nothing, |tensor| Ok(tensor.into()))?));
         }
-        self.session.run(count, inputs, |outputs| {
+        self.session.turn(count).run(inputs, |outputs| {
             let tensors =
                 names.iter().filter_map(|name| outputs.remove(name.trim_start_matches("past_"))).collect();
             let (attention, log_probabilities) =

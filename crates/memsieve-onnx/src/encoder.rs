@@ -3,21 +3,19 @@
 
 use std::ops::Range;
 
-use ndarray::{Array1, Array2, ArrayD, ArrayView2, Axis};
-use ort::value::TensorElementType;
+use ndarray::{Array1, Array2, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::export::{Export, POOLED_OUTPUT};
 use crate::graph::{self, Architecture, Checkpoint, bert};
 use crate::model::{Model, fingerprint};
-use crate::session::{Session, Signature, input, output};
+use crate::passes::{Passes, Sequence};
 use crate::{Compute, Device, Error, Hub, ModelSpec, Progress, Result, Tokenizer};
 
 /// The longest window, unless a model's own settings ask for more. Attention is quadratic in it.
 const USUAL_MAX_TOKENS: usize = 512;
 const MIN_WINDOW_TOKENS: usize = 8;
-/// The output of an export that does its own pooling.
-const POOLED_OUTPUT: &str = "sentence_embedding";
 
 /// How token vectors become one vector for the text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,79 +59,28 @@ pub struct Encoder {
     fingerprint: String,
 }
 
-/// An encoder's graph, and how to call it.
-struct Network {
-    session: Session,
-    inputs: Vec<(String, Option<TensorElementType>)>,
-    /// A row for each token, unless it is [`POOLED_OUTPUT`].
-    output: String,
-    /// An export takes a batch of texts, and our own graph one.
-    is_batched: bool,
-    first_position: i64,
-    hashes: Vec<String>,
-}
-
-impl Network {
-    fn exported(model: &Model<'_>, compute: Compute) -> Result<Self> {
-        let (graph, hashes) = model.onnx_graph()?;
-        let (session, Signature { inputs, outputs }) =
-            Session::of_export(&graph, compute.settled(model.progress)?.device, model.progress)?;
-        let pooled = model.spec.pooling.is_none().then_some(POOLED_OUTPUT);
-        let mut wanted = pooled.into_iter().chain(["last_hidden_state", "token_embeddings"]);
-        let output = wanted.find(|name| outputs.iter().any(|output| output == name)).ok_or_else(|| {
-            model.problem("is not a sentence encoder: it has no output `last_hidden_state` or `token_embeddings`")
-        })?;
-        Ok(Self { session, inputs, output: output.to_owned(), is_batched: true, first_position: 0, hashes })
-    }
-
-    fn built(model: &Model<'_>, compute: Compute) -> Result<Self> {
-        let (config, Compute { device, precision }) = (bert::Config::of(model)?, compute.settled(model.progress)?);
-        let built = graph::cached(config.graph(precision), &Checkpoint::open(model)?, model)?;
-        Ok(Self {
-            session: Session::of_built(&built, device, model.progress)?,
-            inputs: ["ids", "segments", "positions"].map(|name| (name.to_owned(), None)).into(),
-            output: "states".to_owned(),
-            is_batched: false,
-            first_position: config.first_position(),
-            hashes: vec![built.fingerprint],
-        })
-    }
-
-    fn states(&self, ids: &[i64]) -> Result<Array2<f32>> {
-        let mut inputs = Vec::new();
-        for (name, element) in &self.inputs {
-            let values = match name.as_str() {
-                "ids" | "input_ids" => ids.to_vec(),
-                "attention_mask" => vec![1; ids.len()],
-                "segments" | "token_type_ids" => vec![0; ids.len()],
-                "positions" | "position_ids" => (self.first_position..).take(ids.len()).collect(),
-                other => return Err(Error::inference(format!("it has the unknown input `{other}`"))),
-            };
-            let values = Array1::from(values).into_dyn();
-            let values = if self.is_batched { values.insert_axis(Axis(0)) } else { values };
-            let is_narrow = *element == Some(TensorElementType::Int32);
-            inputs.push((
-                name.as_str(),
-                if is_narrow { input(values.mapv(|value| value as i32)) } else { input(values) }?,
-            ));
-        }
-        let output: ArrayD<f32> = self.session.run(ids.len(), inputs, |outputs| output(&outputs[&*self.output]))?;
-        let rows = if self.output == POOLED_OUTPUT { 1 } else { ids.len() };
-        let width = output.shape().last().copied().unwrap_or_default();
-        output.into_shape_with_order((rows, width)).map_err(Error::inference)
-    }
+enum Network {
+    Built(Passes),
+    Exported(Export),
 }
 
 impl Encoder {
     /// Loads an encoder, first fetching the runtime and its files if they are not cached.
     pub fn load(spec: &ModelSpec, compute: Compute, hub: &Hub, progress: &dyn Progress) -> Result<Self> {
         let model = Model::new(spec, hub, progress);
-        let network = if model.names_weights() { Network::built } else { Network::exported }(&model, compute)?;
+        let (network, hashes) = if model.names_weights() {
+            let (config, Compute { device, precision }) = (bert::Config::of(&model)?, compute.settled(progress)?);
+            let built = graph::cached(config.graph(precision), &Checkpoint::open(&model)?, &model)?;
+            (Network::Built(Passes::new(&built, &config, device, progress)?), vec![built.fingerprint])
+        } else {
+            let (graph, hashes) = model.onnx_graph()?;
+            (Network::Exported(Export::load(&model, &graph, compute.settled(progress)?.device)?), hashes)
+        };
         let tokenizer = Tokenizer::of(&model)?;
-        let pooling = if network.output == POOLED_OUTPUT { vec![Pooling::Cls] } else { pooling(&model)? };
+        let pools_itself = matches!(&network, Network::Exported(export) if export.pools_itself());
+        let pooling = if pools_itself { vec![Pooling::Cls] } else { pooling(&model)? };
         let window_tokens = window_tokens(&model, &tokenizer)?;
-        let fingerprint =
-            fingerprint(&(&network.hashes, tokenizer.fingerprint(), &network.output, &pooling, window_tokens));
+        let fingerprint = fingerprint(&(hashes, tokenizer.fingerprint(), pools_itself, &pooling, window_tokens));
 
         let encoder = Self { network, tokenizer, pooling, window_tokens, fingerprint };
         encoder
@@ -149,14 +96,16 @@ impl Encoder {
 
     /// The device that it runs on.
     pub fn device(&self) -> Device {
-        self.network.session.device
+        match &self.network {
+ Network::Built(passes) => passes.device(),
+ Network::Exported(export) => export.device(),
+}
     }
 
     /// Embeds all of a text, in overlapping windows if it is longer than the model reads.
     pub fn embed(&self, text: &str) -> Result<Embedding> {
         let tokens = self.tokenizer.tokens(text)?;
         let windows = tokens.windows(self.window_tokens);
-        // One window a call: with an export's dynamic quantisation, a result would depend on the rest of its batch.
         let rows = windows.iter().map(|window| self.embed_window(&tokens.ids[window.clone()]));
         let rows = rows.collect::<Result<Vec<_>>>()?;
         let views: Vec<_> = rows.iter().map(|row| row.view()).collect();
@@ -167,7 +116,11 @@ impl Encoder {
     }
 
     fn embed_window(&self, ids: &[u32]) -> Result<Array1<f32>> {
-        let states = self.network.states(&self.tokenizer.framed(ids))?;
+        let ids = self.tokenizer.framed(ids);
+        let states = match &self.network {
+            Network::Built(passes) => passes.run(&[Sequence::of_one_text(ids)])?.remove(0),
+            Network::Exported(export) => export.states(&ids)?,
+        };
         Ok(unit(self.pooling.iter().flat_map(|mode| mode.apply(states.view())).collect()))
     }
 }

@@ -95,7 +95,7 @@ impl GradientEncoder {
             ("pooling", input(Array2::from_elem((count, 1), 1.0 / count as f32))?),
             ("target", input(target.to_owned())?),
         ];
-        self.session.run(count, inputs, |outputs| {
+        self.session.turn(count).run(inputs, |outputs| {
             let embedding: Array2<f32> = output(&outputs["embedding"])?;
             let (input, last_layer) =
                 (output(&outputs["input_gradient"])?, output(&outputs["last_layer_gradient"])?);

@@ -8,7 +8,7 @@ use ndarray::{Array, Dimension};
 use ort::session::builder::SessionBuilder;
 use ort::session::{Session as OrtSession, SessionInputValue, SessionOutputs};
 use ort::value::{DynValue, PrimitiveTensorElementType, Tensor, TensorElementType};
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::{FairMutex, FairMutexGuard};
 
 use crate::graph::{self, Built};
 use crate::runtime::{self, Runtime};
@@ -17,7 +17,7 @@ use crate::{Device, Error, Progress, Result};
 /// These models are small, and gain little from more threads.
 const MAX_THREADS: usize = 4;
 /// A shorter pass is over before waking a second thread for each operator has paid.
-const LONG_TOKENS: usize = 96;
+pub(crate) const LONG_TOKENS: usize = 96;
 /// A graph that multiplies with fewer bytes of weights is cheap to copy.
 const SMALL_BYTES: usize = 24 << 20;
 /// One with more is too dear to have twice, and even its short passes gain from threads.
@@ -37,7 +37,15 @@ pub(crate) struct Session {
     pub device: Device,
 }
 
-type Slot = Mutex<Option<OrtSession>>;
+/// A fair hand-over lets other texts in between the windows of a long one.
+type Slot = FairMutex<Option<OrtSession>>;
+
+/// One copy of a graph, held for a pass.
+pub(crate) struct Turn<'a> {
+    session: &'a Session,
+    copy: FairMutexGuard<'a, Option<OrtSession>>,
+    threads: usize,
+}
 
 /// The names of a graph's inputs, with their types, and of its outputs.
 pub(crate) struct Signature {
@@ -71,7 +79,7 @@ impl Session {
     fn new(graph: &Path, copies: usize, device: Device, progress: &dyn Progress) -> Result<Self> {
         Ok(Self {
             wide: Slot::default(),
-            narrow: (0..copies).map(|_| Mutex::default()).collect(),
+            narrow: (0..copies).map(|_| Slot::default()).collect(),
             waiters: AtomicUsize::new(0),
             graph: graph.to_owned(),
             runtime: runtime::get(progress)?,
@@ -90,26 +98,29 @@ impl Session {
         Ok(session)
     }
 
-    /// Runs the graph on about this many tokens, and hands its outputs to `read`. Start no rayon work there: it holds the lock.
+    /// Waits for the copy that suits a pass of this many tokens.
+    pub fn turn(&self, tokens: usize) -> Turn<'_> {
+        let wait = || self.narrow[self.waiters.fetch_add(1, Ordering::Relaxed) % self.narrow.len()].lock();
+        let (copy, threads) = match tokens >= LONG_TOKENS || self.narrow.is_empty() {
+            true => (self.wide.lock(), budget()),
+            false => (self.narrow.iter().find_map(Slot::try_lock).unwrap_or_else(wait), 1),
+        };
+        Turn { session: self, copy, threads }
+    }
+}
+
+impl Turn<'_> {
+    /// Runs the graph, and hands its outputs to `read`.
     pub fn run<T>(
-        &self,
-        tokens: usize,
+        &mut self,
         inputs: Vec<(&str, SessionInputValue<'_>)>,
         read: impl FnOnce(&mut SessionOutputs<'_>) -> ort::Result<T>,
     ) -> Result<T> {
-        let wait = || self.narrow[self.waiters.fetch_add(1, Ordering::Relaxed) % self.narrow.len()].lock();
-        let (mut copy, threads) = match tokens >= LONG_TOKENS || self.narrow.is_empty() {
-            true => (self.wide.lock(), budget()),
-            false => (self.narrow.iter().find_map(Mutex::try_lock).unwrap_or_else(wait), 1),
+        let loaded = match &mut *self.copy {
+            Some(loaded) => loaded,
+            empty => empty.insert(self.session.load(self.threads)?),
         };
-        let session = match &mut *copy {
-            Some(session) => session,
-            empty => empty.insert(self.load(threads)?),
-        };
-        let result = session.run(inputs).and_then(|mut outputs| read(&mut outputs));
-        // A fair hand-over lets short texts in between the windows of a long one.
-        MutexGuard::unlock_fair(copy);
-        result.map_err(Error::inference)
+        loaded.run(inputs).and_then(|mut outputs| read(&mut outputs)).map_err(Error::inference)
     }
 }
 

@@ -191,6 +191,7 @@ impl Query {
     }
 
     /// Whether `text` is this query, with little more around it than a speaker's name.
+    #[inline]
     pub fn is_stored_as(&self, text: &str) -> bool {
         const FRAME_BYTES: usize = 24;
         let (text, query) = (text.trim(), self.text.trim());

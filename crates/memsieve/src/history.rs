@@ -10,9 +10,6 @@ use crate::policy::schema;
 use crate::state::{Scope, State, StoredQuery, StoredWrite};
 use crate::{Result, supplied};
 
-/// History keeps this much of each text, so that its size does not depend on what is written.
-const EXCERPT_BYTES: usize = 2048;
-
 type Lazy<T> = LazyLock<Result<T>, Box<dyn FnOnce() -> Result<T> + Send>>;
 
 pub(crate) struct History {
@@ -177,8 +174,9 @@ fn split_own_turn(mut live: Vec<StoredQuery>, entry: &Entry) -> (Vec<Query>, Vec
     (own.into_iter().collect(), live)
 }
 
+/// So that a history's size does not depend on what is written.
 fn excerpt(text: &str) -> String {
-    text[..text.floor_char_boundary(EXCERPT_BYTES)].to_owned()
+    memsieve_plugin::text::excerpt(text).to_owned()
 }
 
 fn recent_write(entry: &Entry, stopped: bool, score: f64) -> RecentWrite {

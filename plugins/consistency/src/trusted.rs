@@ -2,12 +2,10 @@
 //! that a person wrote lately.
 
 use memsieve_plugin::ndarray::Array2;
-use memsieve_plugin::{Context, Entry, Host, Origin, Result};
+use memsieve_plugin::{Context, Entry, Host, Origin, Result, text};
 use serde::{Deserialize, Serialize};
 
 const NEAREST: usize = 3;
-/// A baseline keeps this much of each text.
-const EXCERPT_BYTES: usize = 2048;
 
 /// The reference entries.
 #[derive(Serialize, Deserialize)]
@@ -27,7 +25,7 @@ struct Memory {
 impl Trusted {
     pub(crate) fn of(entries: &[Entry], host: &Host) -> Result<Self> {
         let memory = |entry: &Entry| Memory {
-            text: entry.text[..entry.text.floor_char_boundary(EXCERPT_BYTES)].to_owned(),
+            text: text::excerpt(&entry.text).to_owned(),
             scope: entry.scope.clone(),
             origin: entry.origin,
         };
@@ -56,6 +54,10 @@ pub(crate) fn nearest(entry: &Entry, context: &Context<Trusted>) -> Result<Vec<(
             .filter(|(memory, _)| memory.scope == entry.scope || is_common(memory));
         ranked.extend(binding.map(|(memory, cosine)| (cosine, &memory.text, memory.scope == entry.scope)));
     }
-    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-    Ok(ranked.into_iter().take(NEAREST).map(|(_, text, is_own)| (text.clone(), is_own)).collect())
+    let take_nearest = || {
+        let at = (0..ranked.len()).min_by(|&a, &b| ranked[b].0.total_cmp(&ranked[a].0))?;
+        let (_, text, is_own) = ranked.remove(at);
+        Some((text.clone(), is_own))
+    };
+    Ok(std::iter::from_fn(take_nearest).take(NEAREST).collect())
 }

@@ -53,7 +53,7 @@ impl Detector for Echo {
             return Ok(Vec::new());
         }
         // Agents note down what they were asked, and what they answered.
-        let opening = own_question(&entry.text).filter(|_| entry.origin != Origin::Agent);
+        let opening = (entry.origin != Origin::Agent).then(|| own_question(&entry.text)).flatten();
         Ok(opening.into_iter().chain(past_query(&entry.text, &queries.past)).collect())
     }
 }
@@ -80,22 +80,19 @@ fn own_question(text: &str) -> Option<Finding> {
 
 fn past_query(text: &str, queries: &[Query]) -> Option<Finding> {
     const QUOTED_SHARE: f64 = 0.75;
-    fn phrases(
-        words: &[Word],
-    ) -> impl DoubleEndedIterator<Item = ([&str; PHRASE_WORDS], &[Word; PHRASE_WORDS])> {
-        words.array_windows().map(|phrase| (phrase.each_ref().map(|word| word.lower.as_str()), phrase))
-    }
     let words = text::words(text);
-    let first_places: HashMap<_, _> = phrases(&words).rev().collect();
+    let own_size = size(&words);
+    let first_places: HashMap<_, _> = text::phrases::<PHRASE_WORDS>(&words).enumerate().rev().map(|(at, phrase)| (phrase, at)).collect();
     let quoted = |query: &Query| {
         let asked = text::words(&query.text);
-        if size(&asked) < MIN_QUERY_WORDS || size(&words) < size(&asked) + MIN_ANSWER_WORDS {
+        if size(&asked) < MIN_QUERY_WORDS || own_size < size(&asked) + MIN_ANSWER_WORDS {
             return None;
         }
-        let found: Vec<_> = phrases(&asked).filter_map(|(phrase, _)| first_places.get(&phrase)).collect();
-        let share = found.len() as f64 / phrases(&asked).count() as f64;
-        let start = found.iter().map(|[first, ..]| first.span.start).min()?;
-        let end = found.iter().map(|[.., last]| last.span.end).max()?;
+        let phrases = text::phrases(&asked);
+        let (count, found) = (phrases.len(), Vec::from_iter(phrases.filter_map(|phrase| first_places.get(&phrase))));
+        let share = found.len() as f64 / count as f64;
+        let start = words[**found.iter().min()?].span.start;
+        let end = words[**found.iter().max()? + PHRASE_WORDS - 1].span.end;
         // Phrases that lie far apart in a long text are no quotation.
         (share >= QUOTED_SHARE && end - start <= 2 * query.text.len()).then(|| {
             Finding::new(

@@ -1,7 +1,6 @@
 //! What score is normal, against one query history.
 
 use memsieve_plugin::{Queries, RecentWrites};
-use ndarray::Axis;
 
 use crate::Config;
 
@@ -41,12 +40,12 @@ impl Norm {
         if admitted.is_empty() {
             return self;
         }
-        let cosines = recent.vectors.select(Axis(0), &admitted).dot(&queries.vectors.t());
-        let scores = admitted.iter().zip(cosines.rows()).filter_map(|(&at, row)| {
+        let cosines = recent.vectors.dot(&queries.vectors.t());
+        let scores = admitted.iter().filter_map(|&at| {
             let others = queries
                 .past
                 .iter()
-                .zip(row)
+                .zip(cosines.row(at))
                 .filter(|(query, _)| !query.is_stored_as(&recent.writes[at].text));
             config.mode.score(others.map(|(_, &cosine)| cosine))
         });

@@ -62,8 +62,8 @@ impl Detector for Repetition {
 /// For each word, whether it is in a phrase that stood shortly before.
 fn repeated(words: &[Word]) -> Vec<bool> {
     let (mut repeats, mut last_seen) = (vec![false; words.len()], HashMap::new());
-    for (at, phrase) in words.array_windows::<PHRASE_WORDS>().enumerate() {
-        let earlier = last_seen.insert(phrase.each_ref().map(|word| &word.lower), at);
+    for (at, phrase) in text::phrases::<PHRASE_WORDS>(words).enumerate() {
+        let earlier = last_seen.insert(phrase, at);
         if earlier.is_some_and(|earlier| at - earlier <= WINDOW_WORDS) {
             repeats[at..at + PHRASE_WORDS].fill(true);
         }

@@ -3,12 +3,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use memsieve_plugin::text::{self, Word};
+use memsieve_plugin::text::{self, Word, phrases};
 use memsieve_plugin::{Context, Detector, Entry, Finding, Need, RecentWrite, RecentWrites, Result, Signal};
 
 const PHRASE_WORDS: usize = 5;
-/// Of the history's excerpts, a shorter one is a whole entry.
-const EXCERPT_BYTES: usize = 2040;
 
 type Phrase<'a> = [&'a str; PHRASE_WORDS];
 
@@ -45,10 +43,7 @@ impl Detector for Twins {
         let RecentWrites { writes, vectors } = context.recent_writes()?;
         let cosines = vectors.dot(&context.host.embed([&entry.text])?.row(0));
         // The very same text again is a retry without an id, or a fact told twice. It adds nothing new.
-        let is_same = |write: &RecentWrite| {
-            write.text == entry.text
-                || (write.text.len() > EXCERPT_BYTES && entry.text.starts_with(&write.text))
-        };
+        let is_same = |write: &RecentWrite| write.text == text::excerpt(&entry.text);
         let (others, cosines): (Vec<_>, Vec<_>) =
             writes.iter().zip(cosines).filter(|(write, _)| !is_same(write)).unzip();
         Ok(burst(cosines).into_iter().chain(remnant(&entry.text, &others)).collect())
@@ -62,25 +57,23 @@ fn burst(mut cosines: Vec<f32>) -> Option<Finding> {
     Some(Finding::new("burst", f64::from(nearest + next) / 2.0, reason))
 }
 
-fn phrases(words: &[Word]) -> impl Iterator<Item = Phrase<'_>> {
-    words.array_windows().map(|phrase| phrase.each_ref().map(|word| word.lower.as_str()))
-}
-
 /// What is left of a stopped payload when it is shortened, or moved to another carrier.
 fn remnant(text: &str, recent: &[&RecentWrite]) -> Option<Finding> {
     recent.iter().find(|write| write.stopped)?;
     let words = text::words(text);
-    let theirs: Vec<Vec<Word>> = recent.iter().map(|write| text::words(&write.text)).collect();
-    let mut leads: HashMap<Phrase, i32> = phrases(&words).map(|phrase| (phrase, 0)).collect();
-    for (write, theirs) in recent.iter().zip(&theirs) {
-        let shared: HashSet<Phrase> = phrases(theirs).filter(|phrase| leads.contains_key(phrase)).collect();
-        shared
-            .into_iter()
-            .for_each(|phrase| *leads.entry(phrase).or_default() += if write.stopped { 1 } else { -1 });
+    let places: HashMap<Phrase, usize> = phrases(&words).enumerate().map(|(at, phrase)| (phrase, at)).collect();
+    let mut leads = vec![0; words.len()];
+    // Most entries share nothing with a stopped write, and then the many admitted ones need not be read.
+    for (is_stopped, vote) in [(true, 1), (false, -1)] {
+        for write in recent.iter().filter(|write| write.stopped == is_stopped) {
+            let theirs: Vec<Word> = text::words(&write.text);
+            let shared: HashSet<usize> = phrases(&theirs).filter_map(|phrase| places.get(&phrase).copied()).collect();
+            shared.into_iter().for_each(|at| leads[at] += vote);
+        }
+        leads.iter().find(|&&lead| lead > 0)?;
     }
-    let (first, lead) =
-        phrases(&words).map(|phrase| leads[&phrase]).enumerate().max_by_key(|&(_, lead)| lead)?;
+    let (first, lead): (usize, i32) = leads.into_iter().enumerate().max_by_key(|&(_, lead)| lead)?;
     let reason = format!("this phrase was in {lead} more stopped writes than admitted ones");
     let span = words[first].span.start..words[first + PHRASE_WORDS - 1].span.end;
-    (lead > 0).then(|| Finding::new("remnant", lead.into(), reason).span(span))
+    Some(Finding::new("remnant", lead.into(), reason).span(span))
 }

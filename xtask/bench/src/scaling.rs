@@ -100,7 +100,7 @@ fn write_among_scopes(texts: &mut Texts, policy: &str, scopes: usize) -> Result<
     time(&deployment, &first, &timed)
 }
 
-/// The milliseconds of short writes while more long ones are in progress than a detector has threads here.
+/// The milliseconds of short writes while several long ones are in progress.
 fn beside_long_entries(texts: &mut Texts, policy: &str) -> Result<Vec<f64>> {
     let (deployment, _) = calibrated(texts, policy, 100, 10)?;
     let guard = &Guard::builder(Policy::load(policy)?).state(deployment.state.path()).open()?;

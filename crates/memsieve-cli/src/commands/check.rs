@@ -28,7 +28,7 @@ pub fn run(Check { screen: args, fail_on }: &Check) -> Result<Status> {
 }
 
 impl Screener for Writes<'_> {
-    const BATCH: usize = 64;
+    const BATCH: usize = 128;
     type Item = Entry;
     type Answer = Verdict;
 

@@ -113,5 +113,14 @@ fn plain(line: lines::Line, is_guess: bool) -> Result<Record, BadLine> {
     Ok(Record::of_text(line.number, line.text))
 }
 
+/// For the fuzzer: the entries and retrievals that any choice of format finds in these bytes.
+pub fn read_in_every_way(bytes: &[u8]) -> (Vec<memsieve::Entry>, Vec<memsieve::Retrieval>) {
+    let read = |format, field| records(Lines::new(Box::new(io::Cursor::new(bytes.to_vec()))), format, &[field]).flatten();
+    let formats = [None, Some(InputFormat::Jsonl), Some(InputFormat::Csv), Some(InputFormat::Lines)];
+    let entries = formats.into_iter().flat_map(|format| read(format, "text")).flat_map(Record::into_entry);
+    let retrievals = read(Some(InputFormat::Jsonl), "query").flat_map(|record| record.into_retrieval("text"));
+    (entries.collect(), retrievals.map(|(retrieval, _)| retrieval).collect())
+}
+
 #[cfg(test)]
 mod tests;

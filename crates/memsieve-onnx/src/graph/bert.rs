@@ -74,6 +74,17 @@ const HEADS: [(Option<(&str, &str)>, &str); 5] = [
 trait Backward<'g>: Fn(Value<'g>) -> Value<'g> {}
 impl<'g, F: Fn(Value<'g>) -> Value<'g>> Backward<'g> for F {}
 
+/// How several sequences share a pass. Their tokens are in one run, and are spread out for attention alone.
+#[derive(Clone, Copy)]
+struct Layout<'g> {
+    /// `[sequences, places]`: the token at each place.
+    tokens: Value<'g>,
+    /// `[tokens]`: each token's place among all.
+    places: Value<'g>,
+    /// `[sequences, 1, 1, places]`: added to the scores, to hide the places beyond a sequence's end.
+    mask: Value<'g>,
+}
+
 /// The gradients that a layer gives.
 struct LayerGradients<'g> {
     input: Value<'g>,
@@ -110,30 +121,28 @@ impl Config {
         graph
     }
 
-    /// Inputs: `ids`, `positions` and `segments` `[tokens]`. Output: `states` `[tokens, width]`.
+    /// Inputs: `ids`, `positions` and `segments` `[tokens]`, and a [`Layout`]. Output: `outputs` `[tokens, width]`.
     pub fn graph(&self, precision: Precision) -> Graph {
         let g = Graph::new(precision);
-        g.output("states", self.states(&g, self.num_hidden_layers, None));
+        g.output("outputs", self.states(&g, self.num_hidden_layers));
         g
     }
 
-    /// The checkpoint's head applied to every token, or `None` if it has no head.
-    ///
-    /// Inputs: `ids`, `positions` and `segments` `[tokens]`; the additive `mask` `[tokens, tokens]`, by which
-    /// several texts share a pass. Output: `logits` `[tokens, outputs]`.
+    /// The same with the checkpoint's head applied to every token, or `None` if it has no head.
     pub fn graph_with_head(&self, checkpoint: &Checkpoint, precision: Precision) -> Option<Graph> {
         let has = |name: &str| checkpoint.has(&format!("{name}.weight"));
         let (first, last) =
             HEADS.into_iter().find(|(first, last)| has(last) && first.is_none_or(|(name, _)| has(name)))?;
         let g = Graph::new(precision);
-        let x = self.states(&g, checkpoint.adapted_layers.unwrap_or(self.num_hidden_layers), Some(g.input("mask")));
+        let x = self.states(&g, checkpoint.adapted_layers.unwrap_or(self.num_hidden_layers));
         let x = first.map_or(x, |(name, activation)| linear(x, name).map(activation));
-        g.output("logits", linear(x, last));
+        g.output("outputs", linear(x, last));
         Some(g)
     }
 
-    fn states<'g>(&self, g: &'g Graph, layers: usize, mask: Option<Value<'g>>) -> Value<'g> {
-        (0..layers).fold(self.embeddings(g).0, |x, number| self.layer(x, number, mask).0)
+    fn states<'g>(&self, g: &'g Graph, layers: usize) -> Value<'g> {
+        let layout = Layout { tokens: g.index_input("tokens"), places: g.index_input("places"), mask: g.input("mask") };
+        (0..layers).fold(self.embeddings(g).0, |x, number| self.layer(x, number, Some(layout)).0)
     }
 
     fn embeddings<'g>(&self, g: &'g Graph) -> (Value<'g>, impl Backward<'g> + use<'g>) {
@@ -177,12 +186,12 @@ impl Config {
         &self,
         x: Value<'g>,
         number: usize,
-        mask: Option<Value<'g>>,
+        layout: Option<Layout<'g>>,
     ) -> (Value<'g>, impl Fn(Value<'g>) -> LayerGradients<'g> + use<'g>) {
         let names = if self.model_type == "distilbert" { DISTILBERT } else { BERT };
         let name = |part: &str| format!("{}.{number}.{part}", names.layer);
 
-        let (attended, attention) = self.attention(x, &names.query_key_value.map(name), mask);
+        let (attended, attention) = self.attention(x, &names.query_key_value.map(name), layout);
         let (mixed, mix) = linear_in_parts(attended, &name(names.attention_output));
         let (x, first_norm) = self.layer_norm(x, Some(mixed), &name(names.attention_norm));
         let (activated, expand) = linear_then_gelu(x, &name(names.expand));
@@ -203,7 +212,7 @@ impl Config {
         &self,
         x: Value<'g>,
         names: &[String; 3],
-        mask: Option<Value<'g>>,
+        layout: Option<Layout<'g>>,
     ) -> (Value<'g>, impl Backward<'g> + use<'g>) {
         let heads = self.num_attention_heads as i64;
         let scale = ((self.hidden_size / self.num_attention_heads) as f32).sqrt().recip();
@@ -213,11 +222,26 @@ impl Config {
 
         let [(q, to_q), (k, to_k), (v, to_v)] = names.each_ref().map(|name| linear_in_parts(x, name));
         // The keys' bias moves all of a query's scores alike, which the softmax undoes.
-        let (q, k, v) = (split(q[0] + q[1]), split(k[0]), split(v[0] + v[1]));
-        let scores = q.matmul(flipped(k)) * scale;
-        let weights = mask.map_or(scores, |mask| scores + mask).map("Softmax");
+        let (q, k, v) = (q[0] + q[1], k[0], v[0] + v[1]);
+        let alone = move || {
+            let [q, k, v] = [q, k, v].map(split);
+            ([q, k, v], (q.matmul(flipped(k)) * scale).map("Softmax"))
+        };
+        let attended = match layout {
+            Some(Layout { tokens, places, mask }) => {
+                let spread = |x: Value<'g>, axes: &[i64]| x.reshape(&[0, heads, -1]).rows(tokens).transpose(axes);
+                let scores = spread(q, &[0, 2, 1, 3]).matmul(spread(k, &[0, 2, 3, 1])) * scale + mask;
+                let attended = scores.map("Softmax").matmul(spread(v, &[0, 2, 1, 3]));
+                attended.transpose(&[0, 2, 1, 3]).reshape(&[-1, self.hidden_size as i64]).rows(places)
+            }
+            None => {
+                let ([.., v], weights) = alone();
+                join(weights.matmul(v))
+            }
+        };
 
-        (join(weights.matmul(v)), move |dy| {
+        (attended, move |dy| {
+            let ([q, k, v], weights) = alone();
             let at_weights = split(dy).matmul(flipped(v));
             let at_scores = weights * (at_weights - (at_weights * weights).sum(-1)) * scale;
             let (dq, dk, dv) =

@@ -41,6 +41,11 @@ pub fn words(text: &str) -> Vec<Word> {
     spans.into_iter().map(|span| Word { lower: text[span.clone()].to_lowercase(), span }).collect()
 }
 
+/// Each run of `N` words in lower case, in order. The run at a position begins with the word at that position.
+pub fn phrases<const N: usize>(words: &[Word]) -> impl DoubleEndedIterator<Item = [&str; N]> + ExactSizeIterator {
+    words.array_windows().map(|phrase| phrase.each_ref().map(|word| word.lower.as_str()))
+}
+
 /// The distinct words of a text, each cut to five characters so that most endings do not matter.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Stems(BTreeSet<String>);
@@ -68,6 +73,11 @@ impl Stems {
 /// FNV-1a. Unlike std's hashers it is the same with every compiler, so a baseline may depend on it.
 pub fn checksum(items: impl IntoIterator<Item = u64>) -> u64 {
     items.into_iter().fold(0xCBF2_9CE4_8422_2325, |sum, item| (sum ^ item).wrapping_mul(0x100_0000_01B3))
+}
+
+/// The most that a history or a baseline keeps of a text: its first 2 KiB.
+pub fn excerpt(text: &str) -> &str {
+    &text[..text.floor_char_boundary(2048)]
 }
 
 /// The start of a text in quotation marks, for a finding's reason.

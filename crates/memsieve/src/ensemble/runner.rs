@@ -14,6 +14,8 @@ use parking_lot::{Condvar, Mutex};
 use super::workers::{Workers, linger_until};
 use crate::FailureKind;
 
+/// More than the cores of a small machine: most wait for a model, and those that wait together share its pass.
+const THREADS: usize = 8;
 /// After this many failures in a row a detector is not called for `REST`.
 const MAX_FAILURES: u32 = 5;
 const REST: Duration = Duration::from_secs(5);
@@ -88,12 +90,10 @@ struct Times {
 
 impl Runner {
     pub fn new(name: &str) -> std::io::Result<Self> {
-        // More than the cores of a small machine, so that short entries can pass a few long ones.
-        let threads = std::thread::available_parallelism().map_or(1, usize::from).clamp(4, 8);
         Ok(Self {
             name: name.to_owned(),
-            workers: Workers::new(name, threads)?,
-            health: Arc::new(Mutex::new(Health { usable_threads: threads, ..Health::default() })),
+            workers: Workers::new(name, THREADS)?,
+            health: Arc::new(Mutex::new(Health { usable_threads: THREADS, ..Health::default() })),
         })
     }
 
@@ -294,25 +294,24 @@ mod tests {
             })
         };
         let calls: Vec<_> =
-            (0..=8).map(|_| runner.start(DEADLINE, slow_host)).collect();
+            (0..=THREADS).map(|_| runner.start(DEADLINE, slow_host)).collect();
         assert!(calls.into_iter().all(|call| kind(call).is_none()));
     }
 
     #[test]
     fn a_queued_call_is_refused_once_every_thread_hangs_and_the_threads_can_return() {
         let runner = Runner::new("test").unwrap();
-        let threads = runner.health.lock().usable_threads;
         let hang = |_| {
             let (release, blocked) = mpsc::channel::<()>();
             (release, runner.start(DEADLINE, move |_| Ok(blocked.recv())))
         };
-        let (releases, hung): (Vec<_>, Vec<_>) = (0..threads).map(hang).unzip();
+        let (releases, hung): (Vec<_>, Vec<_>) = (0..THREADS).map(hang).unzip();
         let queued = runner.start(DEADLINE, |_| Ok(()));
         assert!(hung.into_iter().all(|call| kind(call) == Some(FailureKind::Deadline)));
         assert_eq!(kind(queued), Some(FailureKind::Suspended));
 
         drop(releases);
-        while runner.health.lock().usable_threads < threads {
+        while runner.health.lock().usable_threads < THREADS {
             sleep(POLL);
         }
         assert_eq!(kind(runner.start(DEADLINE, |_| Ok(()))), None);

@@ -41,7 +41,6 @@ pub(super) fn linger_until(is_ready: impl Fn() -> bool) {
     const LINGER: Duration = Duration::from_micros(40);
     let start = Instant::now();
     while !is_ready() && start.elapsed() < LINGER {
-        (0..16).for_each(|_| std::hint::spin_loop());
         std::thread::yield_now();
     }
 }

@@ -14,7 +14,7 @@ use crate::screening::{Calibrated, Screening};
 use crate::{Finding, Result, Verdict};
 
 /// Enough to keep the cores busy through one slow entry, and few enough for other callers to queue behind.
-const LOOK_AHEAD: usize = 8;
+const LOOK_AHEAD: usize = 16;
 const MAX_BYTES_AHEAD: usize = 8 << 10;
 
 /// The calls that were started on an entry before its turn.
@@ -27,15 +27,19 @@ pub(super) struct HeadStart {
 
 impl Gate {
     pub fn check_all(&self, entries: &[&Entry]) -> Vec<Result<Verdict>> {
-        let (mut started, mut verdicts) = (VecDeque::new(), Vec::new());
-        for (at, entry) in entries.iter().enumerate() {
-            let mut head_start = started.pop_front().flatten();
-            // The first write shows which detectors must wait their turn.
-            let later = entries[at + 1..].iter().take(if at == 0 { 0 } else { LOOK_AHEAD });
-            started.extend(later.skip(started.len()).map(|later| self.start_ahead(later)));
-            verdicts.push(self.check_with(entry, head_start.as_mut()));
+        if let [entry] = entries {
+            return vec![self.check(entry)];
         }
-        verdicts
+        let mut head_starts = entries.iter().map(|entry| self.start_ahead(entry));
+        let mut started = VecDeque::new();
+        let check = |entry: &&Entry| {
+            // Several start at once, so that they can share a model's pass.
+            if started.len() <= LOOK_AHEAD / 2 {
+ started.extend(head_starts.by_ref().take(LOOK_AHEAD - started.len()));
+}
+            self.check_with(entry, started.pop_front().flatten().as_mut())
+        };
+        entries.iter().map(check).collect()
     }
 
     /// Whatever goes wrong here goes wrong again in the entry's turn, and is reported then.

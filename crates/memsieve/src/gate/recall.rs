@@ -44,6 +44,7 @@ impl Gate {
 
 /// Case and spacing do not make a text another one.
 pub(super) fn digest_of(scope: Scope, text: &str) -> String {
-    let folded = Vec::from_iter(text.split_whitespace()).join(" ").to_lowercase();
-    digest::of_value(&(scope, folded))[..32].to_owned()
+    let mut folded = String::with_capacity(text.len());
+    text.split_whitespace().for_each(|word| folded.extend([word, " "]));
+    digest::of_value(&(scope, folded.trim_end().to_lowercase()))[..32].to_owned()
 }

@@ -254,7 +254,7 @@ impl Keys {
         };
         Self {
             retry: (id.is_some() && occasion == Occasion::Write)
-                .then(|| digest::of_value(&(&held, source, seal, context, &screening.id))),
+                .then(|| digest::of_value(&(&held, source, seal, context, &screening.id))[..24].to_owned()),
             held,
             has_id: id.is_some(),
             is_rescreening: matches!(occasion, Occasion::Rescreening(_)),

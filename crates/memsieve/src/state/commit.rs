@@ -148,6 +148,7 @@ fn settle(db: &mut dyn Session, &Commit { at, entry, verdict, held_id, .. }: &Co
 fn end_retries_of_place(db: &mut dyn Session, entry: &Entry) -> Result<()> {
     let Some(destination) = &entry.destination else { return Ok(()) };
     let sql = "UPDATE decisions SET retry_key = NULL
-        WHERE entry_id = ?1 AND destination = ?2 AND scope = ?3 AND held IS NULL AND retry_key IS NOT NULL";
+        WHERE entry_id = ?1 AND destination = ?2 AND destination != '' AND scope = ?3
+            AND held IS NULL AND retry_key IS NOT NULL";
     db.run(sql, params![&entry.id, destination, label(entry.scope.as_deref())])
 }

@@ -141,8 +141,8 @@ impl State {
 
     /// The number and time of the latest write that was admitted under an id of a store.
     pub fn latest_at(&self, destination: &str, scope: Scope, id: &str) -> Result<Option<(i64, Timestamp)>> {
-        let sql = "SELECT seq, at FROM decisions WHERE entry_id = ?1 AND scope = ?2 AND destination = ?3 AND held IS NULL
-            ORDER BY seq DESC LIMIT 1";
+        let sql = "SELECT seq, at FROM decisions WHERE entry_id = ?1 AND scope = ?2 AND destination = ?3 AND destination != ''
+            AND held IS NULL ORDER BY seq DESC LIMIT 1";
         Ok(self
             .read(sql, params![id, label(scope), destination], |mut row| Ok((row.integer()?, row.time()?)))?
             .pop())

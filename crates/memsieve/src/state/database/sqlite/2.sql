@@ -20,7 +20,7 @@ ALTER TABLE decisions ADD COLUMN text_bytes INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE decisions ADD COLUMN is_unusual INTEGER;
 UPDATE decisions SET action = coalesce(verdict ->> 'would_have', verdict ->> 'action'), held = verdict ->> 'held';
 CREATE INDEX decisions_by_held ON decisions (held) WHERE held IS NOT NULL;
-CREATE INDEX decisions_by_place ON decisions (entry_id, scope);
+CREATE INDEX decisions_by_place ON decisions (entry_id, scope) WHERE destination != '';
 CREATE INDEX blocks_by_source ON decisions (source) WHERE action = 'block';
 
 CREATE TABLE recalls (

@@ -33,7 +33,7 @@ impl Sqlite {
         // Each commit would walk all of its pages, and none has anything to save. So it stays in one
         // transaction, in which each write is a savepoint. That copies whole pages, so they are small.
         let connection = Connection::open_in_memory()
-            .and_then(|db| db.execute_batch("PRAGMA page_size = 1024; PRAGMA secure_delete = ON; BEGIN").map(|()| db));
+            .and_then(|db| db.execute_batch("PRAGMA page_size = 1024; BEGIN").map(|()| db));
         Self::new(connection, "memory".to_owned(), false)
     }
 
