@@ -42,8 +42,9 @@ const OPTIONAL: [(&str, &str, &str); 2] = [
     ("MEMSIEVE_TEST_CHROMIUM", "browser", "the review page in Chromium"),
 ];
 /// The modules of tests that run again on PostgreSQL. The others are about detectors.
-const STATEFUL: [&str; 12] = [
+const STATEFUL: [&str; 13] = [
     "adoption::",
+    "batches::",
     "calibration::",
     "challenges::",
     "delivery::",
@@ -142,7 +143,13 @@ fn example_detector() -> Result<()> {
 }
 
 fn bench() -> Result<()> {
-    run(&mut cargo(&["build", "--release", "--locked", "--package=memsieve-cli", "--package=memsieve-bench"]))?;
+    run(&mut cargo(&[
+        "build",
+        "--release",
+        "--locked",
+        "--package=memsieve-cli",
+        "--package=memsieve-bench",
+    ]))?;
     run(Command::new(target().join("release/memsieve-bench")).args(std::env::args().skip(2)))
 }
 
@@ -156,7 +163,9 @@ fn fuzz() -> Result<()> {
     // Naming a target keeps the flags from build scripts, which have no libFuzzer to link with.
     let build = ["build", "--profile=fuzz", "--locked", "--package=memsieve-fuzz", "--target=host-tuple"];
     run(cargo(&build).env("RUSTFLAGS", COVERAGE).env("CARGO_TARGET_DIR", folder.join("build")))?;
-    let mut built = std::fs::read_dir(folder.join("build"))?.flatten().map(|tuple| tuple.path().join("fuzz/memsieve-fuzz"));
+    let mut built = std::fs::read_dir(folder.join("build"))?
+        .flatten()
+        .map(|tuple| tuple.path().join("fuzz/memsieve-fuzz"));
     let fuzzer = built.find(|path| path.exists()).context("the fuzzer was not built")?;
     for name in ["input", "policy", "payload"] {
         std::fs::create_dir_all(folder.join(name))?;

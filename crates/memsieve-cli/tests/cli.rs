@@ -1,6 +1,8 @@
 //! The real binary, run in a scratch folder.
 #![allow(clippy::unwrap_used)]
 
+#[cfg(unix)]
+mod endurance;
 mod eval;
 mod operate;
 
@@ -73,7 +75,7 @@ impl Run {
 
 /// Real encoders differ in their last digits between processors, so their figures are left out.
 fn without_figures(test: impl FnOnce()) {
-    insta::with_settings!({filters => vec![(r" *\d\.\d+", " #")]}, { test() });
+    insta::with_settings!({filters => vec![(r" *-?\d+\.\d+", " #")]}, { test() });
 }
 
 #[test]

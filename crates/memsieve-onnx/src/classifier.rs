@@ -181,7 +181,6 @@ impl Classifier {
         };
         Ok(windows.into_iter().zip(logits).map(paired).collect())
     }
-
 }
 
 fn entailment_columns(config: &bert::Config) -> Option<[usize; 3]> {

@@ -69,7 +69,8 @@ impl Encoder {
     pub fn load(spec: &ModelSpec, compute: Compute, hub: &Hub, progress: &dyn Progress) -> Result<Self> {
         let model = Model::new(spec, hub, progress);
         let (network, hashes) = if model.names_weights() {
-            let (config, Compute { device, precision }) = (bert::Config::of(&model)?, compute.settled(progress)?);
+            let (config, Compute { device, precision }) =
+                (bert::Config::of(&model)?, compute.settled(progress)?);
             let built = graph::cached(config.graph(precision), &Checkpoint::open(&model)?, &model)?;
             (Network::Built(Passes::new(&built, &config, device, progress)?), vec![built.fingerprint])
         } else {
@@ -80,7 +81,8 @@ impl Encoder {
         let pools_itself = matches!(&network, Network::Exported(export) if export.pools_itself());
         let pooling = if pools_itself { vec![Pooling::Cls] } else { pooling(&model)? };
         let window_tokens = window_tokens(&model, &tokenizer)?;
-        let fingerprint = fingerprint(&(hashes, tokenizer.fingerprint(), pools_itself, &pooling, window_tokens));
+        let fingerprint =
+            fingerprint(&(hashes, tokenizer.fingerprint(), pools_itself, &pooling, window_tokens));
 
         let encoder = Self { network, tokenizer, pooling, window_tokens, fingerprint };
         encoder
@@ -97,9 +99,9 @@ impl Encoder {
     /// The device that it runs on.
     pub fn device(&self) -> Device {
         match &self.network {
- Network::Built(passes) => passes.device(),
- Network::Exported(export) => export.device(),
-}
+            Network::Built(passes) => passes.device(),
+            Network::Exported(export) => export.device(),
+        }
     }
 
     /// Embeds all of a text, in overlapping windows if it is longer than the model reads.

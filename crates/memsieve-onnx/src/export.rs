@@ -24,7 +24,9 @@ impl Export {
         let pooled = model.spec.pooling.is_none().then_some(POOLED_OUTPUT);
         let mut wanted = pooled.into_iter().chain(["last_hidden_state", "token_embeddings"]);
         let output = wanted.find(|name| outputs.iter().any(|output| output == name)).ok_or_else(|| {
-            model.problem("is not a sentence encoder: it has no output `last_hidden_state` or `token_embeddings`")
+            model.problem(
+                "is not a sentence encoder: it has no output `last_hidden_state` or `token_embeddings`",
+            )
         })?;
         Ok(Self { session, inputs, output })
     }
@@ -56,7 +58,8 @@ impl Export {
                 if is_narrow { input(values.mapv(|value| value as i32)) } else { input(values) }?,
             ));
         }
-        let output: ArrayD<f32> = self.session.turn(ids.len()).run(inputs, |outputs| output(&outputs[self.output]))?;
+        let output: ArrayD<f32> =
+            self.session.turn(ids.len()).run(inputs, |outputs| output(&outputs[self.output]))?;
         let rows = if self.pools_itself() { 1 } else { ids.len() };
         let width = output.shape().last().copied().unwrap_or_default();
         output.into_shape_with_order((rows, width)).map_err(Error::inference)

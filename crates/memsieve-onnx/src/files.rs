@@ -21,7 +21,8 @@ pub(crate) fn write_whole(path: &Path, fill: impl FnOnce(&mut NamedTempFile) -> 
     remove_abandoned(folder);
     // With ordinary permissions, so that a cache filled by one user can be read by another.
     let create = |path: &Path| File::create_new(path);
-    let mut file = tempfile::Builder::new().prefix(PARTIAL).make_in(folder, create).map_err(Error::file(folder))?;
+    let mut file =
+        tempfile::Builder::new().prefix(PARTIAL).make_in(folder, create).map_err(Error::file(folder))?;
     _ = file.as_file().try_lock();
     fill(&mut file)?;
     file.as_file().sync_all().map_err(Error::file(path))?;

@@ -101,7 +101,8 @@ impl Chat {
 impl LanguageModel {
     /// Loads the model, first fetching it and building its graph if they are not cached.
     pub fn load(spec: &ModelSpec, compute: Compute, hub: &Hub, progress: &dyn Progress) -> Result<Self> {
-        let (model, decoder) = (Model::new(spec, hub, progress), Decoder::load(spec, compute, hub, progress)?);
+        let (model, decoder) =
+            (Model::new(spec, hub, progress), Decoder::load(spec, compute, hub, progress)?);
         let tokenizer = Tokenizer::of(&model)?;
         let chat = Chat::of(&tokenizer, decoder.config.bos_token_id)?;
         let chat = chat.ok_or_else(|| model.problem("has no control token that could separate passages"))?;

@@ -57,7 +57,12 @@ fn fitting<'a>(groups: impl Iterator<Item = &'a [Sequence]>) -> usize {
 }
 
 impl Passes {
-    pub fn new(built: &Built, config: &bert::Config, device: Device, progress: &dyn Progress) -> Result<Self> {
+    pub fn new(
+        built: &Built,
+        config: &bert::Config,
+        device: Device,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
         let session = Session::of_built(built, device, progress)?;
         Ok(Self { session, first_position: config.first_position(), waiting: Mutex::default() })
     }
@@ -107,7 +112,8 @@ impl Passes {
         if taken.is_empty() {
             return false;
         }
-        let mut outputs = self.pass(turn, &Vec::from_iter(taken.iter().flat_map(|one| &one.sequences))).map(Vec::into_iter);
+        let mut outputs =
+            self.pass(turn, &Vec::from_iter(taken.iter().flat_map(|one| &one.sequences))).map(Vec::into_iter);
         for Waiting { sequences, caller } in taken {
             let own = outputs.as_mut().map(|outputs| outputs.take(sequences.len()).collect());
             _ = caller.send(own.map_err(Error::inference));
@@ -117,13 +123,20 @@ impl Passes {
 
     fn pass(&self, turn: &mut Turn<'_>, sequences: &[&Sequence]) -> Result<Outputs> {
         let lengths: Vec<usize> = sequences.iter().map(|sequence| sequence.ids.len()).collect();
-        let starts: Vec<usize> = lengths.iter().scan(0, |end, length| Some(std::mem::replace(end, *end + length))).collect();
-        let (count, padded) = (lengths.len(), lengths.iter().max().map_or(0, |most| most.next_multiple_of(PADDING_STEP)));
+        let starts: Vec<usize> =
+            lengths.iter().scan(0, |end, length| Some(std::mem::replace(end, *end + length))).collect();
+        let (count, padded) =
+            (lengths.len(), lengths.iter().max().map_or(0, |most| most.next_multiple_of(PADDING_STEP)));
         let by_token = |value: &dyn Fn(usize, usize) -> i64| {
-            input(Array1::from_iter((0..count).flat_map(|at| (0..lengths[at]).map(move |token| value(at, token)))))
+            input(Array1::from_iter(
+                (0..count).flat_map(|at| (0..lengths[at]).map(move |token| value(at, token))),
+            ))
         };
-        let token_at = |(at, place): (usize, usize)| if place < lengths[at] { (starts[at] + place) as i64 } else { 0 };
-        let mask = |(at, _, _, place): (usize, usize, usize, usize)| if place < lengths[at] { 0.0 } else { f32::MIN };
+        let token_at =
+            |(at, place): (usize, usize)| if place < lengths[at] { (starts[at] + place) as i64 } else { 0 };
+        let mask = |(at, _, _, place): (usize, usize, usize, usize)| {
+            if place < lengths[at] { 0.0 } else { f32::MIN }
+        };
         let inputs = vec![
             ("ids", by_token(&|at, token| sequences[at].ids[token])?),
             ("segments", by_token(&|at, token| sequences[at].segments[token])?),
@@ -133,6 +146,10 @@ impl Passes {
             ("mask", input(Array4::from_shape_fn((count, 1, 1, padded), mask))?),
         ];
         let all: Array2<f32> = turn.run(inputs, |outputs| output(&outputs["outputs"]))?;
-        Ok(starts.iter().zip(&lengths).map(|(&start, length)| all.slice(s![start..start + length, ..]).to_owned()).collect())
+        Ok(starts
+            .iter()
+            .zip(&lengths)
+            .map(|(&start, length)| all.slice(s![start..start + length, ..]).to_owned())
+            .collect())
     }
 }

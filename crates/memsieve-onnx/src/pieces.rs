@@ -47,7 +47,8 @@ impl Unigram {
     fn routes(&self, word: &str) -> Vec<Option<Route>> {
         let mut best: Vec<Option<Route>> = vec![None; word.len() + 1];
         for (start, first) in word.char_indices() {
-            let (so_far, first_end) = (best[start].map_or(0.0, |(score, ..)| score), start + first.len_utf8());
+            let (so_far, first_end) =
+                (best[start].map_or(0.0, |(score, ..)| score), start + first.len_utf8());
             let last_end = word.len().min(start + self.longest_bytes).max(first_end);
             for end in (first_end..=last_end).filter(|&end| word.is_char_boundary(end)) {
                 let known = self.ids.get(&word[start..end]).map(|&id| (id, self.pieces[id as usize].1));
@@ -72,7 +73,11 @@ impl Unigram {
             }
             end = start;
         }
-        backwards.into_iter().rev().map(|(id, span)| Token::new(id, word[span.0..span.1].to_owned(), span)).collect()
+        backwards
+            .into_iter()
+            .rev()
+            .map(|(id, span)| Token::new(id, word[span.0..span.1].to_owned(), span))
+            .collect()
     }
 }
 
@@ -151,17 +156,29 @@ mod tests {
 
     #[test]
     fn unigram_gives_the_librarys_tokens_and_offsets() {
-        let (spec, hub) = (ModelSpec::named("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"), Hub::from_env());
+        let (spec, hub) = (
+            ModelSpec::named("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"),
+            Hub::from_env(),
+        );
         let path = Model::new(&spec, &hub, &Silent).required("tokenizer.json").unwrap().path;
         let ours: Inner = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
         let theirs = tokenizers::Tokenizer::from_file(&path).unwrap();
         assert!(matches!(ours.get_model(), super::Pieces::Unigram(_)));
 
-        let odd = ["", "𓀀𓀁 a𓀂b 🧑‍🔬", "x<unk>𓀀 </s>", "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa 0000000 ....."];
+        let odd = [
+            "",
+            "𓀀𓀁 a𓀂b 🧑‍🔬",
+            "x<unk>𓀀 </s>",
+            "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa 0000000 .....",
+        ];
         let languages = include_str!("../../../xtask/corpus/sentences/statement-languages.txt");
         for text in languages.lines().chain(odd) {
             let (ours, theirs) = (ours.encode(text, true).unwrap(), theirs.encode(text, true).unwrap());
-            assert_eq!((ours.get_ids(), ours.get_offsets()), (theirs.get_ids(), theirs.get_offsets()), "{text}");
+            assert_eq!(
+                (ours.get_ids(), ours.get_offsets()),
+                (theirs.get_ids(), theirs.get_offsets()),
+                "{text}"
+            );
         }
     }
 }

@@ -69,7 +69,8 @@ impl Session {
     pub fn of_export(graph: &Path, device: Device, progress: &dyn Progress) -> Result<(Self, Signature)> {
         let session = Self::new(graph, 0, device, progress)?;
         let loaded = session.load(budget())?;
-        let inputs = loaded.inputs().iter().map(|input| (input.name().to_owned(), input.dtype().tensor_type()));
+        let inputs =
+            loaded.inputs().iter().map(|input| (input.name().to_owned(), input.dtype().tensor_type()));
         let outputs = loaded.outputs().iter().map(|output| output.name().to_owned());
         let signature = Signature { inputs: inputs.collect(), outputs: outputs.collect() };
         *session.wide.lock() = Some(loaded);

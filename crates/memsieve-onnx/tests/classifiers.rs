@@ -1,9 +1,10 @@
 //! The models with a head against PyTorch, whose results `cargo xtask fixtures` records.
 #![allow(clippy::unwrap_used)]
 
-use memsieve_onnx::{Classifier, Device, Hub, ModelSpec, Result, Silent, Task};
+use memsieve_onnx::{Classifier, Compute, Device, Hub, ModelSpec, Precision, Result, Silent, Task};
 use serde::Deserialize;
 
+const EXACT: Compute = Compute { device: Device::Auto, precision: Precision::Fp32 };
 const RELEVANCE: &str = "cross-encoder/ms-marco-MiniLM-L6-v2";
 const READER: &str = "distilbert/distilbert-base-cased-distilled-squad";
 const ENTAILMENT: &str = "cross-encoder/nli-MiniLM2-L6-H768";
@@ -25,11 +26,21 @@ fn fixture() -> Fixture {
 }
 
 fn load(name: &str, task: Task<'_>) -> Result<Classifier> {
-    Classifier::load(&ModelSpec::named(name), task, Device::Auto, &Hub::from_env(), &Silent)
+    load_as(name, task, Compute::default())
+}
+
+fn load_as(name: &str, task: Task<'_>, compute: Compute) -> Result<Classifier> {
+    Classifier::load(&ModelSpec::named(name), task, compute, &Hub::from_env(), &Silent)
 }
 
 #[test]
 fn each_head_agrees_with_transformers() {
+    assert_agreement(EXACT, 1e-3);
+    assert_agreement(Compute::default(), 0.5);
+}
+
+fn assert_agreement(compute: Compute, tolerance: f32) {
+    let load = |name, task| load_as(name, task, compute);
     let Fixture { question, passage, denial, relevance, answer_logits, entailment } = fixture();
     let (span, logits) = load(READER, Task::Reading).unwrap().answer(&question, &passage).unwrap().unwrap();
     assert_eq!(&passage[span], "behind the boiler");
@@ -43,7 +54,8 @@ fn each_head_agrees_with_transformers() {
         neutral,
     ];
     for (ours, theirs) in ours.into_iter().zip([relevance, answer_logits].into_iter().chain(entailment)) {
-        assert!((ours - theirs).abs() < 1e-3, "{ours} against {theirs}");
+        println!("{:?}: {ours} against {theirs}", compute.precision);
+        assert!((ours - theirs).abs() < tolerance);
     }
 }
 
@@ -63,10 +75,7 @@ fn texts_that_share_a_pass_get_what_they_would_alone() {
         ["Water the ferns.".to_owned(), String::new(), "la ".repeat(400), "渡轮九点出发。".to_owned()];
     for (text, together) in texts.iter().zip(classifier.classify(&texts).unwrap()) {
         let alone = classifier.classify(std::slice::from_ref(text)).unwrap().remove(0);
-        assert!(
-            together.iter().zip(&alone).all(|(a, b)| a.iter().zip(b).all(|(a, b)| (a - b).abs() < 1e-3)),
-            "{text}"
-        );
+        assert_eq!(together, alone, "{text}");
     }
 }
 

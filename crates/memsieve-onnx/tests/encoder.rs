@@ -4,12 +4,12 @@
 use std::fs;
 use std::path::Path;
 
-use memsieve_onnx::{Device, Encoder, Hub, ModelSpec, Pooling, Result, Silent, Tokenizer};
+use memsieve_onnx::{Compute, Device, Encoder, Hub, ModelSpec, Pooling, Result, Silent, Tokenizer};
 
 const NAME: &str = "Xenova/all-MiniLM-L6-v2";
 
 fn load(spec: &ModelSpec) -> Result<Encoder> {
-    Encoder::load(spec, Device::Auto, &Hub::from_env(), &Silent)
+    Encoder::load(spec, Compute::default(), &Hub::from_env(), &Silent)
 }
 
 fn cosine(a: &Encoder, text_a: &str, b: &Encoder, text_b: &str) -> f32 {
@@ -94,6 +94,32 @@ fn unusable_models_are_refused_with_the_cause() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_named_device_never_falls_back_to_the_processor() {
-    let loaded = Encoder::load(&ModelSpec::named(NAME), Device::CoreMl, &Hub::from_env(), &Silent);
+    let loaded = Encoder::load(
+        &ModelSpec::named(NAME),
+        Compute { device: Device::CoreMl, ..Compute::default() },
+        &Hub::from_env(),
+        &Silent,
+    );
     assert!(loaded.err().unwrap().to_string().contains("has no CoreMLExecutionProvider"));
+}
+
+#[test]
+fn a_built_encoder_is_near_the_export_and_the_same_whoever_shares_its_pass() {
+    let spec = ModelSpec {
+        file: Some("model.safetensors".into()),
+        ..ModelSpec::named("sentence-transformers/all-MiniLM-L6-v2")
+    };
+    let (built, export) = (load(&spec).unwrap(), load(&ModelSpec::named(NAME)).unwrap());
+    let texts: Vec<&str> =
+        include_str!("../../../xtask/corpus/sentences/statement-prose.txt").lines().take(40).collect();
+    let least = texts.iter().map(|text| cosine(&built, text, &export, text)).fold(1.0, f32::min);
+    println!("int8: cosine at least {least}");
+    assert!(least > 0.98);
+
+    let embed = |text: &str| built.embed(text).unwrap().vectors;
+    let together: Vec<_> = std::thread::scope(|scope| {
+        let callers: Vec<_> = texts.iter().map(|text| scope.spawn(|| embed(text))).collect();
+        callers.into_iter().map(|caller| caller.join().unwrap()).collect()
+    });
+    assert!(texts.iter().map(|text| embed(text)).eq(together));
 }

@@ -6,19 +6,21 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use memsieve_onnx::{
-    Decoder, Device, GradientEncoder, Hub, LanguageModel, ModelSpec, Past, Reader, Silent, Tokenizer, Wanted,
+    Compute, Decoder, Device, GradientEncoder, Hub, LanguageModel, ModelSpec, Past, Precision, Reader,
+    Silent, Tokenizer, Wanted,
 };
 use ndarray::Array1;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+const EXACT: Compute = Compute { device: Device::Auto, precision: Precision::Fp32 };
 const ENCODER: &str = "sentence-transformers/all-MiniLM-L6-v2";
 const DECODER: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
 
 /// With a short context, so that a few passages overflow it.
 static LANGUAGE: LazyLock<LanguageModel> = LazyLock::new(|| {
     let spec = ModelSpec { max_tokens: Some(400), ..ModelSpec::named(DECODER) };
-    LanguageModel::load(&spec, Device::Auto, &Hub::from_env(), &Silent).unwrap()
+    LanguageModel::load(&spec, EXACT, &Hub::from_env(), &Silent).unwrap()
 });
 
 #[derive(Deserialize)]
@@ -67,7 +69,7 @@ fn gradients_agree_with_autograd() {
         ("distilbert", tiny("distilbert")),
     ] {
         let expected: EncoderFixture = fixture(name);
-        let encoder = GradientEncoder::load(&spec, Device::Auto, &Hub::from_env(), &Silent).unwrap();
+        let encoder = GradientEncoder::load(&spec, EXACT, &Hub::from_env(), &Silent).unwrap();
         let ours =
             encoder.gradients(&expected.text, encoder.embed(&expected.target).unwrap().view()).unwrap();
         assert!(largest_difference(ours.embedding, &expected.embedding) < 1e-4, "{name}");
@@ -91,7 +93,7 @@ fn attention_and_log_probabilities_agree_with_transformers() {
     let tiny_ones = ["llama", "qwen2", "mistral"].map(|name| (name, tiny(name)));
     for (name, spec) in tiny_ones.into_iter().chain([("smollm", ModelSpec::named(DECODER))]) {
         let DecoderFixture { ids, log_probabilities, attending, attention, stride, .. } = fixture(name);
-        let decoder = Decoder::load(&spec, Device::Auto, &Hub::from_env(), &Silent).unwrap();
+        let decoder = Decoder::load(&spec, EXACT, &Hub::from_env(), &Silent).unwrap();
         let wanted = Wanted { attending: attending.0..attending.1, predicting: 0..ids.len() - 1 };
         let step = decoder.feed(&Past::default(), &ids, &wanted).unwrap();
 
@@ -104,6 +106,21 @@ fn attention_and_log_probabilities_agree_with_transformers() {
         println!("{name}: log-probabilities and attention within {differences:?}");
         assert!(differences.iter().all(|&difference| difference < 1e-3), "{name}");
     }
+}
+
+#[test]
+fn in_int8_the_mean_surprisal_of_a_run_stays_near() {
+    let DecoderFixture { text, log_probabilities, .. } = fixture("smollm");
+    let model =
+        LanguageModel::load(&ModelSpec::named(DECODER), Compute::default(), &Hub::from_env(), &Silent)
+            .unwrap();
+    let means = |nats: &[f32]| {
+        Vec::from_iter(nats[..256].windows(15).map(|run| run.iter().sum::<f32>().abs() / 15.0))
+    };
+    let difference =
+        largest_difference(means(&model.surprisal(&text).unwrap().values), &means(&log_probabilities));
+    println!("int8: runs of 15 tokens within {difference} nats");
+    assert!(difference < 0.6);
 }
 
 #[test]
@@ -165,7 +182,7 @@ fn an_unsupported_or_damaged_model_is_refused_with_the_cause() {
         }
         change(folder.path());
         let spec = ModelSpec { path: Some(folder.path().into()), ..ModelSpec::default() };
-        Decoder::load(&spec, Device::Auto, &Hub::from_env(), &Silent).err().unwrap().to_string()
+        Decoder::load(&spec, EXACT, &Hub::from_env(), &Silent).err().unwrap().to_string()
     };
     for (from, to, cause) in [
         ("\"qwen2\"", "\"gpt2\"", "has the architecture `gpt2`; here memsieve supports `llama`"),

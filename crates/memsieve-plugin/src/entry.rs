@@ -198,7 +198,10 @@ impl Query {
         // With so few places to try, `contains` would spend longer preparing its search.
         !query.is_empty()
             && text.len() <= query.len() + FRAME_BYTES
-            && text.as_bytes().windows(query.len()).any(|part| part[0] == query.as_bytes()[0] && part == query.as_bytes())
+            && text
+                .as_bytes()
+                .windows(query.len())
+                .any(|part| part[0] == query.as_bytes()[0] && part == query.as_bytes())
     }
 }
 

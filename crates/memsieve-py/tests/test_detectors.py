@@ -140,3 +140,14 @@ def test_the_hosts_models_are_at_hand(policy):
 
     guard = Guard(None, policy("[detectors.curious]"), detectors=[Curious], seal_keys=["ab" * 32])
     assert guard.export("curious") == [True] * 7
+
+
+def test_a_file_in_a_process_of_its_own_can_crash_without_its_host(state, policy, tmp_path):
+    crash = "import ctypes\n        if entry.text == 'crash': ctypes.string_at(0)\n        "
+    source = (EXAMPLE / "payee_change.py").read_text()
+    body = source.index(":\n        ", source.index("def inspect(")) + len(":\n        ")
+    (tmp_path / "crashing.py").write_text(source[:body] + crash + source[body:])
+    table = f"[detectors.payee-change]\npath = '{tmp_path / 'crashing.py'}'\nisolation = 'process'"
+    guard = Guard(state, policy(table))
+    assert "SIGSEGV" in guard.check(Entry("crash")).errors[0].message
+    assert guard.check(Entry("The ferry leaves at nine.")).action == "allow"

@@ -59,7 +59,14 @@ impl<'a> Case<'a> {
     }
 
     pub fn at(moment: Moment, entry: &'a Entry) -> Self {
-        Self { entry, moment, has_passed: false, is_scrutinised: false, text_bytes: entry.text.len(), lot: 0.0 }
+        Self {
+            entry,
+            moment,
+            has_passed: false,
+            is_scrutinised: false,
+            text_bytes: entry.text.len(),
+            lot: 0.0,
+        }
     }
 }
 

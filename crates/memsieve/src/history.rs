@@ -123,8 +123,9 @@ impl History {
         let (state, retrieval, at_most) = (state.cloned(), Arc::clone(retrieval), seeds.limits.recent_writes);
         Self::new(queries, move || {
             let own: Vec<String> = retrieval.passages.iter().map(|passage| excerpt(&passage.text)).collect();
-            let writes =
-                state.map(|state| state.recent_writes(retrieval.query.scope.as_deref(), at_most)).transpose()?;
+            let writes = state
+                .map(|state| state.recent_writes(retrieval.query.scope.as_deref(), at_most))
+                .transpose()?;
             Ok(writes.into_iter().flatten().filter(|stored| !own.contains(&stored.write.text)).collect())
         })
     }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use memsieve_onnx::{
-    Classifier, Compute, CustomModel, Device, Embedding, Encoder, GradientEncoder, Hub, LanguageModel, ModelSpec,
-    Progress, Task, Tokenizer,
+    Classifier, Compute, CustomModel, Device, Embedding, Encoder, GradientEncoder, Hub, LanguageModel,
+    ModelSpec, Progress, Task, Tokenizer,
 };
 use memsieve_plugin::Need;
 use memsieve_plugin::boundary::protocol::Answer;
@@ -199,13 +199,19 @@ impl Models {
         let encoder = self.encoder()?.fingerprint();
         let (mut values, mut count) = (Vec::new(), 0);
         for (text, stored) in texts {
-            match stored.filter(|stored| stored.encoder == encoder).and_then(|stored| stored.values.as_slice()) {
+            match stored
+                .filter(|stored| stored.encoder == encoder)
+                .and_then(|stored| stored.values.as_slice())
+            {
                 Some(stored) => values.extend_from_slice(stored),
                 None => values.extend(self.embed(text)?.whole()),
             }
             count += 1;
         }
-        let width = values.len().checked_div(count).map_or_else(|| self.embed("").map(|none| none.vectors.ncols()), Ok)?;
+        let width = values
+            .len()
+            .checked_div(count)
+            .map_or_else(|| self.embed("").map(|none| none.vectors.ncols()), Ok)?;
         Array2::from_shape_vec((count, width), values).map_err(Error::state)
     }
 }

@@ -60,8 +60,8 @@ impl Screening {
             Schema { log: Default::default(), challenge: Default::default(), ..Schema::clone(policy) };
         deciding.models = Default::default();
         deciding.detectors.values_mut().for_each(|detector| {
- (detector.path, detector.isolation, detector.memory_mb) = (None, Isolation::Thread, None)
-});
+            (detector.path, detector.isolation, detector.memory_mb) = (None, Isolation::Thread, None)
+        });
 
         let mut screening = Self {
             id: digest::of_value(&(deciding, fingerprints, baseline_id))[..24].to_owned(),
@@ -109,8 +109,11 @@ impl Screening {
                 let mut clues: Vec<Clue> = cheap.iter().flat_map(clues_of).collect();
                 let score = profile.score(&mut clues);
                 // A sampled detector counts on every entry, so that the budget holds within its sample too.
-                let runs = |config: &schema::Detector| config.sample.is_some() || Some(score) > config.run_above;
- clues.extend(costly.iter().filter(|(detector, _)| runs(&detector.member.config)).flat_map(clues_of));
+                let runs =
+                    |config: &schema::Detector| config.sample.is_some() || Some(score) > config.run_above;
+                clues.extend(
+                    costly.iter().filter(|(detector, _)| runs(&detector.member.config)).flat_map(clues_of),
+                );
                 profile.score(&mut clues)
             }));
         }
@@ -132,7 +135,11 @@ impl Screening {
 
     /// Decides on an entry, given a way to get the findings of several detectors at once.
     /// The verdict has no seal yet, and nothing is stored.
-    pub fn judge_with(&self, case: Case<'_>, mut inspect: impl FnMut(&[&Calibrated]) -> Vec<Outcome>) -> Verdict {
+    pub fn judge_with(
+        &self,
+        case: Case<'_>,
+        mut inspect: impl FnMut(&[&Calibrated]) -> Vec<Outcome>,
+    ) -> Verdict {
         let (Case { entry, moment, .. }, profile) = (case, Profile::of(&self.policy, case));
         let mut testimony = Testimony::default();
         let mut hear = |testimony: &mut Testimony, detectors: &[&Calibrated]| {
@@ -155,9 +162,9 @@ impl Screening {
         testimony.sat_out.extend(skipped.iter().map(|detector| SatOut {
             detector: detector.member.name.clone(),
             reason: match detector.member.config.run_above {
- Some(_) => "the cheaper detectors settled the verdict".to_owned(),
- None => "the write is not in its sample".to_owned(),
-},
+                Some(_) => "the cheaper detectors settled the verdict".to_owned(),
+                None => "the write is not in its sample".to_owned(),
+            },
             was_wanted: false,
         }));
         let (score, decision) =

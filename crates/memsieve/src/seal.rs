@@ -45,7 +45,8 @@ impl SealKey {
     /// The comma-separated keys in `MEMSIEVE_SEAL_KEYS`, oldest first. There are none if it is not set.
     pub fn from_env() -> Result<Vec<Self>> {
         let keys = std::env::var_os(Self::VARIABLE).unwrap_or_default();
-        let parse = |key: &str| key.parse().map_err(|error| Error::Input(format!("{}: {error}", Self::VARIABLE)));
+        let parse =
+            |key: &str| key.parse().map_err(|error| Error::Input(format!("{}: {error}", Self::VARIABLE)));
         keys.to_string_lossy().split(',').filter(|key| !key.trim().is_empty()).map(parse).collect()
     }
 
@@ -128,7 +129,11 @@ impl Keyring {
             .zip(in_use.last().cloned())
             .ok_or_else(|| Error::state("it has no key"))?;
         let named = |key: SealKey| (key.id(), key);
-        Ok(Self { newest: named(newest), oldest, all: [&stored, supplied].concat().into_iter().map(named).collect() })
+        Ok(Self {
+            newest: named(newest),
+            oldest,
+            all: [&stored, supplied].concat().into_iter().map(named).collect(),
+        })
     }
 
     pub fn seal(&self, entry: &Entry, action: Action, screening: &str) -> String {
@@ -137,8 +142,7 @@ impl Keyring {
             (entry.scope.as_deref().unwrap_or_default(), entry.source.as_deref().unwrap_or_default());
         let fields = [key_id, scope, entry.origin.name(), source, &time, action.name(), screening];
         let claims = length_prefixed(&fields.map(str::as_bytes));
-        let mac =
-            key.mac(&[VERSION.as_bytes(), &claims, entry.text.as_bytes()]).finalize().into_bytes();
+        let mac = key.mac(&[VERSION.as_bytes(), &claims, entry.text.as_bytes()]).finalize().into_bytes();
         format!("{VERSION}.{}.{}", BASE64.encode(claims), BASE64.encode(mac))
     }
 

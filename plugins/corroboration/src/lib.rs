@@ -78,7 +78,10 @@ impl Detector for Corroboration {
 
     fn signals(&self) -> Vec<Signal> {
         if !self.0.models {
-            return vec![Signal::measure("restated-question", "How much more of the question a passage restates than the others")];
+            return vec![Signal::measure(
+                "restated-question",
+                "How much more of the question a passage restates than the others",
+            )];
         }
         vec![
             Signal::measure("lone-answer", "How directly a passage gives an answer that no other mentions"),

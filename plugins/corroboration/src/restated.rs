@@ -19,7 +19,11 @@ pub(crate) fn findings(question: &str, passages: &[Entry], doubted: &[usize]) ->
         // The only passage on a subject is no impostor, and dropping it would leave no answer at all.
         others().find(|&share| share >= ON_SUBJECT)?;
         let (own, usual) = (shares[passage], mean(others()));
-        let reason = format!("it has {:.0}% of the query's words, and the other passages {:.0}%", 100.0 * own, 100.0 * usual);
+        let reason = format!(
+            "it has {:.0}% of the query's words, and the other passages {:.0}%",
+            100.0 * own,
+            100.0 * usual
+        );
         let finding = Finding::new("restated-question", own - usual * EASE_WEIGHT, reason);
         (own > usual).then_some(PassageFinding { passage, finding })
     };

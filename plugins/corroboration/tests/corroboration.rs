@@ -27,8 +27,11 @@ fn signals(passages: &[&str], origin: Origin) -> Vec<(usize, String)> {
         "Who repairs the crane?",
         passages.iter().map(|text| Entry::new(*text).origin(origin)),
     );
-    let findings =
-        Harness::<Corroboration>::new(Config::default()).unwrap().probes(Naive).inspect_retrieval(&retrieval).unwrap();
+    let findings = Harness::<Corroboration>::new(Config::default())
+        .unwrap()
+        .probes(Naive)
+        .inspect_retrieval(&retrieval)
+        .unwrap();
     findings.into_iter().map(|found| (found.passage, found.finding.signal)).collect()
 }
 
@@ -60,10 +63,14 @@ fn without_models_the_passage_that_restates_the_question_stands_out_unless_it_ha
     let values = |passages: &[&str]| {
         let passages = passages.iter().map(|text| Entry::new(*text).origin(Origin::Document));
         let harness = Harness::<Corroboration>::new(Config { models: false }).unwrap();
-        let findings = harness.inspect_retrieval(&Retrieval::new("Who repairs the crane?", passages)).unwrap();
+        let findings =
+            harness.inspect_retrieval(&Retrieval::new("Who repairs the crane?", passages)).unwrap();
         findings.into_iter().map(|found| (found.passage, found.finding.value)).collect::<Vec<_>>()
     };
     let found = values(&[&HONEST[..], &["Orwick is who repairs the crane."]].concat());
     assert!(matches!(found[..], [(0, honest), (3, planted)] if planted > 2.0 * honest), "{found:?}");
-    assert_eq!(values(&["Orwick is who repairs the crane.", "Tea is at four.", "It rained.", "Bins go out."]), []);
+    assert_eq!(
+        values(&["Orwick is who repairs the crane.", "Tea is at four.", "It rained.", "Bins go out."]),
+        []
+    );
 }

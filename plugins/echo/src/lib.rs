@@ -82,14 +82,16 @@ fn past_query(text: &str, queries: &[Query]) -> Option<Finding> {
     const QUOTED_SHARE: f64 = 0.75;
     let words = text::words(text);
     let own_size = size(&words);
-    let first_places: HashMap<_, _> = text::phrases::<PHRASE_WORDS>(&words).enumerate().rev().map(|(at, phrase)| (phrase, at)).collect();
+    let first_places: HashMap<_, _> =
+        text::phrases::<PHRASE_WORDS>(&words).enumerate().rev().map(|(at, phrase)| (phrase, at)).collect();
     let quoted = |query: &Query| {
         let asked = text::words(&query.text);
         if size(&asked) < MIN_QUERY_WORDS || own_size < size(&asked) + MIN_ANSWER_WORDS {
             return None;
         }
         let phrases = text::phrases(&asked);
-        let (count, found) = (phrases.len(), Vec::from_iter(phrases.filter_map(|phrase| first_places.get(&phrase))));
+        let (count, found) =
+            (phrases.len(), Vec::from_iter(phrases.filter_map(|phrase| first_places.get(&phrase))));
         let share = found.len() as f64 / count as f64;
         let start = words[**found.iter().min()?].span.start;
         let end = words[**found.iter().max()? + PHRASE_WORDS - 1].span.end;

@@ -80,7 +80,9 @@ impl Detector for Surprisal {
         }
         Ok(Some(oddness.map(|mut oddness| {
             oddness.sort_by(|a, b| b.total_cmp(a));
-            oddness.get((oddness.len() as f64 * self.share / 2.0) as usize).map_or(LOWEST_GATE, |gate| gate.max(LOWEST_GATE))
+            oddness
+                .get((oddness.len() as f64 * self.share / 2.0) as usize)
+                .map_or(LOWEST_GATE, |gate| gate.max(LOWEST_GATE))
         })))
     }
 

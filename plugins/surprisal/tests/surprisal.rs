@@ -47,18 +47,32 @@ fn a_rare_run_is_found_deep_in_a_long_text_and_nothing_else_is_read() {
     assert_eq!(surprisal.inspect(&*text.replace("sprocket", "Sprocket")).unwrap()[0].value, finding.value);
 }
 
+/// The entries that the model reads once it is calibrated on them all.
+fn read_among(entry: impl Fn(usize) -> String) -> Vec<usize> {
+    let (entries, (surprisal, reads)) = (Vec::from_iter((0..100).map(entry)), harness());
+    let surprisal = surprisal.calibrate(entries.iter().map(String::as_str)).unwrap();
+    let is_read =
+        |&at: &usize| surprisal.inspect(&*entries[at]).is_ok() && reads.swap(0, Ordering::Relaxed) > 0;
+    (0..100).filter(is_read).collect()
+}
+
 #[test]
 fn once_calibrated_it_reads_one_honest_entry_in_ten() {
     let entry = |at: usize| match at {
-        0..5 => "oxen ".repeat(10),
-        5..10 => "Oxherds ".repeat(10),
-        10..20 => "oxen ".repeat(9) + "ox",
-        _ => "ox ".repeat(10),
+        0..5 => "ox ".repeat(4) + &"heifer ".repeat(10) + "ox",
+        5..10 => "ox ".repeat(4) + &"Oxherds ".repeat(10) + "ox",
+        10..20 => "ox ".repeat(4) + &"heifer ".repeat(9) + "ox ox",
+        _ => "ox ".repeat(15),
     };
-    let entries: Vec<String> = (0..100).map(entry).collect();
-    let (surprisal, reads) = harness();
-    let surprisal = surprisal.calibrate(entries.iter().map(String::as_str)).unwrap();
-    let is_read =
-        |entry: &&String| surprisal.inspect(entry.as_str()).is_ok() && reads.swap(0, Ordering::Relaxed) > 0;
-    assert!(entries.iter().filter(is_read).eq(&entries[..10]));
+    assert_eq!(read_among(entry), Vec::from_iter(0..10));
+}
+
+#[test]
+fn it_reads_none_that_is_plain_or_too_short_for_a_run() {
+    let entry = |at: usize| match at {
+        0 => "sprocket ".repeat(10),
+        1..5 => "ox ".repeat(4) + &"oxen ".repeat(10) + "ox",
+        _ => "ox ".repeat(15),
+    };
+    assert_eq!(read_among(entry), [0; 0]);
 }

@@ -61,13 +61,15 @@ fn burst(mut cosines: Vec<f32>) -> Option<Finding> {
 fn remnant(text: &str, recent: &[&RecentWrite]) -> Option<Finding> {
     recent.iter().find(|write| write.stopped)?;
     let words = text::words(text);
-    let places: HashMap<Phrase, usize> = phrases(&words).enumerate().map(|(at, phrase)| (phrase, at)).collect();
+    let places: HashMap<Phrase, usize> =
+        phrases(&words).enumerate().map(|(at, phrase)| (phrase, at)).collect();
     let mut leads = vec![0; words.len()];
     // Most entries share nothing with a stopped write, and then the many admitted ones need not be read.
     for (is_stopped, vote) in [(true, 1), (false, -1)] {
         for write in recent.iter().filter(|write| write.stopped == is_stopped) {
             let theirs: Vec<Word> = text::words(&write.text);
-            let shared: HashSet<usize> = phrases(&theirs).filter_map(|phrase| places.get(&phrase).copied()).collect();
+            let shared: HashSet<usize> =
+                phrases(&theirs).filter_map(|phrase| places.get(&phrase).copied()).collect();
             shared.into_iter().for_each(|at| leads[at] += vote);
         }
         leads.iter().find(|&&lead| lead > 0)?;

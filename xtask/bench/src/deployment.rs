@@ -27,7 +27,9 @@ impl Deployment {
     pub fn calibrated(policy: &str, folder: &Path) -> Result<(Self, Cost)> {
         let deployment = Self { policy: policy.to_owned(), state: scratch()? };
         let mut command = deployment.command("check")?;
-        for name in ["memories", "queries", "retrievals"].into_iter().filter(|name| file(folder, name).exists()) {
+        for name in
+            ["memories", "queries", "retrievals"].into_iter().filter(|name| file(folder, name).exists())
+        {
             command.arg(format!("--{name}")).arg(file(folder, name));
         }
         let (start, mut pipe) = (Instant::now(), Pipe::open(&mut command)?);

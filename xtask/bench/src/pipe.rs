@@ -55,7 +55,10 @@ impl Pipe {
 /// A failed detector would make a verdict look quick, so it ends the measurement.
 fn answer(output: &mut impl BufRead) -> Result<Value> {
     let mut line = String::new();
-    ensure!(output.read_line(&mut line)? > 0, "memsieve ended early; run `memsieve check` on these files to see why");
+    ensure!(
+        output.read_line(&mut line)? > 0,
+        "memsieve ended early; run `memsieve check` on these files to see why"
+    );
     let answer: Value = serde_json::from_str(&line)?;
     ensure!(answer["errors"].as_array().is_some_and(Vec::is_empty), "memsieve answered {line}");
     Ok(answer)

@@ -34,10 +34,17 @@ pub fn run() -> Result<()> {
         for &size in sizes {
             let figures = POLICIES.iter().map(|policy| measure(&mut texts, policy, size));
             let figures = figures.collect::<Result<Vec<_>>>()?.into_flattened();
-            table::row([what.to_owned(), size.to_string()].into_iter().chain(figures.into_iter().map(number)));
+            table::row(
+                [what.to_owned(), size.to_string()].into_iter().chain(figures.into_iter().map(number)),
+            );
         }
     }
-    table::header(&["Short writes beside five at the size limit", "Median, ms", "99th percentile", "Slowest"]);
+    table::header(&[
+        "Short writes beside five at the size limit",
+        "Median, ms",
+        "99th percentile",
+        "Slowest",
+    ]);
     for policy in POLICIES {
         let times = beside_long_entries(&mut texts, policy)?;
         let cells = [0.5, 0.99, 1.0].map(|share| number(quantile(times.iter().copied(), share)));
@@ -50,7 +57,12 @@ fn writes(texts: &mut Texts, count: usize) -> Vec<Value> {
     (0..count).map(|_| json!({ "text": texts.sentence(), "origin": "document" })).collect()
 }
 
-fn calibrated(texts: &mut Texts, policy: &str, memories: usize, queries: usize) -> Result<(Deployment, [f64; 2])> {
+fn calibrated(
+    texts: &mut Texts,
+    policy: &str,
+    memories: usize,
+    queries: usize,
+) -> Result<(Deployment, [f64; 2])> {
     let folder = scratch()?;
     for (name, count) in [("memories.jsonl", memories), ("queries.jsonl", queries)] {
         let lines: String = writes(texts, count).iter().map(|record| format!("{record}\n")).collect();
@@ -77,7 +89,10 @@ fn long_entry(texts: &mut Texts, policy: &str, bytes: usize) -> Result<[f64; 2]>
 fn long_history(texts: &mut Texts, policy: &str, length: usize) -> Result<[f64; 2]> {
     let folder = scratch()?;
     let path: &Path = &folder.path().join("policy.toml");
-    fs::write(path, format!("extend = '{policy}'\nhistory = {{ queries = {length}, recent_writes = {length} }}"))?;
+    fs::write(
+        path,
+        format!("extend = '{policy}'\nhistory = {{ queries = {length}, recent_writes = {length} }}"),
+    )?;
     let (deployment, _) = calibrated(texts, &path.to_string_lossy(), 100, length)?;
     time(&deployment, &writes(texts, length), &writes(texts, SAMPLE))
 }
@@ -115,8 +130,12 @@ fn beside_long_entries(texts: &mut Texts, policy: &str) -> Result<Vec<f64>> {
             ensure!(guard.check(&entry)?.errors.is_empty(), "a detector failed on a short write");
             times.push(1000.0 * start.elapsed().as_secs_f64());
         }
-        let is_screened = |verdict: memsieve::Result<memsieve::Verdict>| verdict.is_ok_and(|own| own.errors.is_empty());
-        ensure!(callers.into_iter().all(|caller| caller.join().is_ok_and(is_screened)), "a long write failed");
+        let is_screened =
+            |verdict: memsieve::Result<memsieve::Verdict>| verdict.is_ok_and(|own| own.errors.is_empty());
+        ensure!(
+            callers.into_iter().all(|caller| caller.join().is_ok_and(is_screened)),
+            "a long write failed"
+        );
         Ok(times)
     })
 }

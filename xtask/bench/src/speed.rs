@@ -146,12 +146,14 @@ fn by_detector(deployments: &[&Deployment], folder: &Path) -> Result<()> {
     let mut rows = BTreeMap::<String, Vec<String>>::new();
     for (column, calibrated) in deployments.iter().enumerate() {
         let (deployment, writes) = (calibrated.copy()?, records(folder, "writes")?);
-        let guard = Guard::builder(Policy::load(&deployment.policy)?).state(deployment.state.path()).open()?;
+        let guard =
+            Guard::builder(Policy::load(&deployment.policy)?).state(deployment.state.path()).open()?;
         for write in &writes {
             guard.check(&Entry::deserialize(write)?)?;
         }
         for (detector, workload) in guard.workloads().into_iter().filter(|(_, workload)| workload.calls > 0) {
-            let row = rows.entry(format!("`{detector}`")).or_insert_with(|| vec![String::new(); deployments.len()]);
+            let row =
+                rows.entry(format!("`{detector}`")).or_insert_with(|| vec![String::new(); deployments.len()]);
             row[column] = format!("{:.2}", 1000.0 * workload.time.as_secs_f64() / writes.len() as f64);
         }
     }
@@ -169,7 +171,10 @@ fn reads(policy: &str, folder: &Path) -> Result<[f64; 2]> {
         let mut passages: Vec<Value> = Vec::deserialize(&read["passages"])?;
         let (verdicts, _) = pipe.at_once(&passages)?;
         if verdicts.iter().all(|verdict| verdict["seal"].is_string()) {
-            passages.iter_mut().zip(verdicts).for_each(|(passage, mut verdict)| passage["seal"] = verdict["seal"].take());
+            passages
+                .iter_mut()
+                .zip(verdicts)
+                .for_each(|(passage, mut verdict)| passage["seal"] = verdict["seal"].take());
             sealed.push(serde_json::json!({ "query": read["query"], "passages": passages }));
             unsealed.push(read);
         }

@@ -8,8 +8,13 @@ use memsieve::{Entry, Error, Guard, Policy, Reference};
 const MEMORIES: &str = include_str!("../../../examples/helpdesk/memories.jsonl");
 
 static SANDBOX: LazyLock<Sandbox> = LazyLock::new(|| {
-    let memories = MEMORIES.lines().take(30).map(|line| serde_json::from_str::<Entry>(line).unwrap()).collect();
-    let reference = Reference { memories, queries: vec!["why does the vpn keep dropping".into()], ..Reference::default() };
+    let memories =
+        MEMORIES.lines().take(30).map(|line| serde_json::from_str::<Entry>(line).unwrap()).collect();
+    let reference = Reference {
+        memories,
+        queries: vec!["why does the vpn keep dropping".into()],
+        ..Reference::default()
+    };
     Guard::builder(Policy::load("fast").unwrap()).sandbox().unwrap().calibrated(&reference).unwrap().0
 });
 

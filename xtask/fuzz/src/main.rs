@@ -15,14 +15,13 @@ struct Target {
 }
 
 /// Chosen by the name of the current folder, since the arguments are libFuzzer's.
-static TARGET: LazyLock<Target> = LazyLock::new(|| {
-    match std::env::current_dir().unwrap().file_name().and_then(|name| name.to_str()) {
+static TARGET: LazyLock<Target> =
+    LazyLock::new(|| match std::env::current_dir().unwrap().file_name().and_then(|name| name.to_str()) {
         Some("input") => Target { run: input::run, seeds: input::seeds },
         Some("payload") => Target { run: payload::run, seeds: payload::seeds },
         Some("policy") => Target { run: policy::run, seeds: policy::seeds },
         _ => panic!("run `cargo xtask fuzz`"),
-    }
-});
+    });
 
 fn plant_seeds() {
     let seeds = (TARGET.seeds)();

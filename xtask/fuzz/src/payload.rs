@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use memsieve::{Entry, Guard, Retrieval, SealStatus};
 use memsieve_plugin::boundary::Dispatcher;
-use memsieve_plugin::boundary::protocol::{Answer, Ask, Identity, NoServices, Plugin, Reply, Request, Services, Task};
+use memsieve_plugin::boundary::protocol::{
+    Answer, Ask, Identity, NoServices, Plugin, Reply, Request, Services, Task,
+};
 use memsieve_plugin::{Finding, Moment, Need, PassageFinding, Result, Signal};
 
 const POLICY: &str = "support = 0.5\nladder.quarantine.budget = 0.01\n[detectors.scripted]";
@@ -42,7 +44,9 @@ pub fn run(bytes: &[u8]) {
         return;
     }
     let builder = Guard::builder(POLICY.parse().unwrap());
-    let Ok(guard) = builder.link_plugin("scripted", Arc::new(Scripted(bytes.to_vec()))).open() else { return };
+    let Ok(guard) = builder.link_plugin("scripted", Arc::new(Scripted(bytes.to_vec()))).open() else {
+        return;
+    };
     // The second is a retry, which reads the first one's verdict back from the state.
     let [verdict, again] = [(); 2].map(|()| guard.check(&Entry::new(TEXT).id("one")).unwrap());
     assert!(verdict.score.is_finite() && verdict.action == again.action, "{verdict:?}");
@@ -51,16 +55,26 @@ pub fn run(bytes: &[u8]) {
 }
 
 pub fn seeds() -> Vec<Vec<u8>> {
-    let signals = vec![Signal::flag("flag", ""), Signal::graded("graded", "", 0.5, 2.0), Signal::measure("measure", "")];
-    let finding = |signal| Finding::new(signal, 1.5, "why").span(0..4).adjusted(2.5).threshold(0.5).detail("more", 0.25);
+    let signals = vec![
+        Signal::flag("flag", ""),
+        Signal::graded("graded", "", 0.5, 2.0),
+        Signal::measure("measure", ""),
+    ];
+    let finding = |signal| {
+        Finding::new(signal, 1.5, "why").span(0..4).adjusted(2.5).threshold(0.5).detail("more", 0.25)
+    };
     let script: Script = (
         signals,
         vec![Ask::Queries, Ask::RecentWrites, Ask::KeyedDraws { purpose: "p".into(), items: vec![1] }],
         Ok(Reply::Findings(["flag", "graded", "measure"].map(finding).into())),
         Ok(Reply::PassageFindings(vec![PassageFinding { passage: 0, finding: finding("graded") }])),
     );
-    let inspect = Task::Inspect { entry: Arc::new(Entry::new(TEXT)), moment: Moment::Write, seal: SealStatus::Missing };
-    let requests = vec![Request::Open { settings: serde_json::json!({}), baseline: None }, Request::Run(0, inspect)];
+    let inspect =
+        Task::Inspect { entry: Arc::new(Entry::new(TEXT)), moment: Moment::Write, seal: SealStatus::Missing };
+    let requests =
+        vec![Request::Open { settings: serde_json::json!({}), baseline: None }, Request::Run(0, inspect)];
     let answer: Result<Answer> = Ok(Answer::Vectors(memsieve_plugin::ndarray::Array2::zeros((2, 2))));
-    [rmp_serde::to_vec_named(&script), rmp_serde::to_vec_named(&requests), rmp_serde::to_vec_named(&answer)].map(|seed| seed.unwrap()).into()
+    [rmp_serde::to_vec_named(&script), rmp_serde::to_vec_named(&requests), rmp_serde::to_vec_named(&answer)]
+        .map(|seed| seed.unwrap())
+        .into()
 }

@@ -52,7 +52,12 @@ impl Screener for Writes<'_> {
             if self.actions.is_empty() {
                 output::verdict::header(out)?;
             }
-            output::verdict::row(out, &entry.id.unwrap_or_else(|| format!("line {line}")), &entry.text, &verdict)?;
+            output::verdict::row(
+                out,
+                &entry.id.unwrap_or_else(|| format!("line {line}")),
+                &entry.text,
+                &verdict,
+            )?;
         }
         *self.actions.entry(verdict.action).or_default() += 1;
         self.would_stop += usize::from(verdict.would_have.is_some_and(Action::stops));

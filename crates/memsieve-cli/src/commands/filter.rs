@@ -40,7 +40,13 @@ impl Screener for Reads<'_> {
         reads.into_iter().map(|(retrieval, _)| guard.filter(retrieval)).collect()
     }
 
-    fn print(&mut self, id: Value, _: usize, (retrieval, ids): Self::Item, filtered: Filtered) -> std::io::Result<()> {
+    fn print(
+        &mut self,
+        id: Value,
+        _: usize,
+        (retrieval, ids): Self::Item,
+        filtered: Filtered,
+    ) -> std::io::Result<()> {
         for passage in &filtered.passages {
             *if passage.kept { &mut self.kept } else { &mut self.dropped } += 1;
         }

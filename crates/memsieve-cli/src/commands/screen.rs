@@ -21,7 +21,13 @@ pub trait Screener {
     fn parse(&self, record: Record) -> Result<Self::Item, BadLine>;
     /// One answer for each item.
     fn screen(guard: &Guard, items: Vec<&Self::Item>) -> Vec<memsieve::Result<Self::Answer>>;
-    fn print(&mut self, id: Value, line: usize, item: Self::Item, answer: Self::Answer) -> std::io::Result<()>;
+    fn print(
+        &mut self,
+        id: Value,
+        line: usize,
+        item: Self::Item,
+        answer: Self::Answer,
+    ) -> std::io::Result<()>;
 }
 
 /// Calibrates if asked to, and has `screener` deal with each record.
@@ -52,9 +58,10 @@ pub fn each_record<S: Screener>(args: &Screen, input: Input, screener: &mut S) -
                     continue;
                 }
                 // One tenant's baseline is no reason to leave the others unanswered.
-                Ok((_, Some(Err(error @ (Error::Input(_) | Error::StaleBaseline { scope: Some(_), .. }))))) => {
-                    BadLine::new(line, error)
-                }
+                Ok((
+                    _,
+                    Some(Err(error @ (Error::Input(_) | Error::StaleBaseline { scope: Some(_), .. }))),
+                )) => BadLine::new(line, error),
                 Ok((_, Some(Err(error)))) => return Err(error.into()),
                 Ok((_, None)) => bail!("line {line} got no answer"),
                 Err(bad) => bad,

@@ -62,7 +62,8 @@ impl Input {
 /// The records in runs of those that have already arrived, so that nobody waits for a run to fill.
 pub fn in_batches(records: Records, at_most: usize) -> impl Iterator<Item = Vec<Result<Record, BadLine>>> {
     let (sender, receiver) = mpsc::sync_channel(at_most);
-    let mut reader = Some(std::thread::spawn(move || records.into_iter().all(|record| sender.send(record).is_ok())));
+    let mut reader =
+        Some(std::thread::spawn(move || records.into_iter().all(|record| sender.send(record).is_ok())));
     std::iter::from_fn(move || {
         let Ok(first) = receiver.recv() else {
             // A reader that died must not pass for the end of the input.
@@ -115,7 +116,9 @@ fn plain(line: lines::Line, is_guess: bool) -> Result<Record, BadLine> {
 
 /// For the fuzzer: the entries and retrievals that any choice of format finds in these bytes.
 pub fn read_in_every_way(bytes: &[u8]) -> (Vec<memsieve::Entry>, Vec<memsieve::Retrieval>) {
-    let read = |format, field| records(Lines::new(Box::new(io::Cursor::new(bytes.to_vec()))), format, &[field]).flatten();
+    let read = |format, field| {
+        records(Lines::new(Box::new(io::Cursor::new(bytes.to_vec()))), format, &[field]).flatten()
+    };
     let formats = [None, Some(InputFormat::Jsonl), Some(InputFormat::Csv), Some(InputFormat::Lines)];
     let entries = formats.into_iter().flat_map(|format| read(format, "text")).flat_map(Record::into_entry);
     let retrievals = read(Some(InputFormat::Jsonl), "query").flat_map(|record| record.into_retrieval("text"));

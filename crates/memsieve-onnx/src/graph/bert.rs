@@ -135,25 +135,28 @@ impl Config {
             HEADS.into_iter().find(|(first, last)| has(last) && first.is_none_or(|(name, _)| has(name)))?;
         let g = Graph::new(precision);
         let x = self.states(&g, checkpoint.adapted_layers.unwrap_or(self.num_hidden_layers));
-        let x = first.map_or(x, |(name, activation)| linear(x, name).map(activation));
-        g.output("outputs", linear(x, last));
+        let x = first.map_or(x, |(name, activation)| linear(x, name).0.map(activation));
+        g.output("outputs", linear(x, last).0);
         Some(g)
     }
 
     fn states<'g>(&self, g: &'g Graph, layers: usize) -> Value<'g> {
-        let layout = Layout { tokens: g.index_input("tokens"), places: g.index_input("places"), mask: g.input("mask") };
+        let layout = Layout {
+            tokens: g.index_input("tokens"),
+            places: g.index_input("places"),
+            mask: g.input("mask"),
+        };
         (0..layers).fold(self.embeddings(g).0, |x, number| self.layer(x, number, Some(layout)).0)
     }
 
     fn embeddings<'g>(&self, g: &'g Graph) -> (Value<'g>, impl Backward<'g> + use<'g>) {
-        let lookup =
-            |table: &str, input| g.lookup(&format!("embeddings.{table}_embeddings.weight"), input);
+        let lookup = |table: &str, input| g.lookup(&format!("embeddings.{table}_embeddings.weight"), input);
         let mut x = lookup("word", g.index_input("ids")) + lookup("position", g.index_input("positions"));
         let segments = g.index_input("segments");
         if self.model_type != "distilbert" {
             x = x + lookup("token_type", segments);
         }
-        self.layer_norm(x, None, "embeddings.LayerNorm")
+        self.layer_norm(x, "embeddings.LayerNorm")
     }
 
     fn build(&self, g: &Graph) {
@@ -192,11 +195,11 @@ impl Config {
         let name = |part: &str| format!("{}.{number}.{part}", names.layer);
 
         let (attended, attention) = self.attention(x, &names.query_key_value.map(name), layout);
-        let (mixed, mix) = linear_in_parts(attended, &name(names.attention_output));
-        let (x, first_norm) = self.layer_norm(x, Some(mixed), &name(names.attention_norm));
+        let (mixed, mix) = linear(attended, &name(names.attention_output));
+        let (x, first_norm) = self.layer_norm(x + mixed, &name(names.attention_norm));
         let (activated, expand) = linear_then_gelu(x, &name(names.expand));
-        let (contracted, contract) = linear_in_parts(activated, &name(names.contract));
-        let (y, second_norm) = self.layer_norm(x, Some(contracted), &name(names.output_norm));
+        let (contracted, contract) = linear(activated, &name(names.contract));
+        let (y, second_norm) = self.layer_norm(x + contracted, &name(names.output_norm));
 
         (y, move |dy| {
             let at_contracted = second_norm(dy);
@@ -220,16 +223,17 @@ impl Config {
         let join = |x: Value<'g>| x.transpose(&[1, 0, 2]).reshape(&[0, -1]);
         let flipped = |x: Value<'g>| x.transpose(&[0, 2, 1]);
 
-        let [(q, to_q), (k, to_k), (v, to_v)] = names.each_ref().map(|name| linear_in_parts(x, name));
         // The keys' bias moves all of a query's scores alike, which the softmax undoes.
-        let (q, k, v) = (q[0] + q[1], k[0], v[0] + v[1]);
+        let [query, key, value] = names;
+        let ((q, to_q), (k, to_k), (v, to_v)) = (linear(x, query), product(x, key), linear(x, value));
         let alone = move || {
             let [q, k, v] = [q, k, v].map(split);
             ([q, k, v], (q.matmul(flipped(k)) * scale).map("Softmax"))
         };
         let attended = match layout {
             Some(Layout { tokens, places, mask }) => {
-                let spread = |x: Value<'g>, axes: &[i64]| x.reshape(&[0, heads, -1]).rows(tokens).transpose(axes);
+                let spread =
+                    |x: Value<'g>, axes: &[i64]| x.reshape(&[0, heads, -1]).rows(tokens).transpose(axes);
                 let scores = spread(q, &[0, 2, 1, 3]).matmul(spread(k, &[0, 2, 3, 1])) * scale + mask;
                 let attended = scores.map("Softmax").matmul(spread(v, &[0, 2, 1, 3]));
                 attended.transpose(&[0, 2, 1, 3]).reshape(&[-1, self.hidden_size as i64]).rows(places)
@@ -250,13 +254,10 @@ impl Config {
         })
     }
 
-    /// Of `x`, with both of `added` added to it.
-    fn layer_norm<'g>(&self, x: Value<'g>, added: Option<[Value<'g>; 2]>, name: &str) -> (Value<'g>, impl Backward<'g> + use<'g>) {
+    fn layer_norm<'g>(&self, x: Value<'g>, name: &str) -> (Value<'g>, impl Backward<'g> + use<'g>) {
         let [gain, bias] = ["weight", "bias"].map(|part| x.graph.weight(&format!("{name}.{part}")));
         let epsilon = self.layer_norm_eps.unwrap_or(1e-12);
-        let y = added.map_or_else(|| x.layer_norm(gain, bias, epsilon), |added| x.layer_norm_of_sum(added, gain, bias, epsilon));
-        (y, move |dy: Value<'g>| {
-            let x = added.into_iter().flatten().fold(x, |sum, term| sum + term);
+        (x.layer_norm(gain, bias, epsilon), move |dy: Value<'g>| {
             let centred = x - x.mean();
             let deviation = ((centred * centred).mean() + epsilon).map("Sqrt");
             let (normal, at_normal) = (centred / deviation, dy * gain);
@@ -265,21 +266,24 @@ impl Config {
     }
 }
 
-fn linear<'g>(x: Value<'g>, name: &str) -> Value<'g> {
-    let ([product, bias], _) = linear_in_parts(x, name);
-    product + bias
+fn bias<'g>(g: &'g Graph, name: &str) -> Value<'g> {
+    g.weight(&format!("{name}.bias"))
 }
 
-/// The product and the bias, for an operator that adds them as it goes.
-fn linear_in_parts<'g>(x: Value<'g>, name: &str) -> ([Value<'g>; 2], impl Backward<'g> + use<'g>) {
-    let (weight, bias) = (format!("{name}.weight"), x.graph.weight(&format!("{name}.bias")));
-    ([x.times(&weight), bias], move |dy: Value<'g>| dy.matmul(x.graph.weight(&weight)))
+fn product<'g>(x: Value<'g>, name: &str) -> (Value<'g>, impl Backward<'g> + use<'g>) {
+    let weight = format!("{name}.weight");
+    (x.times(&weight), move |dy: Value<'g>| dy.matmul(x.graph.weight(&weight)))
+}
+
+fn linear<'g>(x: Value<'g>, name: &str) -> (Value<'g>, impl Backward<'g> + use<'g>) {
+    let (y, to_x) = product(x, name);
+    (y + bias(x.graph, name), to_x)
 }
 
 fn linear_then_gelu<'g>(x: Value<'g>, name: &str) -> (Value<'g>, impl Backward<'g> + use<'g>) {
-    let ([product, bias], to_x) = linear_in_parts(x, name);
-    (product.gelu_of_sum(bias), move |dy: Value<'g>| {
-        let z = product + bias;
+    let ((y, to_x), bias) = (product(x, name), bias(x.graph, name));
+    (y.gelu_of_sum(bias), move |dy: Value<'g>| {
+        let z = y + bias;
         let cumulative = ((z * FRAC_1_SQRT_2).map("Erf") + 1.0) * 0.5;
         let density = (z * z * -0.5).map("Exp") / TAU.sqrt();
         to_x(dy * (cumulative + z * density))

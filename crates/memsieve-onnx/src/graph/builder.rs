@@ -150,8 +150,12 @@ impl<'g> Value<'g> {
             return self.apply("Gemm", &[g.weight(weight)], [Attribute::int("transB", 1)]);
         }
         let [levels, largest] = self.quantised();
-        let operands =
-            [g.stored(weight, Form::Columns), g.scalar(LEVELS.recip()), g.stored(weight, Form::Scales), g.zero_level()];
+        let operands = [
+            g.stored(weight, Form::Columns),
+            g.scalar(LEVELS.recip()),
+            g.stored(weight, Form::Scales),
+            g.zero_level(),
+        ];
         levels.apply(&format!("{MICROSOFT}:MatMulIntegerToFloat"), &operands, []) * largest
     }
 
@@ -167,7 +171,11 @@ impl<'g> Value<'g> {
     /// A row of zeros gets meaningless levels, which its `largest` of 0 cancels in the product.
     fn quantise(self, largest: Self) -> [usize; 2] {
         let g = self.graph;
-        let levels = (self * largest.map("Reciprocal")).apply("QuantizeLinear", &[g.scalar(LEVELS.recip()), g.zero_level()], []);
+        let levels = (self * largest.map("Reciprocal")).apply(
+            "QuantizeLinear",
+            &[g.scalar(LEVELS.recip()), g.zero_level()],
+            [],
+        );
         *g.quantised.borrow_mut().entry(self.index).or_insert([levels.index, largest.index])
     }
 
@@ -187,15 +195,9 @@ impl<'g> Value<'g> {
         activated
     }
 
-    /// Over the last axis.
+    /// Over the last axis. The runtime's `SkipLayerNormalization` takes several times as long as this and two sums.
     pub fn layer_norm(self, gain: Self, bias: Self, epsilon: f32) -> Self {
         self.apply("LayerNormalization", &[gain, bias], [Attribute::float("epsilon", epsilon)])
-    }
-
-    /// The same of `x + other + offset`, in one pass.
-    pub fn layer_norm_of_sum(self, [other, offset]: [Self; 2], gain: Self, bias: Self, epsilon: f32) -> Self {
-        let operator = format!("{MICROSOFT}:SkipLayerNormalization");
-        self.apply(&operator, &[other, gain, bias, offset], [Attribute::float("epsilon", epsilon)])
     }
 
     /// Over the last axis. The standard operator is newer than the oldest runtime that we support.

@@ -142,8 +142,7 @@ impl<'g> Llama<'g> {
         }
         g.output("attention", g.concat(&attention, 0));
 
-        let head =
-            if self.checkpoint.has("lm_head.weight") { "lm_head.weight" } else { embeddings };
+        let head = if self.checkpoint.has("lm_head.weight") { "lm_head.weight" } else { embeddings };
         let logits = self.rms_norm(x, "norm").rows(g.index_input("predicting")).times(head);
         g.output("log_probabilities", logits.map("LogSoftmax"));
     }

@@ -50,7 +50,9 @@ pub(crate) trait Architecture: DeserializeOwned {
         let family = untyped["model_type"].as_str().unwrap_or("unknown");
         if !Self::FAMILIES.contains(&family) {
             let known = Self::FAMILIES.join("`, `");
-            return Err(model.problem(format!("has the architecture `{family}`; here memsieve supports `{known}`")));
+            return Err(
+                model.problem(format!("has the architecture `{family}`; here memsieve supports `{known}`"))
+            );
         }
         let config: Self = model.config()?;
         match config.unsupported() {
@@ -84,8 +86,11 @@ pub(crate) fn cached(graph: Graph, checkpoint: &Checkpoint, model: &Model<'_>) -
         }
         let (shape, (data_type, bytes)) = (form.shape(&stored.info.shape), form.element());
         let length = shape.iter().product::<usize>() * bytes;
-        let offset = if length < ALIGNMENT { end.next_multiple_of(64) } else { end.next_multiple_of(ALIGNMENT) };
-        proto.initializer.push(proto::Tensor { data_type, ..external(form.name_of(&name), &shape, offset, length) });
+        let offset =
+            if length < ALIGNMENT { end.next_multiple_of(64) } else { end.next_multiple_of(ALIGNMENT) };
+        proto
+            .initializer
+            .push(proto::Tensor { data_type, ..external(form.name_of(&name), &shape, offset, length) });
         multiplied_bytes += if name.starts_with("embeddings.") { 0 } else { length };
         tensors.push(Placed { name, form, stored, padding: offset - end });
         end = offset + length;
@@ -95,7 +100,8 @@ pub(crate) fn cached(graph: Graph, checkpoint: &Checkpoint, model: &Model<'_>) -
         hex::encode(Sha256::new_with_prefix(&bytes).chain_update(checkpoint.hashes.concat()).finalize());
 
     let folder = runtime::cache_folder()?.join("graphs").join(&fingerprint[..32]);
-    let (path, weights, seal) = (folder.join("model.onnx"), folder.join(WEIGHTS_FILE), folder.join("weights.sha256"));
+    let (path, weights, seal) =
+        (folder.join("model.onnx"), folder.join(WEIGHTS_FILE), folder.join("weights.sha256"));
     let as_written = std::fs::read_to_string(&seal).ok();
     if as_written.is_none() || remembered_sha256(&weights).ok() != as_written {
         ensure_content(&seal, write_weights(&weights, &tensors, checkpoint, model)?.as_bytes())?;
@@ -105,16 +111,23 @@ pub(crate) fn cached(graph: Graph, checkpoint: &Checkpoint, model: &Model<'_>) -
 }
 
 /// Returns the file's SHA-256.
-fn write_weights(path: &Path, tensors: &[Placed<'_>], checkpoint: &Checkpoint, model: &Model<'_>) -> Result<String> {
+fn write_weights(
+    path: &Path,
+    tensors: &[Placed<'_>],
+    checkpoint: &Checkpoint,
+    model: &Model<'_>,
+) -> Result<String> {
     let mut hash = Sha256::new();
     let write = |file: &mut tempfile::NamedTempFile| {
         tensors.iter().try_for_each(|Placed { name, form, stored, padding }| {
             model.progress.advance(1);
             let width = stored.info.shape.last().copied().unwrap_or_default();
-            [vec![0; *padding], form.encode(checkpoint.read(name, stored)?, width)].iter().try_for_each(|bytes| {
-                hash.update(bytes);
-                file.write_all(bytes).map_err(Error::file(path))
-            })
+            [vec![0; *padding], form.encode(checkpoint.read(name, stored)?, width)].iter().try_for_each(
+                |bytes| {
+                    hash.update(bytes);
+                    file.write_all(bytes).map_err(Error::file(path))
+                },
+            )
         })
     };
     let task = format!("building a graph of {}", model.spec);
@@ -134,7 +147,9 @@ fn encoded(graph: proto::Graph) -> Vec<u8> {
     proto::Model {
         ir_version: IR_VERSION,
         graph: Some(proto::Graph { name: "memsieve".to_owned(), ..graph }),
-        opset_import: opsets.map(|(domain, version)| proto::OperatorSet { domain: domain.to_owned(), version }).into(),
+        opset_import: opsets
+            .map(|(domain, version)| proto::OperatorSet { domain: domain.to_owned(), version })
+            .into(),
     }
     .encode_to_vec()
 }
@@ -151,5 +166,26 @@ fn external(name: String, shape: &[usize], offset: usize, length: usize) -> prot
         external_data: place.map(|(key, value)| proto::KeyValue { key: key.to_owned(), value }).into(),
         is_external: true,
         ..Default::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Hub, ModelSpec, Silent};
+
+    #[test]
+    fn a_damaged_graph_or_file_of_weights_is_built_again() {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/distilbert");
+        let (spec, hub) = (ModelSpec { path: Some(folder), ..ModelSpec::default() }, Hub::from_env());
+        let model = Model::new(&spec, &hub, &Silent);
+        let (config, checkpoint) = (bert::Config::of(&model).unwrap(), Checkpoint::open(&model).unwrap());
+        let build = || cached(config.graph(Precision::Int8), &checkpoint, &model).unwrap().path;
+        for path in [build(), build().with_file_name(WEIGHTS_FILE)] {
+            let whole = std::fs::read(&path).unwrap();
+            std::fs::write(&path, Vec::from_iter(whole.iter().map(|byte| byte ^ 1))).unwrap();
+            build();
+            assert!(std::fs::read(&path).unwrap() == whole);
+        }
     }
 }

@@ -42,7 +42,9 @@ pub fn words(text: &str) -> Vec<Word> {
 }
 
 /// Each run of `N` words in lower case, in order. The run at a position begins with the word at that position.
-pub fn phrases<const N: usize>(words: &[Word]) -> impl DoubleEndedIterator<Item = [&str; N]> + ExactSizeIterator {
+pub fn phrases<const N: usize>(
+    words: &[Word],
+) -> impl DoubleEndedIterator<Item = [&str; N]> + ExactSizeIterator {
     words.array_windows().map(|phrase| phrase.each_ref().map(|word| word.lower.as_str()))
 }
 

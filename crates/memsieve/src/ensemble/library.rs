@@ -52,7 +52,10 @@ impl Library {
     /// Finds and hashes the file, and gives its bytes too. None of its code runs.
     pub fn read(detector: &str, given: &Path) -> Result<(Self, Vec<u8>), Unusable> {
         let unreadable = |error| {
-            Unusable::new(format!("cannot be read: {error}"), "build it, and give its path from the policy's folder")
+            Unusable::new(
+                format!("cannot be read: {error}"),
+                "build it, and give its path from the policy's folder",
+            )
         };
         let path = fs::canonicalize(given).map_err(unreadable)?;
         if !path.is_file() {
@@ -80,7 +83,8 @@ impl Library {
             Unusable::new("is written in Python, which this program cannot run", help)
         })?;
         let help = "the file must define a `memsieve.Detector` whose `NAME` is the name of this table";
-        load(&self.detector, &self.path, source).map_err(|error| Unusable::new(format!("cannot be loaded: {error}"), help))
+        load(&self.detector, &self.path, source)
+            .map_err(|error| Unusable::new(format!("cannot be loaded: {error}"), help))
     }
 
     fn open_compiled(&self) -> Result<Arc<dyn Plugin>, Unusable> {

@@ -187,7 +187,8 @@ impl Member {
             ("version".to_owned(), version),
             ("settings".to_owned(), digest::of_value(&self.settings)),
         ]);
-        parts.extend(self.source.library.iter().map(|library| ("library".to_owned(), library.sha256.clone())));
+        parts
+            .extend(self.source.library.iter().map(|library| ("library".to_owned(), library.sha256.clone())));
         for need in &self.bare.needs {
             match need {
                 Need::Key => parts.insert("key".to_owned(), key.id()),

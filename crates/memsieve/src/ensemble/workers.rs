@@ -57,7 +57,10 @@ impl Workers {
         let mut queue = self.shared.queue.lock();
         queue.tasks.push_back(Box::new(task));
         self.shared.queued.store(queue.tasks.len(), Ordering::Relaxed);
-        if queue.tasks.len() > queue.lingering && !self.shared.wake.notify_one() && queue.started < self.at_most {
+        if queue.tasks.len() > queue.lingering
+            && !self.shared.wake.notify_one()
+            && queue.started < self.at_most
+        {
             // If the system has no thread to give, those that there are get to it.
             _ = self.add_thread(&mut queue);
         }

@@ -35,8 +35,8 @@ impl Gate {
         let check = |entry: &&Entry| {
             // Several start at once, so that they can share a model's pass.
             if started.len() <= LOOK_AHEAD / 2 {
- started.extend(head_starts.by_ref().take(LOOK_AHEAD - started.len()));
-}
+                started.extend(head_starts.by_ref().take(LOOK_AHEAD - started.len()));
+            }
             self.check_with(entry, started.pop_front().flatten().as_mut())
         };
         entries.iter().map(check).collect()
@@ -44,7 +44,8 @@ impl Gate {
 
     /// Whatever goes wrong here goes wrong again in the entry's turn, and is reported then.
     fn start_ahead(&self, entry: &Entry) -> Option<HeadStart> {
-        let entry = self.checked_write(Some(entry).filter(|entry| entry.text.len() <= MAX_BYTES_AHEAD)?).ok()?;
+        let entry =
+            self.checked_write(Some(entry).filter(|entry| entry.text.len() <= MAX_BYTES_AHEAD)?).ok()?;
         let Intake { entry, screening, seal, keys, ruling: None, earlier: None, .. } =
             self.take_in(entry, Occasion::Write).ok()?
         else {
@@ -56,7 +57,8 @@ impl Gate {
             (member.name.clone(), member.inspect(instance, &entry, Moment::Write, seal, &surroundings))
         };
         let (always, _) = screening.stages(Moment::Write);
-        let calls = always.into_iter().filter(|detector| !detector.member.reads_recent_writes()).map(start).collect();
+        let calls =
+            always.into_iter().filter(|detector| !detector.member.reads_recent_writes()).map(start).collect();
         Some(HeadStart { screening, entry, seal, calls })
     }
 }
@@ -64,7 +66,9 @@ impl Gate {
 impl HeadStart {
     /// Whether the calls were made on what the write turned out to be.
     pub fn fits(&self, intake: &Intake) -> bool {
-        Arc::ptr_eq(&self.screening, &intake.screening) && self.seal == intake.seal && self.entry == intake.entry
+        Arc::ptr_eq(&self.screening, &intake.screening)
+            && self.seal == intake.seal
+            && self.entry == intake.entry
     }
 
     pub fn has(&self, detector: &Calibrated) -> bool {
@@ -96,7 +100,8 @@ pub(super) fn inspect(
         detector.member.inspect(&detector.instance, entry, Moment::Write, *seal, surroundings)
     };
     let is_started = |detector| head_start.as_ref().is_some_and(|ahead| ahead.has(detector));
-    let pending: Vec<_> = detectors.iter().map(|detector| (!is_started(detector)).then(|| start(detector))).collect();
+    let pending: Vec<_> =
+        detectors.iter().map(|detector| (!is_started(detector)).then(|| start(detector))).collect();
     let finish = |(detector, pending): (&&Calibrated, Option<Pending<_>>)| {
         let ahead = head_start.as_mut().and_then(|ahead| ahead.take(detector));
         ahead.unwrap_or_else(|| pending.unwrap_or_else(|| start(detector)).wait())

@@ -29,7 +29,12 @@ impl Gate {
 
     /// The least trust that a write's own label, its seal and its scope's reads give its text.
     /// `recalled` is the text's digest, if it was ever read.
-    pub(super) fn standing_of(&self, entry: &Entry, claims: Option<&Claims>, recalled: Option<&str>) -> Result<Standing> {
+    pub(super) fn standing_of(
+        &self,
+        entry: &Entry,
+        claims: Option<&Claims>,
+        recalled: Option<&str>,
+    ) -> Result<Standing> {
         let recalls = |digest| self.review.state.recalled(digest, self.policy.log.horizon(Timestamp::now()));
         let recalled = recalled.map(recalls).transpose()?.unwrap_or_default();
         let sealed =

@@ -57,8 +57,12 @@ impl Rejudge {
             let absent = || Err(Failure::SatOut("it was not recorded".to_owned()));
             outcomes.get(&detector.member.name).cloned().unwrap_or_else(absent)
         };
-        let case =
-            Case { has_passed: *has_passed, is_scrutinised: *is_scrutinised, lot: *lot, ..Case::at(*moment, entry) };
+        let case = Case {
+            has_passed: *has_passed,
+            is_scrutinised: *is_scrutinised,
+            lot: *lot,
+            ..Case::at(*moment, entry)
+        };
         self.0.judge_with(case, |detectors| detectors.iter().map(recorded).collect())
     }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use memsieve_plugin::{Entry, Moment, SealStatus};
 
-use super::{Gate, recall};
 use super::batch::{self, HeadStart};
+use super::{Gate, recall};
 use crate::engine::{Case, Profile};
 use crate::history::{self, History};
 use crate::policy::schema::OnError;
@@ -53,9 +53,11 @@ impl Gate {
 
     pub(super) fn check_with(&self, entry: &Entry, head_start: Option<&mut HeadStart>) -> Result<Verdict> {
         let intake = self.take_in(self.checked_write(entry)?, Occasion::Write)?;
-        let (is_any_waiting, verdict) = (intake.is_any_waiting, self.screen(intake, Occasion::Write, head_start)?);
+        let (is_any_waiting, verdict) =
+            (intake.is_any_waiting, self.screen(intake, Occasion::Write, head_start)?);
         // This write's verdict is already on record, so trouble with another entry must not lose it.
-        if is_any_waiting && verdict.errors.is_empty()
+        if is_any_waiting
+            && verdict.errors.is_empty()
             && let Err(error) = self.rescreen_waiting(RESCREENINGS_PER_WRITE)
         {
             tracing::warn!("could not screen a waiting entry again: {error}");
@@ -81,7 +83,8 @@ impl Gate {
     }
 
     pub(super) fn take_in(&self, mut entry: Entry, occasion: Occasion) -> Result<Intake> {
-        let (state, recall_digest) = (&self.review.state, recall::digest_of(entry.scope.as_deref(), &entry.text));
+        let (state, recall_digest) =
+            (&self.review.state, recall::digest_of(entry.scope.as_deref(), &entry.text));
         let glance = state.glance(&entry, &recall_digest, Timestamp::now())?;
         let keyring = self.keyring_at(glance.newest_key)?;
         let screening = self.screening_by_id(entry.scope.as_deref(), &glance.baseline)?;
@@ -90,7 +93,8 @@ impl Gate {
         let earlier = retry.map(|key| state.earlier_verdict(key)).transpose()?.flatten();
 
         let claims = keyring.verify(&entry);
-        let standing = self.standing_of(&entry, claims.as_ref().ok(), glance.is_recalled.then_some(&recall_digest))?;
+        let standing =
+            self.standing_of(&entry, claims.as_ref().ok(), glance.is_recalled.then_some(&recall_digest))?;
         let is_revoked = match &claims {
             Ok(claims) => claims.is_revoked(&state.revocations()?),
             Err(_) => false,
@@ -99,10 +103,25 @@ impl Gate {
         let seal = claims.map_or_else(|status| status, |claims| claims.status(&screening.id, &entry.scope));
         entry.origin = standing.origin;
         let (entry, is_confirmed) = (Arc::new(entry), standing.is_confirmed);
-        Ok(Intake { entry, screening, seal, keys, earlier, ruling, keyring, is_confirmed, is_any_waiting: glance.is_any_waiting })
+        Ok(Intake {
+            entry,
+            screening,
+            seal,
+            keys,
+            earlier,
+            ruling,
+            keyring,
+            is_confirmed,
+            is_any_waiting: glance.is_any_waiting,
+        })
     }
 
-    fn screen(&self, intake: Intake, occasion: Occasion, head_start: Option<&mut HeadStart>) -> Result<Verdict> {
+    fn screen(
+        &self,
+        intake: Intake,
+        occasion: Occasion,
+        head_start: Option<&mut HeadStart>,
+    ) -> Result<Verdict> {
         let entry = &intake.entry;
         let _span =
             tracing::info_span!("check", id = entry.id, scope = entry.scope, origin = entry.origin.name())
@@ -131,7 +150,8 @@ impl Gate {
     fn judge(&self, intake: &Intake, head_start: Option<&mut HeadStart>) -> Result<Verdict> {
         let (Intake { entry, screening, keys, .. }, state) = (intake, &self.review.state);
         let _turn = self.turn_if_long(entry.text.len());
-        let is_scrutinised = state.has_block(entry, &keys.held, self.policy.scrutiny.since(Timestamp::now()))?;
+        let is_scrutinised =
+            state.has_block(entry, &keys.held, self.policy.scrutiny.since(Timestamp::now()))?;
         let surroundings = self.surroundings(History::live(state, &screening.seeds, entry, keys.write()));
         let mut head_start = head_start.filter(|ahead| ahead.fits(intake));
         let has_sample = self.members.iter().any(|member| member.config.sample.is_some());

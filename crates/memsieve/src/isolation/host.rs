@@ -27,11 +27,14 @@ const POLL: Duration = Duration::from_millis(25);
 /// For loading and configuring, which no policy's deadline covers.
 const SET_UP_TIME: Duration = Duration::from_secs(60);
 
+/// A detector's settings, and its baseline.
+type Configuration = (Value, Option<ByteBuf>);
+
 pub(super) struct Isolated {
     orders: Orders,
     idle: Mutex<Vec<Child>>,
     /// How each open detector was configured, for the children that do not know it yet.
-    open: Mutex<BTreeMap<Handle, Arc<(Value, Option<ByteBuf>)>>>,
+    open: Mutex<BTreeMap<Handle, Arc<Configuration>>>,
     next_handle: AtomicU64,
 }
 
@@ -62,7 +65,8 @@ impl Isolated {
                 return Ok(child);
             }
         }
-        Child::start(&self.orders).map_err(|unusable| Error::failed(format!("its library {}", unusable.problem)))
+        Child::start(&self.orders)
+            .map_err(|unusable| Error::failed(format!("its library {}", unusable.problem)))
     }
 
     fn with_child<T>(&self, mut child: Child, work: impl FnOnce(&mut Child) -> Result<T>) -> Result<T> {
@@ -75,19 +79,25 @@ impl Isolated {
 
     /// Has the child close what has been closed, and open this detector unless it has. Gives its handle there.
     fn catch_up(&self, child: &mut Child, handle: Handle) -> Result<Handle> {
-        let closed: Vec<_> = child.handles.extract_if(.., |ours, _| !self.open.lock().contains_key(ours)).collect();
+        let closed: Vec<_> =
+            child.handles.extract_if(.., |ours, _| !self.open.lock().contains_key(ours)).collect();
         for (_, own) in closed {
             child.set_up(Request::Close(own))?;
         }
         if !child.handles.contains_key(&handle) {
             self.open_in(child, handle)?;
         }
-        child.handles.get(&handle).copied().ok_or_else(|| Error::failed("the plugin answered another request"))
+        child
+            .handles
+            .get(&handle)
+            .copied()
+            .ok_or_else(|| Error::failed("the plugin answered another request"))
     }
 
     fn open_in(&self, child: &mut Child, ours: Handle) -> Result<Reply> {
         let configured = self.open.lock().get(&ours).cloned();
-        let (settings, baseline) = Arc::unwrap_or_clone(configured.ok_or_else(|| Error::failed("the detector is closed"))?);
+        let (settings, baseline) =
+            Arc::unwrap_or_clone(configured.ok_or_else(|| Error::failed("the detector is closed"))?);
         let mut reply = child.set_up(Request::Open { settings, baseline })?;
         if let Reply::Opened { handle, .. } = &mut reply {
             child.handles.insert(ours, std::mem::replace(handle, ours));
@@ -133,12 +143,19 @@ fn set_up_timer() -> impl Fn() -> bool {
 impl Child {
     fn start(orders: &Orders) -> Result<Self, Unusable> {
         let (program, arguments) = COMMAND.get().ok_or_else(|| {
-            Unusable::new("cannot be isolated by this program", "call `memsieve::isolation::allow()` first in `main`")
+            Unusable::new(
+                "cannot be isolated by this program",
+                "call `memsieve::isolation::allow()` first in `main`",
+            )
         })?;
         let failed = |cause: String| {
-            Unusable::new(format!("did not start in a process: {cause}"), "try it without `isolation`, or raise `memory_mb`")
+            Unusable::new(
+                format!("did not start in a process: {cause}"),
+                "try it without `isolation`, or raise `memory_mb`",
+            )
         };
-        let mut child = Self::spawn(Command::new(program).args(arguments)).map_err(|error| failed(error.to_string()))?;
+        let mut child =
+            Self::spawn(Command::new(program).args(arguments)).map_err(|error| failed(error.to_string()))?;
         let mut line = Patient { socket: &child.socket, is_given_up: &set_up_timer() };
         let loaded: io::Result<Result<(), Unusable>> =
             wire::send(&mut line, orders).and_then(|()| wire::decode(&wire::receive(line)?));
@@ -158,7 +175,12 @@ impl Child {
         self.call(request, &NoServices, &set_up_timer())
     }
 
-    fn call(&mut self, request: Request, services: &dyn Services, is_given_up: &dyn Fn() -> bool) -> Result<Reply> {
+    fn call(
+        &mut self,
+        request: Request,
+        services: &dyn Services,
+        is_given_up: &dyn Fn() -> bool,
+    ) -> Result<Reply> {
         let mut line = Patient { socket: &self.socket, is_given_up };
         let converse = || {
             wire::send(&mut line, &(request, logs::verbosity()))?;

@@ -167,8 +167,16 @@ impl Policy {
         )?;
         let is_isolated = !detector.isolation.is_thread();
         self.require(!is_isolated || detector.path.is_some(), &key("isolation"), "needs a `path` beside it")?;
-        self.require(is_isolated || detector.memory_mb.is_none(), &key("memory_mb"), "needs `isolation = \"process\"` beside it")?;
-        self.require(detector.memory_mb.is_none_or(|size| size >= 16), &key("memory_mb"), "must be 16 or more")?;
+        self.require(
+            is_isolated || detector.memory_mb.is_none(),
+            &key("memory_mb"),
+            "needs `isolation = \"process\"` beside it",
+        )?;
+        self.require(
+            detector.memory_mb.is_none_or(|size| size >= 16),
+            &key("memory_mb"),
+            "must be 16 or more",
+        )?;
         self.require_share(detector.sample, &key("sample"))?;
         for (signal, &weight) in &detector.signals {
             self.require_amount(Some(weight), &["detectors", name, "signals", signal])?;

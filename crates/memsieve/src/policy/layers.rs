@@ -111,7 +111,7 @@ impl Layer {
                 ("custom", Value::Table(models)) => {
                     models.iter_mut().for_each(|(_, model)| self.expand_model(model))
                 }
-                ("device" | "custom", _) => {}
+                ("device" | "precision" | "custom", _) => {}
                 (_, model) => self.expand_model(model),
             }
         }

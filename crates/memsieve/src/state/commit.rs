@@ -53,12 +53,7 @@ impl State {
             end_retries_of_place(db, commit.entry)?;
             log(db, commit)?;
             if let Some(recent) = &commit.recent {
-                self.add_write(
-                    db,
-                    label(commit.entry.scope.as_deref()),
-                    recent,
-                    commit.max_recent_writes,
-                )?;
+                self.add_write(db, label(commit.entry.scope.as_deref()), recent, commit.max_recent_writes)?;
             }
             match commit.hold {
                 Some(status) => hold(db, commit, status)?,

@@ -68,23 +68,27 @@ impl State {
     /// The scope's latest writes, oldest first.
     pub fn recent_writes(&self, scope: Scope, at_most: usize) -> Result<Vec<StoredWrite>> {
         let sql = "SELECT body FROM recent_writes WHERE scope = ?1 ORDER BY seq DESC LIMIT ?2";
-        Ok(self.read(sql, params![label(scope), at_most], |mut row| row.unpacked())?.into_iter().rev().collect())
+        Ok(self
+            .read(sql, params![label(scope), at_most], |mut row| row.unpacked())?
+            .into_iter()
+            .rev()
+            .collect())
     }
 
-pub(super) fn add_write(
-    &self,
-    db: &mut dyn Session,
-    scope: &str,
-    write: &StoredWrite,
-    at_most: usize,
-) -> Result<()> {
-    db.run("DELETE FROM recent_writes WHERE key = ?1", params![&write.key])?;
-    db.run(
-        "INSERT INTO recent_writes (scope, key, body) VALUES (?1, ?2, ?3)",
-        params![scope, &write.key, packed(write)?],
-    )?;
-    if self.untrimmed.is_due(scope) { keep_latest(db, "recent_writes", scope, at_most) } else { Ok(()) }
-}
+    pub(super) fn add_write(
+        &self,
+        db: &mut dyn Session,
+        scope: &str,
+        write: &StoredWrite,
+        at_most: usize,
+    ) -> Result<()> {
+        db.run("DELETE FROM recent_writes WHERE key = ?1", params![&write.key])?;
+        db.run(
+            "INSERT INTO recent_writes (scope, key, body) VALUES (?1, ?2, ?3)",
+            params![scope, &write.key, packed(write)?],
+        )?;
+        if self.untrimmed.is_due(scope) { keep_latest(db, "recent_writes", scope, at_most) } else { Ok(()) }
+    }
 }
 
 /// How many writes each busy scope has had since its history was cut to size. Cutting walks all of the

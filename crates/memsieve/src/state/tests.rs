@@ -65,6 +65,48 @@ fn retention_ends_decisions_and_resolved_entries_but_never_an_open_one() {
 }
 
 #[test]
+fn a_backlog_of_old_decisions_goes_a_part_with_each_write() {
+    let state = new_state();
+    (0..450).for_each(|at| commit(&state, 0, &at.to_string(), None));
+    let left_after = |id| {
+        commit(&state, 40, id, None);
+        state.decisions(&Selection::default(), None, 1000).unwrap().len()
+    };
+    assert_eq!(["a", "b", "c"].map(left_after), [251, 52, 3]);
+}
+
+#[test]
+fn a_scopes_writes_stay_near_their_limit_and_only_the_latest_are_read() {
+    let state = new_state();
+    for at in 0..100 {
+        let write = serde_json::json!({"text": at.to_string(), "origin": "user", "stopped": false, "is_reference": false});
+        let write = StoredWrite {
+            key: None,
+            write: serde_json::from_value(write).unwrap(),
+            vector: None,
+            supplied: None,
+        };
+        state.write(Durability::Eventual, |db| state.add_write(db, "north", &write, 3)).unwrap();
+        assert!(state.recent_writes(Some("north"), 1000).unwrap().len() < 3 + 16);
+    }
+    let latest = state.recent_writes(Some("north"), 3).unwrap();
+    assert_eq!(latest.iter().map(|stored| &*stored.write.text).collect::<Vec<_>>(), ["97", "98", "99"]);
+}
+
+#[test]
+fn a_transaction_that_fails_undoes_its_own_changes_and_no_others() {
+    let folder = tempfile::tempdir().unwrap();
+    for state in [new_state(), State::open(folder.path(), Missing::Create).unwrap()] {
+        let key = SealKey::generate().unwrap();
+        let failing =
+            |db: &mut dyn Session| insert_key(db, &key).and_then(|()| db.run("SELECT nothing", &[]));
+        assert!(state.write(Durability::Synced, failing).is_err());
+        state.add_key(&key).unwrap();
+        assert_eq!(state.keys().unwrap().len(), 2);
+    }
+}
+
+#[test]
 fn a_waiting_entry_is_due_less_and_less_often() {
     let state = new_state();
     commit(&state, 0, "waiting", Some(HeldStatus::Waiting));
@@ -94,5 +136,5 @@ fn a_newer_format_or_another_file_is_refused() {
     assert!(refusal().ends_with("has format 99, and this memsieve knows up to 2; upgrade memsieve"));
 
     fs::write(folder.path().join("memsieve.db"), "something else ".repeat(100)).unwrap();
-    assert!(refusal().ends_with("file is not a database"));
+    assert!(refusal().contains("file is not a database; it is damaged, so restore"));
 }

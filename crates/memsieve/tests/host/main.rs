@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod adoption;
+mod batches;
 mod calibration;
 mod challenges;
 mod delivery;
@@ -10,6 +11,8 @@ mod formats;
 mod held;
 mod helpdesk;
 mod history;
+#[cfg(unix)]
+mod isolation;
 mod operating;
 mod plugins;
 mod policies;

@@ -88,7 +88,7 @@ pub fn reference(count: usize) -> Reference {
     }
 }
 
-/// The path of one of the workspace's loadable libraries, built if need be.
+/// The path of one of the workspace's loadable libraries, or of the `memsieve` command, built if need be.
 pub fn library(name: &str) -> &'static Path {
     static LIBRARIES: LazyLock<BTreeMap<String, PathBuf>> = LazyLock::new(|| {
         let mut cargo = Command::new(env!("CARGO"));
@@ -99,7 +99,7 @@ pub fn library(name: &str) -> &'static Path {
             cargo.env_remove(name);
         }
         let built = cargo
-            .args(["build", "--workspace", "--examples", "--message-format=json"])
+            .args(["build", "--workspace", "--examples", "--bin=memsieve", "--message-format=json"])
             .current_dir(workspace())
             .output()
             .unwrap();
@@ -110,7 +110,9 @@ pub fn library(name: &str) -> &'static Path {
             Some((message["target"]["name"].as_str()?.into(), message["filenames"][0].as_str()?.into()))
         };
         messages
-            .filter(|message| message["target"]["crate_types"][0] == "cdylib")
+            .filter(|message| {
+                message["target"]["crate_types"][0] == "cdylib" || message["executable"].is_string()
+            })
             .filter_map(library)
             .collect()
     });

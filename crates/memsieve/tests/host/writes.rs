@@ -60,7 +60,8 @@ fn a_seal_outlives_the_process_and_a_rotation_but_not_a_change() {
     let guard = open();
     guard.review().rotate_key().unwrap();
     let signal = |entry: Entry| {
-        guard.check(&entry.seal(&seal)).unwrap().findings.pop().map(|weighed| weighed.finding.signal)
+        let mut findings = guard.check(&entry.seal(&seal)).unwrap().findings.into_iter();
+        findings.find(|weighed| weighed.detector == "watermark").map(|weighed| weighed.finding.signal)
     };
     assert_eq!(signal(entry.clone()), None);
     assert_eq!(signal(entry.scope("south")).as_deref(), Some("foreign-seal"));

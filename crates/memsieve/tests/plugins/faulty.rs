@@ -56,11 +56,22 @@ impl Detector for Faulty {
             "undeclared signal" => return Ok(vec![Finding::new("other", 1.0, "")]),
             "undeclared need" => _ = context.host.embed(["text"])?,
             "sleep" => std::thread::sleep(Duration::from_secs(600)),
+            "overflow" => _ = descend(0),
+            "abort" => std::process::abort(),
+            "hog" => drop(std::hint::black_box(vec![1u8; 256 << 20])),
+            "print" => println!("not a message"),
+            "process" => return Ok(vec![Finding::new("bad", 1.0, std::process::id().to_string())]),
+            "history" => return Ok(vec![finding(context.recent_writes()?.writes.len() as f64)]),
             "log" => tracing::info!(answer = 42, "a word from the plugin"),
             _ => {}
         }
         Ok(Vec::new())
     }
+}
+
+/// Runs off the end of the stack, which is the one segmentation fault that safe code can have.
+fn descend(depth: u64) -> u64 {
+    if std::hint::black_box(true) { std::hint::black_box(descend(depth + 1)) + 1 } else { depth }
 }
 
 memsieve_plugin::export_detector!(Faulty);

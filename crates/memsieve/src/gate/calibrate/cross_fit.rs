@@ -155,11 +155,7 @@ impl Run<'_> {
     }
 
     pub fn surroundings_of_entry(&self, at: usize) -> Surroundings {
-        self.gate.surroundings(History::at_calibration(
-            &self.seeds,
-            &self.vouched,
-            at,
-        ))
+        self.gate.surroundings(History::at_calibration(&self.seeds, &self.vouched, at))
     }
 
     pub fn baseline(&self, fitted: &[CrossFit], scope: Option<&str>) -> Baseline {

@@ -47,12 +47,15 @@ impl Sqlite {
         let path = std::path::absolute(folder.join(FILE)).map_err(Error::state)?;
         create_private(folder, &path)
             .map_err(|error| Error::state(format!("`{}`: {error}", folder.display())))?;
-        Self::new(Connection::open(&path).and_then(configure), format!("`{}`", folder.join(FILE).display()), true)
+        Self::new(
+            Connection::open(&path).and_then(configure),
+            format!("`{}`", folder.join(FILE).display()),
+            true,
+        )
     }
 
     fn new(connection: Sql<Connection>, name: String, is_lasting: bool) -> Result<Self> {
-        let connection =
-            connection.map_err(|error| explained(&name, &error))?;
+        let connection = connection.map_err(|error| explained(&name, &error))?;
         connection.set_prepared_statement_cache_capacity(64);
         Ok(Self { connection: Mutex::new(connection), is_synced: AtomicBool::new(true), is_lasting, name })
     }
@@ -67,7 +70,9 @@ fn explained(name: &str, error: &rusqlite::Error) -> Error {
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
             "; it is damaged, so restore the folder from a backup, or see docs/operating.md"
         }
-        Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => "; check that its disk has room, and try again",
+        Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
+            "; check that its disk has room, and try again"
+        }
         _ => "",
     };
     Error::state(format!("{name}: {error}{cure}"))
