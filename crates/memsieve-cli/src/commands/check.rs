@@ -28,7 +28,6 @@ pub fn run(Check { screen: args, fail_on }: &Check) -> Result<Status> {
 }
 
 impl Screener for Writes<'_> {
-    const BATCH: usize = 128;
     type Item = Entry;
     type Answer = Verdict;
 
@@ -36,11 +35,11 @@ impl Screener for Writes<'_> {
         record.into_entry()
     }
 
-    fn screen(guard: &Guard, entries: Vec<&Entry>) -> Vec<memsieve::Result<Verdict>> {
-        guard.check_all(entries)
+    fn screen(guard: &Guard, entries: Vec<&Entry>) -> impl Iterator<Item = memsieve::Result<Verdict>> {
+        guard.check_each(entries)
     }
 
-    fn print(&mut self, id: Value, line: usize, entry: Entry, mut verdict: Verdict) -> std::io::Result<()> {
+    fn print(&mut self, id: Value, line: usize, entry: &Entry, mut verdict: Verdict) -> std::io::Result<()> {
         // Without a folder the queue ends with this process, so its ids would lead nowhere.
         verdict.held.take_if(|_| self.args.state.is_none());
         if self.args.output.chosen() == Format::Jsonl {
@@ -54,7 +53,7 @@ impl Screener for Writes<'_> {
             }
             output::verdict::row(
                 out,
-                &entry.id.unwrap_or_else(|| format!("line {line}")),
+                &entry.id.clone().unwrap_or_else(|| format!("line {line}")),
                 &entry.text,
                 &verdict,
             )?;

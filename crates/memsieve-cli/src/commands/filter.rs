@@ -27,7 +27,6 @@ pub fn run(args: &Screen) -> Result<Status> {
 }
 
 impl Screener for Reads<'_> {
-    const BATCH: usize = 1;
     /// With each passage's id as it was written.
     type Item = (Retrieval, Vec<Value>);
     type Answer = Filtered;
@@ -36,15 +35,15 @@ impl Screener for Reads<'_> {
         record.into_retrieval(&self.args.input.text_field)
     }
 
-    fn screen(guard: &Guard, reads: Vec<&Self::Item>) -> Vec<memsieve::Result<Filtered>> {
-        reads.into_iter().map(|(retrieval, _)| guard.filter(retrieval)).collect()
+    fn screen(guard: &Guard, reads: Vec<&Self::Item>) -> impl Iterator<Item = memsieve::Result<Filtered>> {
+        reads.into_iter().map(|(retrieval, _)| guard.filter(retrieval))
     }
 
     fn print(
         &mut self,
         id: Value,
         _: usize,
-        (retrieval, ids): Self::Item,
+        (retrieval, ids): &Self::Item,
         filtered: Filtered,
     ) -> std::io::Result<()> {
         for passage in &filtered.passages {
@@ -52,8 +51,8 @@ impl Screener for Reads<'_> {
         }
         self.absences.add(&filtered.sat_out);
         match self.args.output.chosen() {
-            Format::Jsonl => output::json_line(&answer(id, &ids, &filtered)),
-            Format::Table => output::verdict::retrieval(&mut anstream::stdout(), &retrieval, &filtered),
+            Format::Jsonl => output::json_line(&answer(id, ids, &filtered)),
+            Format::Table => output::verdict::retrieval(&mut anstream::stdout(), retrieval, &filtered),
         }
     }
 }

@@ -13,19 +13,18 @@ use crate::{Status, output};
 
 /// How a command deals with its records.
 pub trait Screener {
-    /// The most records that it screens before it prints.
-    const BATCH: usize;
     type Item;
     type Answer;
 
     fn parse(&self, record: Record) -> Result<Self::Item, BadLine>;
-    /// One answer for each item.
-    fn screen(guard: &Guard, items: Vec<&Self::Item>) -> Vec<memsieve::Result<Self::Answer>>;
+    /// One answer for each item, each made only when it is asked for.
+    fn screen(guard: &Guard, items: Vec<&Self::Item>)
+    -> impl Iterator<Item = memsieve::Result<Self::Answer>>;
     fn print(
         &mut self,
         id: Value,
         line: usize,
-        item: Self::Item,
+        item: &Self::Item,
         answer: Self::Answer,
     ) -> std::io::Result<()>;
 }
@@ -44,29 +43,29 @@ pub fn each_record<S: Screener>(args: &Screen, input: Input, screener: &mut S) -
         status = read;
     }
 
-    for batch in input::in_batches(input.records, S::BATCH) {
+    for batch in input::in_batches(input.records) {
         let parse = |record: Result<Record, BadLine>| match record {
             Ok(record) => (record.id(), record.line, screener.parse(record)),
             Err(bad) => (Value::Null, bad.line, Err(bad)),
         };
         let parsed: Vec<_> = batch.into_iter().map(parse).collect();
-        let mut answers = S::screen(&guard, parsed.iter().flat_map(|(.., item)| item).collect()).into_iter();
-        for (id, line, item) in parsed {
-            let bad = match item.map(|item| (item, answers.next())) {
+        let mut answers = S::screen(&guard, parsed.iter().flat_map(|(.., item)| item).collect());
+        for (id, line, item) in &parsed {
+            let bad = match item.as_ref().map(|item| (item, answers.next())) {
                 Ok((item, Some(Ok(answer)))) => {
-                    screener.print(id, line, item, answer)?;
+                    screener.print(id.clone(), *line, item, answer)?;
                     continue;
                 }
                 // One tenant's baseline is no reason to leave the others unanswered.
                 Ok((
                     _,
                     Some(Err(error @ (Error::Input(_) | Error::StaleBaseline { scope: Some(_), .. }))),
-                )) => BadLine::new(line, error),
+                )) => &BadLine::new(*line, error),
                 Ok((_, Some(Err(error)))) => return Err(error.into()),
                 Ok((_, None)) => bail!("line {line} got no answer"),
                 Err(bad) => bad,
             };
-            super::report_bad_line(&input.name, &bad);
+            super::report_bad_line(&input.name, bad);
             // A program on the other end of a pipe waits for one answer a record.
             if args.output.chosen() == Format::Jsonl {
                 output::json_line(&json!({ "id": id, "line": bad.line, "error": bad.message }))?;

@@ -45,6 +45,11 @@ impl Record {
         ))
     }
 
+    pub(super) fn bytes(&self) -> usize {
+        self.text.len()
+            + self.fields.iter().map(|(name, value)| name.len() + value.get().len()).sum::<usize>()
+    }
+
     /// The id as it was written, so that a number is answered with a number.
     pub fn id(&self) -> Value {
         self.value("id")

@@ -1,5 +1,6 @@
 //! The policy's detectors: loaded, configured, and each with its own threads.
 
+mod clock;
 mod library;
 mod probes;
 mod registry;
@@ -165,6 +166,10 @@ impl Member {
         self.runner.workload()
     }
 
+    pub fn is_suspended(&self) -> bool {
+        self.runner.is_suspended()
+    }
+
     /// Whether it has ever asked for them.
     pub fn reads_recent_writes(&self) -> bool {
         self.reads_recent_writes.load(Ordering::SeqCst)
@@ -244,8 +249,10 @@ impl Member {
         surroundings: &Surroundings,
         work: impl FnOnce(&dyn Services) -> memsieve_plugin::Result<T> + Send + 'static,
     ) -> Pending<T> {
+        // The calls that a batch starts ahead may all be sharing one core, or Python's lock.
+        let sharing = if surroundings.is_ahead { runner::THREADS } else { 1 };
         let deadline = Duration::from_millis(self.config.deadline_ms.into())
-            .mul_f64(1.0 + bytes as f64 / BYTES_PER_DEADLINE);
+            .mul_f64(sharing as f64 * (1.0 + bytes as f64 / BYTES_PER_DEADLINE));
         let (surroundings, bare, asked) =
             (surroundings.clone(), Arc::clone(&self.bare), Arc::clone(&self.reads_recent_writes));
         self.runner.start(deadline, move |clock| {

@@ -11,18 +11,17 @@ use std::time::{Duration, Instant};
 use memsieve_plugin::Error;
 use parking_lot::{Condvar, Mutex};
 
+use super::clock::{Clock, Reading};
 use super::workers::{Workers, linger_until};
 use crate::FailureKind;
 
 /// More than the cores of a small machine: most wait for a model, and those that wait together share its pass.
-const THREADS: usize = 8;
+pub(super) const THREADS: usize = 8;
 /// After this many failures in a row a detector is not called for `REST`.
 const MAX_FAILURES: u32 = 5;
 const REST: Duration = Duration::from_secs(5);
 /// How often a waiting caller looks at a clock that is not running.
 const POLL: Duration = Duration::from_millis(25);
-/// Ends a detector that would ask the host for things for ever. Ten deadlines, if that is more.
-const MAX_HOST_TIME: Duration = Duration::from_secs(600);
 
 pub(super) struct Runner {
     name: String,
@@ -32,8 +31,8 @@ pub(super) struct Runner {
 
 #[derive(Default)]
 struct Health {
-    /// Threads that are not held by a call which missed its deadline, started or not.
-    usable_threads: usize,
+    /// The calls that have a thread.
+    running: Vec<Arc<Clock>>,
     failures_in_a_row: u32,
     last_failure: Option<Instant>,
     workload: Workload,
@@ -65,40 +64,24 @@ pub(crate) struct Pending<T> {
 }
 
 struct Job<T> {
-    clock: Clock,
+    clock: Arc<Clock>,
     result: Mutex<Option<Result<T, Failure>>>,
     finished: Condvar,
     /// A hint for a caller that is still awake.
     is_done: AtomicBool,
 }
 
-/// Measures a detector's own time: not the wait for a thread, nor what the host does for it.
-pub(super) struct Clock {
-    deadline: Duration,
-    times: Mutex<Times>,
-}
-
-#[derive(Default)]
-struct Times {
-    started: Option<Instant>,
-    /// Set while the detector's own code runs.
-    running_since: Option<Instant>,
-    used: Duration,
-    open_questions: usize,
-    abandoned: bool,
-}
-
 impl Runner {
     pub fn new(name: &str) -> std::io::Result<Self> {
-        Ok(Self {
-            name: name.to_owned(),
-            workers: Workers::new(name, THREADS)?,
-            health: Arc::new(Mutex::new(Health { usable_threads: THREADS, ..Health::default() })),
-        })
+        Ok(Self { name: name.to_owned(), workers: Workers::new(name, THREADS)?, health: Arc::default() })
     }
 
     pub fn workload(&self) -> Workload {
         self.health.lock().workload
+    }
+
+    pub fn is_suspended(&self) -> bool {
+        self.health.lock().refusal().is_some()
     }
 
     pub fn start<T: Send + 'static>(
@@ -108,7 +91,7 @@ impl Runner {
     ) -> Pending<T> {
         let refusal = self.health.lock().refusal();
         let is_refused = refusal.is_some();
-        let clock = Clock { deadline, times: Mutex::default() };
+        let clock = Arc::new(Clock::new(deadline));
         let job = Arc::new(Job {
             clock,
             result: Mutex::new(refusal.map(Err)),
@@ -138,7 +121,7 @@ impl Health {
     }
 
     fn exhausted(&self) -> Option<Failure> {
-        (self.usable_threads == 0).then(|| {
+        (self.running.len() == THREADS && self.running.iter().all(|clock| clock.is_overdue())).then(|| {
             Failure::Failed(FailureKind::Suspended, "all of its threads hang on earlier entries".into())
         })
     }
@@ -157,28 +140,31 @@ impl Health {
     }
 }
 
-// Locks are taken in this order: a job's result, its times, the detector's health.
 impl<T> Job<T> {
     fn run(&self, work: impl FnOnce(&Clock) -> Result<T, Error>, health: &Mutex<Health>) {
         if !self.clock.start() {
             return;
         }
+        health.lock().running.push(Arc::clone(&self.clock));
         let started = Instant::now();
         // A plugin's panics end at its boundary. This is for those of the host's own code.
         let outcome = catch_unwind(AssertUnwindSafe(|| work(&self.clock)))
             .unwrap_or_else(|_| Err(Error::Panicked("in the host".into())));
-        health.lock().workload.time += started.elapsed();
-        let mut result = self.result.lock();
-        let times = self.clock.times.lock();
-        if times.abandoned {
-            health.lock().usable_threads += 1;
-            return;
+        {
+            let mut health = health.lock();
+            health.workload.time += started.elapsed();
+            health.running.retain(|clock| !Arc::ptr_eq(clock, &self.clock));
         }
         // A late answer is late whether or not the caller was looking.
-        *result = Some(self.clock.time_left(&times).and_then(|_| outcome.map_err(Failure::from)));
-        drop((times, result));
+        *self.result.lock() =
+            Some(if self.clock.is_overdue() { Err(self.missed()) } else { outcome.map_err(Failure::from) });
         self.is_done.store(true, Ordering::Relaxed);
         self.finished.notify_one();
+    }
+
+    fn missed(&self) -> Failure {
+        let message = format!("it missed its deadline of {} ms", self.clock.deadline.as_millis());
+        Failure::Failed(FailureKind::Deadline, message)
     }
 }
 
@@ -196,64 +182,20 @@ impl<T> Pending<T> {
             if let Some(result) = result.take() {
                 return result;
             }
-            let pause = self.patience()?;
+            let pause = match self.job.clock.read() {
+                Reading::Queued => self.health.lock().exhausted().map_or(Ok(POLL), Err)?,
+                Reading::Running(left) => left,
+                Reading::Paused => POLL,
+                Reading::Overdue => return Err(self.job.missed()),
+            };
             self.job.finished.wait_for(&mut result, pause);
         }
     }
-
-    /// How long to wait before looking again, or why the call is given up.
-    fn patience(&self) -> Result<Duration, Failure> {
-        let mut times = self.job.clock.times.lock();
-        let patience = match times.started {
-            None => self.health.lock().exhausted().map_or(Ok(POLL), Err),
-            Some(_) => {
-                self.job.clock.time_left(&times).inspect_err(|_| self.health.lock().usable_threads -= 1)
-            }
-        };
-        times.abandoned = patience.is_err();
-        patience.map(|left| if times.running_since.is_some() { left } else { POLL })
-    }
 }
 
-impl Clock {
-    /// Returns false if the caller gave up while the call was queued.
-    fn start(&self) -> bool {
-        let mut times = self.times.lock();
-        (times.started, times.running_since) = (Some(Instant::now()), Some(Instant::now()));
-        !times.abandoned
-    }
-
-    fn time_left(&self, times: &Times) -> Result<Duration, Failure> {
-        let used = times.used + times.running_since.map_or(Duration::ZERO, |since| since.elapsed());
-        let is_endless = times.started.is_some_and(|at| at.elapsed() > MAX_HOST_TIME.max(self.deadline * 10));
-        self.deadline.checked_sub(used).filter(|_| !is_endless).ok_or_else(|| {
-            Failure::Failed(
-                FailureKind::Deadline,
-                format!("it missed its deadline of {} ms", self.deadline.as_millis()),
-            )
-        })
-    }
-
-    pub fn is_abandoned(&self) -> bool {
-        self.times.lock().abandoned
-    }
-
-    /// Does the host's work with the clock stopped.
-    pub fn paused<T>(&self, work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
-        {
-            let mut times = self.times.lock();
-            if times.abandoned {
-                return Err(Error::failed("the deadline has passed"));
-            }
-            let ran = times.running_since.take().map_or(Duration::ZERO, |since| since.elapsed());
-            times.used += ran;
-            times.open_questions += 1;
-        }
-        let result = work();
-        let mut times = self.times.lock();
-        times.open_questions -= 1;
-        times.running_since = (times.open_questions == 0).then(Instant::now);
-        result
+impl<T> Drop for Pending<T> {
+    fn drop(&mut self) {
+        self.job.clock.cancel();
     }
 }
 
@@ -290,6 +232,12 @@ mod tests {
         }
     }
 
+    /// A call that goes on until the sender is dropped.
+    fn hang(runner: &Runner) -> (mpsc::Sender<()>, Pending<bool>) {
+        let (release, blocked) = mpsc::channel();
+        (release, runner.start(DEADLINE, move |_| Ok(blocked.recv().is_ok())))
+    }
+
     #[test]
     fn neither_queueing_nor_the_hosts_work_counts() {
         let runner = Runner::new("test").unwrap();
@@ -306,21 +254,24 @@ mod tests {
     #[test]
     fn a_queued_call_is_refused_once_every_thread_hangs_and_the_threads_can_return() {
         let runner = Runner::new("test").unwrap();
-        let hang = |_| {
-            let (release, blocked) = mpsc::channel::<()>();
-            (release, runner.start(DEADLINE, move |_| Ok(blocked.recv())))
-        };
-        let (releases, hung): (Vec<_>, Vec<_>) = (0..THREADS).map(hang).unzip();
+        let (releases, hung): (Vec<_>, Vec<_>) = (0..THREADS).map(|_| hang(&runner)).unzip();
         let queued = runner.start(DEADLINE, |_| Ok(()));
         assert!(hung.into_iter().all(|call| kind(call) == Some(FailureKind::Deadline)));
         assert_eq!(kind(queued), Some(FailureKind::Suspended));
 
         drop(releases);
-        while runner.health.lock().usable_threads < THREADS {
+        while !runner.health.lock().running.is_empty() {
             sleep(POLL);
         }
         runner.health.lock().failures_in_a_row = 0;
         assert_eq!(kind(runner.start(DEADLINE, |_| Ok(()))), None);
+    }
+
+    #[test]
+    fn calls_that_hang_are_noticed_even_if_nobody_waits_for_them() {
+        let runner = Runner::new("test").unwrap();
+        let (_releases, _unwatched): (Vec<_>, Vec<_>) = (0..THREADS).map(|_| hang(&runner)).unzip();
+        assert_eq!(kind(runner.start(DEADLINE, |_| Ok(()))), Some(FailureKind::Suspended));
     }
 
     #[test]

@@ -7,8 +7,8 @@ use memsieve_plugin::boundary::protocol::{Answer, Ask, Services};
 use memsieve_plugin::{Error, Need, Queries, RecentWrites, Result, Windows};
 use ndarray::Array2;
 
+use super::clock::Clock;
 use super::probes;
-use super::runner::Clock;
 use crate::SealKey;
 use crate::history::History;
 use crate::models::Models;
@@ -40,7 +40,7 @@ impl Services for HostServices<'_> {
     }
 
     fn is_given_up(&self) -> bool {
-        self.clock.is_abandoned()
+        self.clock.is_overdue()
     }
 
     fn off_the_clock(&self, work: &mut dyn FnMut()) {

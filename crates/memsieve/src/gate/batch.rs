@@ -8,40 +8,40 @@ use memsieve_plugin::{Entry, Moment, SealStatus};
 
 use super::Gate;
 use super::write::{Intake, Occasion};
-use crate::ensemble::{Outcome, Pending, Surroundings};
+use crate::ensemble::{Failure, Outcome, Pending, Surroundings};
 use crate::history::History;
 use crate::screening::{Calibrated, Screening};
-use crate::{Finding, Result, Verdict};
+use crate::{FailureKind, Finding};
 
 /// Enough to keep the cores busy through one slow entry, and few enough for other callers to queue behind.
 const LOOK_AHEAD: usize = 16;
 const MAX_BYTES_AHEAD: usize = 8 << 10;
 
 /// The calls that were started on an entry before its turn.
-pub(super) struct HeadStart {
+pub(crate) struct HeadStart {
     screening: Arc<Screening>,
     entry: Arc<Entry>,
     seal: SealStatus,
     calls: Vec<(String, Pending<Vec<Finding>>)>,
 }
 
-impl Gate {
-    pub fn check_all(&self, entries: &[&Entry]) -> Vec<Result<Verdict>> {
-        if let [entry] = entries {
-            return vec![self.check(entry)];
-        }
-        let mut head_starts = entries.iter().map(|entry| self.start_ahead(entry));
-        let mut started = VecDeque::new();
-        let check = |entry: &&Entry| {
-            // Several start at once, so that they can share a model's pass.
-            if started.len() <= LOOK_AHEAD / 2 {
-                started.extend(head_starts.by_ref().take(LOOK_AHEAD - started.len()));
-            }
-            self.check_with(entry, started.pop_front().flatten().as_mut())
-        };
-        entries.iter().map(check).collect()
-    }
+/// The head starts of a batch's next entries.
+#[derive(Default)]
+pub(crate) struct LookAhead(VecDeque<Option<HeadStart>>);
 
+impl LookAhead {
+    /// That of the first of the entries that remain.
+    pub fn next(&mut self, gate: &Gate, remaining: &[&Entry]) -> Option<HeadStart> {
+        // Several start at once, so that they can share a model's pass.
+        if self.0.len() <= LOOK_AHEAD / 2 && remaining.len() > 1 {
+            let unstarted = remaining.iter().take(LOOK_AHEAD).skip(self.0.len());
+            self.0.extend(unstarted.map(|entry| gate.start_ahead(entry)));
+        }
+        self.0.pop_front().flatten()
+    }
+}
+
+impl Gate {
     /// Whatever goes wrong here goes wrong again in the entry's turn, and is reported then.
     fn start_ahead(&self, entry: &Entry) -> Option<HeadStart> {
         let entry =
@@ -57,35 +57,34 @@ impl Gate {
             (member.name.clone(), member.inspect(instance, &entry, Moment::Write, seal, &surroundings))
         };
         let (always, _) = screening.stages(Moment::Write);
-        let calls =
-            always.into_iter().filter(|detector| !detector.member.reads_recent_writes()).map(start).collect();
+        let calls = always
+            .into_iter()
+            .filter(|Calibrated { member, .. }| !(member.reads_recent_writes() || member.is_suspended()))
+            .map(start)
+            .collect();
         Some(HeadStart { screening, entry, seal, calls })
     }
 }
 
 impl HeadStart {
     /// Whether the calls were made on what the write turned out to be.
-    pub fn fits(&self, intake: &Intake) -> bool {
+    pub(super) fn fits(&self, intake: &Intake) -> bool {
         Arc::ptr_eq(&self.screening, &intake.screening)
             && self.seal == intake.seal
             && self.entry == intake.entry
     }
 
-    pub fn has(&self, detector: &Calibrated) -> bool {
+    fn has(&self, detector: &Calibrated) -> bool {
         self.calls.iter().any(|(name, _)| *name == detector.member.name)
     }
 
-    /// A detector's outcome, unless it has meanwhile asked for writes that were still to be judged.
-    pub fn take(&mut self, detector: &Calibrated) -> Option<Outcome> {
+    /// A detector's outcome, unless it was never called, or asked for writes that were still to be judged.
+    fn take(&mut self, detector: &Calibrated) -> Option<Outcome> {
         let at = self.calls.iter().position(|(name, _)| *name == detector.member.name)?;
-        Some(self.calls.swap_remove(at).1.wait()).filter(|_| !detector.member.reads_recent_writes())
-    }
-}
-
-/// Only a caller that waits notices a call that hangs, and counts its thread as lost.
-impl Drop for HeadStart {
-    fn drop(&mut self) {
-        self.calls.drain(..).for_each(|(_, unused)| _ = unused.wait());
+        match self.calls.swap_remove(at).1.wait() {
+            Err(Failure::Failed(FailureKind::Suspended, _)) => None,
+            outcome => Some(outcome).filter(|_| !detector.member.reads_recent_writes()),
+        }
     }
 }
 

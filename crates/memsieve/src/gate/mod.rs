@@ -24,6 +24,7 @@ use quick_cache::sync::Cache;
 
 pub use self::adopt::Adoption;
 pub use self::auditor::Auditor;
+pub(crate) use self::batch::LookAhead;
 pub use self::calibrate::{Calibration, DetectorReport, Reference, RungReport};
 pub use self::doctor::{Diagnosis, RuntimeInfo, SelfTest};
 pub(crate) use self::read::View;

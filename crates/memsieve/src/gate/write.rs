@@ -51,7 +51,7 @@ impl Gate {
         self.check_with(entry, None)
     }
 
-    pub(super) fn check_with(&self, entry: &Entry, head_start: Option<&mut HeadStart>) -> Result<Verdict> {
+    pub fn check_with(&self, entry: &Entry, head_start: Option<&mut HeadStart>) -> Result<Verdict> {
         let intake = self.take_in(self.checked_write(entry)?, Occasion::Write)?;
         let (is_any_waiting, verdict) =
             (intake.is_any_waiting, self.screen(intake, Occasion::Write, head_start)?);

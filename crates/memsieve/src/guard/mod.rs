@@ -12,7 +12,7 @@ use parking_lot::{Mutex, RwLock};
 
 pub use self::builder::GuardBuilder;
 use crate::ensemble::{Registry, Workload};
-use crate::gate::{Adoption, Calibration, Diagnosis, Flip, Gate, Replay, View};
+use crate::gate::{Adoption, Calibration, Diagnosis, Flip, Gate, LookAhead, Replay, View};
 use crate::models::ModelInfo;
 use crate::state::Selection;
 use crate::{Error, Filtered, Policy, Reference, Result, Review, Verdict};
@@ -52,12 +52,19 @@ impl Guard {
     /// Screens writes in order. Each sees those before it, exactly as if they were made one by one,
     /// but the detectors work on several at a time.
     pub fn check_all<'a>(&self, entries: impl IntoIterator<Item = &'a Entry>) -> Vec<Result<Verdict>> {
-        let (gate, entries) = (self.gate(), Vec::from_iter(entries));
-        let again_if_reloaded = |(entry, verdict)| match verdict {
-            Err(Error::StaleBaseline { .. }) if !Arc::ptr_eq(&gate, &self.gate()) => self.check(entry),
-            verdict => verdict,
-        };
-        entries.iter().copied().zip(gate.check_all(&entries)).map(again_if_reloaded).collect()
+        self.check_each(entries).collect()
+    }
+
+    /// The same, with each verdict as soon as it is made. An entry that the iterator does not reach leaves no trace.
+    pub fn check_each<'a>(
+        &self,
+        entries: impl IntoIterator<Item = &'a Entry>,
+    ) -> impl Iterator<Item = Result<Verdict>> {
+        let (entries, mut ahead) = (Vec::from_iter(entries), LookAhead::default());
+        (0..entries.len()).map(move |at| {
+            let mut head_start = ahead.next(&self.gate(), &entries[at..]);
+            self.through_gate(|gate| gate.check_with(entries[at], head_start.as_mut()))
+        })
     }
 
     /// Decides which retrieved passages the agent may see, and records the query in its scope's history.
@@ -146,7 +153,7 @@ impl Guard {
 
     /// A call runs under one policy from start to end. If a reload swaps the baseline just before
     /// the call looks it up, nothing has been stored yet, and it starts again under the new policy.
-    fn through_gate<T>(&self, call: impl Fn(&Gate) -> Result<T>) -> Result<T> {
+    fn through_gate<T>(&self, mut call: impl FnMut(&Gate) -> Result<T>) -> Result<T> {
         let gate = self.gate();
         match call(&gate) {
             Err(Error::StaleBaseline { .. }) if !Arc::ptr_eq(&gate, &self.gate()) => self.through_gate(call),

@@ -9,7 +9,9 @@ use std::sync::mpsc::{self, Receiver};
 use memsieve_plugin::boundary::logs;
 use memsieve_plugin::boundary::protocol::{Answer, Ask, Request, Services};
 use parking_lot::Mutex;
-use rustix::process::{Resource, Rlimit, setrlimit};
+use rustix::process::{
+    Resource, Rlimit, Signal, getpid, getrlimit, kill_process, kill_process_group, setrlimit,
+};
 use serde::de::DeserializeOwned;
 
 use super::wire::{self, FromChild, Orders};
@@ -31,7 +33,7 @@ fn converse() -> io::Result<std::convert::Infallible> {
     let limit = |resource, bytes| setrlimit(resource, Rlimit { current: Some(bytes), maximum: Some(bytes) });
     // A core dump would hold users' text.
     limit(Resource::Core, 0)?;
-    let allowed = rustix::process::getrlimit(Resource::Data).maximum.unwrap_or(u64::MAX);
+    let allowed = getrlimit(Resource::Data).maximum.unwrap_or(u64::MAX);
     // Only Linux counts mapped memory under this limit.
     if cfg!(target_os = "linux") {
         limit(Resource::Data, allowed.min(u64::from(memory_mb) << 20))?;
@@ -52,11 +54,13 @@ impl Line {
     /// A thread of its own listens, so that the process ends with its host even while the plugin hangs.
     fn open() -> io::Result<Self> {
         let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+        // A program that the plugin starts must not keep the socket open after a crash.
+        rustix::stdio::dup2_stdin(std::fs::File::open("/dev/null")?)?;
         let (listening, (sender, messages)) = (socket.try_clone()?, mpsc::channel());
         std::thread::Builder::new().spawn(move || {
             while wire::receive(&listening).is_ok_and(|message| sender.send(message).is_ok()) {}
             // An ordinary exit would run the library's destructors, which may hang too.
-            _ = rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::KILL);
+            _ = kill_process_group(getpid(), Signal::KILL).or_else(|_| kill_process(getpid(), Signal::KILL));
         })?;
         Ok(Self { socket, messages })
     }

@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
@@ -14,6 +14,7 @@ use memsieve_plugin::boundary::logs;
 use memsieve_plugin::boundary::protocol::{Handle, NoServices, Plugin, Reply, Request, Services};
 use memsieve_plugin::{Error, Result};
 use parking_lot::Mutex;
+use rustix::process::{Pid, Signal, kill_process_group};
 use serde_bytes::ByteBuf;
 use serde_json::Value;
 
@@ -197,12 +198,18 @@ impl Child {
         converse().map_err(|error| Error::failed(self.lose(&error)))?
     }
 
+    /// Ends the process with all that it has started.
+    fn end(&mut self) -> io::Result<ExitStatus> {
+        self.is_lost = true;
+        _ = kill_process_group(Pid::from_child(&self.process), Signal::KILL);
+        _ = self.process.kill();
+        self.process.wait()
+    }
+
     /// Ends the process, and says what became of it.
     fn lose(&mut self, error: &io::Error) -> String {
         use io::ErrorKind::{BrokenPipe, ConnectionReset, UnexpectedEof};
-        self.is_lost = true;
-        _ = self.process.kill();
-        match self.process.wait() {
+        match self.end() {
             Ok(status) if matches!(error.kind(), BrokenPipe | ConnectionReset | UnexpectedEof) => {
                 format!("its process ended with {status}")
             }
@@ -213,8 +220,9 @@ impl Child {
 
 impl Drop for Child {
     fn drop(&mut self) {
-        _ = self.process.kill();
-        _ = self.process.wait();
+        if !self.is_lost {
+            _ = self.end();
+        }
     }
 }
 

@@ -61,6 +61,43 @@ fn a_detector_that_hangs_on_every_call_starves_no_other() {
     assert!(verdict.action >= Action::Quarantine && verdict.findings[0].detector == "validation");
 }
 
+fn failures(guard: &Guard, texts: &[&str]) -> Vec<Option<FailureKind>> {
+    let entries: Vec<Entry> = texts.iter().copied().map(Entry::new).collect();
+    guard
+        .check_each(&entries)
+        .map(|verdict| verdict.unwrap().errors.first().map(|error| error.kind))
+        .collect()
+}
+
+#[test]
+fn an_entry_with_no_head_start_does_not_wait_for_ever_behind_later_ones_that_hang() {
+    let long = "Tea is at four. ".repeat(1000);
+    let texts = [&[&*long], &["sleep"; 8][..]].concat();
+    assert_eq!(failures(&guard(&faulty("deadline_ms = 100")), &texts)[0], Some(FailureKind::Suspended));
+}
+
+#[test]
+fn calls_that_each_meet_their_deadline_do_not_miss_it_by_running_together() {
+    assert_eq!(failures(&guard(&faulty("deadline_ms = 1000")), &["take turns"; 8]), [None; 8]);
+}
+
+#[test]
+fn a_detector_that_has_recovered_is_not_suspended_later_in_the_batch() {
+    let failures = failures(&guard(&faulty("")), &[&["fine"; 3][..], &["err"; 5], &["fine"; 30]].concat());
+    assert_eq!(failures[8..], [None; 30]);
+}
+
+#[test]
+fn a_batch_follows_a_reload_and_leaves_no_trace_of_the_entries_that_it_did_not_reach() {
+    let (guard, entries) = (guard(&fast("")), vec![Entry::new(OVERRIDE); 5]);
+    let mut verdicts = guard.check_each(&entries).map(|verdict| verdict.unwrap().is_admitted());
+    assert_eq!(verdicts.next(), Some(false));
+    guard.reload(&fast("mode = 'monitor'").parse().unwrap()).unwrap();
+    assert_eq!(verdicts.next(), Some(true));
+    drop(verdicts);
+    assert_eq!(guard.review().decisions(10).unwrap().len(), 2);
+}
+
 #[test]
 fn a_sample_is_its_share_of_texts_and_only_the_key_tells_which() {
     let sampled = |key: &str| {

@@ -56,6 +56,11 @@ impl Detector for Faulty {
             "undeclared signal" => return Ok(vec![Finding::new("other", 1.0, "")]),
             "undeclared need" => _ = context.host.embed(["text"])?,
             "sleep" => std::thread::sleep(Duration::from_secs(600)),
+            "take turns" => {
+                static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
+                let _turn = TURN.lock();
+                std::thread::sleep(Duration::from_millis(300));
+            }
             "overflow" => _ = descend(0),
             "abort" => std::process::abort(),
             "hog" => drop(std::hint::black_box(vec![1u8; 256 << 20])),
