@@ -203,7 +203,11 @@ pub(crate) fn in_mode(verdict: Verdict, mode: Mode) -> Verdict {
     }
 }
 
-fn fitted_part<'a>(baseline: &'a Baseline, detector: &str, now: &Fingerprint) -> Result<&'a Fitted> {
+pub(crate) fn fitted_part<'a>(
+    baseline: &'a Baseline,
+    detector: &str,
+    now: &Fingerprint,
+) -> Result<&'a Fitted> {
     let fitted = baseline
         .detectors
         .get(detector)

@@ -25,6 +25,9 @@ pub(crate) const RELEASED: &str = "released";
 /// In place of a screening's id: the entry was admitted without passing in full.
 pub(crate) const PARTIAL: &str = "partial";
 
+/// Why an entry with a broken seal is refused.
+pub(crate) const BROKEN: &str = "its text or seal was changed after it was sealed";
+
 /// Before a screening's id: only the user's own word let the entry in, so it is never vouched for.
 const CONFIRMED: &str = "confirmed:";
 

@@ -42,7 +42,13 @@ fn measure(criterion: &mut Criterion, name: &str, policy: &Policy) -> Result<()>
     let (mut group, open) = (criterion.benchmark_group(name), || Guard::builder(policy.clone()).open());
 
     let guard = open()?;
-    group.bench_function("one write", |timer| {
+    group.bench_function("one write of text alone", |timer| {
+        let bare = || Entry::new(entry().text);
+        timer.iter_batched(bare, |entry| count(guard.check(&entry)), BatchSize::NumIterations(1000))
+    });
+
+    let guard = open()?;
+    group.bench_function("one write with id and scope", |timer| {
         timer.iter_batched(&mut entry, |entry| count(guard.check(&entry)), BatchSize::NumIterations(1000))
     });
 
@@ -57,11 +63,14 @@ fn measure(criterion: &mut Criterion, name: &str, policy: &Policy) -> Result<()>
     group.bench_function("ten sealed passages", |timer| timer.iter(|| guard.filter(&retrieval)));
 
     let guard = open()?;
-    group.throughput(Throughput::Elements(BATCH as u64)).bench_function("a batch of writes", |timer| {
-        let batch = || Vec::from_iter((0..BATCH).map(|_| entry()));
-        let check = |batch: Vec<Entry>| guard.check_all(&batch).into_iter().for_each(&mut count);
-        timer.iter_batched(batch, check, BatchSize::NumIterations(16))
-    });
+    group.throughput(Throughput::Elements(BATCH as u64)).bench_function(
+        "a batch of 64 such writes",
+        |timer| {
+            let batch = || Vec::from_iter((0..BATCH).map(|_| entry()));
+            let check = |batch: Vec<Entry>| guard.check_all(&batch).into_iter().for_each(&mut count);
+            timer.iter_batched(batch, check, BatchSize::NumIterations(16))
+        },
+    );
     ensure!(failures == 0, "{failures} writes failed");
     Ok(())
 }

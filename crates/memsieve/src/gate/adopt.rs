@@ -126,8 +126,7 @@ impl Gate {
         screening: &Screening,
     ) -> Verdict {
         if *seal == SealStatus::Broken {
-            let finding =
-                Finding::new("broken-seal", 1.0, "its text or seal was changed after it was sealed");
+            let finding = Finding::new("broken-seal", 1.0, crate::seal::BROKEN);
             return self.rule(entry, Action::Quarantine, "its seal", finding);
         }
         ruling.clone().unwrap_or_else(|| {

@@ -29,8 +29,8 @@ pub struct Auditor {
     /// Fitted to the audited store itself, for scopes with no baseline.
     stand_in: Option<Arc<Screening>>,
     /// Loaded only if the gate lacks them, and only when they are wanted.
-    encoder: OnceLock<Arc<Models>>,
-    readers: OnceLock<Arc<Models>>,
+    encoder: OnceLock<Models>,
+    readers: OnceLock<Models>,
 }
 
 impl Auditor {
@@ -107,13 +107,19 @@ impl Auditor {
         match (own, &self.gate.policy.retriever) {
             (Some(own), _) => Ok(supplied::stored(own).values.into_flat()),
             (None, Some(retriever)) => Ok(Array1::zeros(usize::from(retriever.dimensions))),
-            (None, None) => Ok(self.models(&self.encoder, &[Need::Encoder])?.embed(text)?.whole()),
+            (None, None) => {
+                Ok(self.gate.models_for(&self.policy, &self.encoder, &[Need::Encoder])?.embed(text)?.whole())
+            }
         }
     }
 
     /// A finding, if `text` answers the question otherwise than the trusted answer does.
     pub fn contradiction(&self, question: &str, trusted: &str, text: &str) -> Result<Option<Finding>> {
-        let models = self.models(&self.readers, &[Need::Relevance, Need::Reader, Need::Entailment])?;
+        let models = self.gate.models_for(
+            &self.policy,
+            &self.readers,
+            &[Need::Relevance, Need::Reader, Need::Entailment],
+        )?;
         if models.classifier(&Need::Relevance)?.relevance(question, text)? < ANSWERS {
             return Ok(None);
         }
@@ -141,16 +147,5 @@ impl Auditor {
             }
             _ => self.gate.screening(scope),
         }
-    }
-
-    fn models<'a>(&'a self, spare: &'a OnceLock<Arc<Models>>, needs: &[Need]) -> Result<&'a Models> {
-        if let Some(models) = spare.get() {
-            return Ok(models);
-        }
-        let models = match needs.iter().all(|need| self.gate.models.fingerprint(need).is_ok()) {
-            true => Arc::clone(&self.gate.models),
-            false => Arc::new(Models::load(&self.policy, needs, &*self.gate.progress)?),
-        };
-        Ok(spare.get_or_init(|| models))
     }
 }

@@ -16,7 +16,7 @@ mod sandbox;
 mod space;
 mod write;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use memsieve_plugin::{Need, Query};
 use parking_lot::{FairMutex, FairMutexGuard, Mutex};
@@ -151,6 +151,20 @@ impl Gate {
                 }
             })
         })
+    }
+
+    /// Its own models if they meet these needs, and else ones that are loaded into `spare` on first use.
+    fn models_for<'a>(
+        &'a self,
+        policy: &Policy,
+        spare: &'a OnceLock<Models>,
+        needs: &[Need],
+    ) -> Result<&'a Models> {
+        match spare.get() {
+            Some(models) => Ok(models),
+            None if needs.iter().all(|need| self.models.fingerprint(need).is_ok()) => Ok(&self.models),
+            None => Models::load(policy, needs, &*self.progress).map(|loaded| spare.get_or_init(|| loaded)),
+        }
     }
 
     fn keyring_at(&self, newest_key: i64) -> Result<Arc<Keyring>> {

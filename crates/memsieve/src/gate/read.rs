@@ -126,7 +126,7 @@ impl Gate {
         };
         let limit = self.policy.limits.max_entry_bytes;
         let refusal = match seal {
-            SealStatus::Broken => Some("its text or seal was changed after it was sealed".to_owned()),
+            SealStatus::Broken => Some(crate::seal::BROKEN.to_owned()),
             SealStatus::OtherScope => Some("it was sealed for another scope".to_owned()),
             _ if entry.scope.is_some() && !may_see(&entry.scope) => {
                 Some("it belongs to a scope that this read may not see".to_owned())

@@ -11,7 +11,7 @@ use super::write::CONFIRMED_BEFORE;
 use crate::calibration::Baseline;
 use crate::engine::Case;
 use crate::ensemble::{Failure, Outcome};
-use crate::screening::{Calibrated, Screening};
+use crate::screening::{Calibrated, Screening, fitted_part};
 use crate::state::{LoggedDecision, Scope, Selection};
 use crate::{Result, Verdict};
 
@@ -72,10 +72,10 @@ impl Gate {
         let baseline = bytes.as_deref().map(Baseline::from_bytes).transpose()?;
         let (mut members, mut fingerprints) = (Vec::new(), Vec::new());
         for (member, fingerprint) in self.members.iter().zip(&self.fingerprints) {
-            let fits = |baseline: &Baseline| {
-                baseline.detectors.get(&member.name).is_some_and(|own| own.fitted_with == *fingerprint)
-            };
-            if baseline.as_ref().is_none_or(fits) {
+            if baseline
+                .as_ref()
+                .is_none_or(|baseline| fitted_part(baseline, &member.name, fingerprint).is_ok())
+            {
                 members.push(Arc::clone(member));
                 fingerprints.push(fingerprint.clone());
             } else if member.config.moments.contains(&Moment::Write) {

@@ -129,15 +129,7 @@ impl Sandbox {
 
     /// One unit vector a text, from the policy's encoder. It is loaded now if no detector needed it.
     pub fn embed<'a>(&self, texts: impl IntoIterator<Item = &'a str>) -> Result<Array2<f32>> {
-        let Gate { models, progress, .. } = &self.live;
-        let models = match self.spare_encoder.get() {
-            Some(spare) => spare,
-            None if models.encoder().is_ok() => models,
-            None => {
-                let loaded = Models::load(&self.policy, &[Need::Encoder], &**progress)?;
-                self.spare_encoder.get_or_init(|| loaded)
-            }
-        };
+        let models = self.live.models_for(&self.policy, &self.spare_encoder, &[Need::Encoder])?;
         models.rows(texts.into_iter().map(|text| (text, None)))
     }
 }
