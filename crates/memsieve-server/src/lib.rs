@@ -38,6 +38,8 @@ struct Service {
     places: Arc<Semaphore>,
     /// Those of them that may run detectors at once.
     workers: Arc<Semaphore>,
+    /// Half as many, for large bodies, so that those never hold all of the workers.
+    long_workers: Arc<Semaphore>,
 }
 
 impl Service {
@@ -68,6 +70,7 @@ pub fn serve(
         webhook,
         places: Arc::new(Semaphore::new(options.queue)),
         workers: Arc::new(Semaphore::new(2 * cores)),
+        long_workers: Arc::new(Semaphore::new(cores)),
     });
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
     let served = runtime.block_on(listener::run(listener, service, on_ready));

@@ -19,6 +19,7 @@ use crate::Service;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 /// A caller would rather try elsewhere than wait longer for a worker.
 const QUEUE_TIMEOUT: Duration = Duration::from_secs(30);
+const LONG_BYTES: usize = 64 << 10;
 
 /// Bounds the threads that callers with no token can occupy.
 static LOOKUPS: Semaphore = Semaphore::const_new(8);
@@ -77,9 +78,7 @@ pub async fn answer<I: Input, R: IntoResponse>(
 
         let worker = match route.work {
             Work::Light => None,
-            _ => {
-                Some(tokio::time::timeout(QUEUE_TIMEOUT, Arc::clone(&service.workers).acquire_owned()).await)
-            }
+            _ => Some(tokio::time::timeout(QUEUE_TIMEOUT, worker_for(&service, body.len())).await),
         };
         let worker = worker.transpose().map_err(|_| Problem::overloaded())?;
         // The thread keeps both, so that a caller who hangs up does not free them early.
@@ -94,6 +93,13 @@ pub async fn answer<I: Input, R: IntoResponse>(
     let response = answer.await.unwrap_or_else(IntoResponse::into_response);
     counters.count_response(response.status());
     response
+}
+
+/// The permits to run detectors on a body of this size.
+async fn worker_for(service: &Service, bytes: usize) -> impl Send + use<> {
+    let long =
+        if bytes > LONG_BYTES { Some(Arc::clone(&service.long_workers).acquire_owned().await) } else { None };
+    (long, Arc::clone(&service.workers).acquire_owned().await)
 }
 
 /// A short read of the state, for a caller who is not yet known.
