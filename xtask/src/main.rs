@@ -79,7 +79,9 @@ fn main() -> Result<()> {
 
 fn test() -> Result<()> {
     // Fetching first shows progress, where a test would seem to hang.
-    run(&mut memsieve(&["fetch", "--policy=strict"]))?;
+    for policy in ["--policy=strict", "--policy=paper"] {
+        run(&mut memsieve(&["fetch", policy]))?;
+    }
     run(cargo(&["test", "--workspace", "--locked"]).env_remove(POSTGRES))?;
     if std::env::var_os(POSTGRES).is_some() {
         run(cargo(&["test", "--workspace", "--locked", "--lib", "--test=host", "--"]).args(STATEFUL))?;
