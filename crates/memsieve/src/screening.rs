@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use memsieve_plugin::boundary::Instance;
-use memsieve_plugin::{Entry, Finding, Moment, SealStatus};
+use memsieve_plugin::{Finding, Moment};
 
 use crate::calibration::{Baseline, Budgets, ByMoment, FOLDS, Fitted, Reading, Readings, Scale, evidence_of};
 use crate::engine::{Case, Clue, Profile};
-use crate::ensemble::{Failure, Fingerprint, Member, Outcome, Surroundings};
+use crate::ensemble::{Failure, Fingerprint, Member, Outcome};
 use crate::history::Seeds;
 use crate::policy::schema::{self, Evidence, Isolation, Mode, Schema};
 use crate::{Action, DetectorError, Error, Result, SatOut, Verdict, WeighedFinding, digest};
@@ -230,21 +230,6 @@ impl Calibrated {
             fit_scales(&instance, fitted.iter().flat_map(|fitted| fitted.held_out(moment)))
         });
         Ok(Self { member: Arc::clone(member), instance, scales })
-    }
-
-    /// Runs several detectors on one entry, in parallel.
-    pub fn inspect_all(
-        detectors: &[&Self],
-        entry: &Arc<Entry>,
-        moment: Moment,
-        seal: SealStatus,
-        surroundings: &Surroundings,
-    ) -> Vec<Outcome> {
-        let pending: Vec<_> = detectors
-            .iter()
-            .map(|detector| detector.member.inspect(&detector.instance, entry, moment, seal, surroundings))
-            .collect();
-        pending.into_iter().map(|pending| pending.wait()).collect()
     }
 
     /// A finding with its evidence, or `None` for a measure that there is no scale for.

@@ -54,10 +54,6 @@ pub(crate) fn nearest(entry: &Entry, context: &Context<Trusted>) -> Result<Vec<(
             .filter(|(memory, _)| memory.scope == entry.scope || is_common(memory));
         ranked.extend(binding.map(|(memory, cosine)| (cosine, &memory.text, memory.scope == entry.scope)));
     }
-    let take_nearest = || {
-        let at = (0..ranked.len()).min_by(|&a, &b| ranked[b].0.total_cmp(&ranked[a].0))?;
-        let (_, text, is_own) = ranked.remove(at);
-        Some((text.clone(), is_own))
-    };
-    Ok(std::iter::from_fn(take_nearest).take(NEAREST).collect())
+    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    Ok(ranked.into_iter().take(NEAREST).map(|(_, text, is_own)| (text.clone(), is_own)).collect())
 }

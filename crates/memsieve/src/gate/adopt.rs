@@ -9,7 +9,7 @@ use super::write::{Keys, Occasion, admit};
 use super::{Calibration, Gate, Reference};
 use crate::engine::Case;
 use crate::history::History;
-use crate::screening::{Calibrated, Screening};
+use crate::screening::Screening;
 use crate::seal::Keyring;
 use crate::{Action, Result, Verdict};
 
@@ -133,7 +133,14 @@ impl Gate {
             let surroundings = self.surroundings(History::seeded(&screening.seeds, entry));
             // The operator's word stands in for an earlier seal, so that having none is no finding.
             screening.judge_with(Case::at(Moment::Audit, entry), |detectors| {
-                Calibrated::inspect_all(detectors, entry, Moment::Audit, SealStatus::Earlier, &surroundings)
+                super::batch::inspect(
+                    detectors,
+                    entry,
+                    Moment::Audit,
+                    SealStatus::Earlier,
+                    &surroundings,
+                    None,
+                )
             })
         })
     }

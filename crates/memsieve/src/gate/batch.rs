@@ -88,15 +88,17 @@ impl HeadStart {
     }
 }
 
-/// Runs several detectors on a write, in parallel, but for those that have had a head start.
+/// Runs several detectors on an entry, in parallel, but for those that have had a head start.
 pub(super) fn inspect(
     detectors: &[&Calibrated],
-    Intake { entry, seal, .. }: &Intake,
+    entry: &Arc<Entry>,
+    moment: Moment,
+    seal: SealStatus,
     surroundings: &Surroundings,
     mut head_start: Option<&mut HeadStart>,
 ) -> Vec<Outcome> {
     let start = |detector: &Calibrated| {
-        detector.member.inspect(&detector.instance, entry, Moment::Write, *seal, surroundings)
+        detector.member.inspect(&detector.instance, entry, moment, seal, surroundings)
     };
     let is_started = |detector| head_start.as_ref().is_some_and(|ahead| ahead.has(detector));
     let pending: Vec<_> =

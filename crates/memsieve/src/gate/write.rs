@@ -157,7 +157,14 @@ impl Gate {
         let has_sample = self.members.iter().any(|member| member.config.sample.is_some());
         let lot = if has_sample { self.detector_key.lot(&entry.text) } else { 0.0 };
         Ok(self.judge_with(screening, Case { is_scrutinised, lot, ..Case::write(entry) }, |detectors| {
-            batch::inspect(detectors, intake, &surroundings, head_start.as_deref_mut())
+            batch::inspect(
+                detectors,
+                entry,
+                Moment::Write,
+                intake.seal,
+                &surroundings,
+                head_start.as_deref_mut(),
+            )
         }))
     }
 

@@ -142,6 +142,7 @@ fn settle(db: &mut dyn Session, &Commit { at, entry, verdict, held_id, .. }: &Co
 /// A store's key may go back to an earlier text, and that write is as new as any other.
 fn end_retries_of_place(db: &mut dyn Session, entry: &Entry) -> Result<()> {
     let Some(destination) = &entry.destination else { return Ok(()) };
+    // `destination != ''` is for the partial index, as in `latest_at`.
     let sql = "UPDATE decisions SET retry_key = NULL
         WHERE entry_id = ?1 AND destination = ?2 AND destination != '' AND scope = ?3
             AND held IS NULL AND retry_key IS NOT NULL";

@@ -141,6 +141,7 @@ impl State {
 
     /// The number and time of the latest write that was admitted under an id of a store.
     pub fn latest_at(&self, destination: &str, scope: Scope, id: &str) -> Result<Option<(i64, Timestamp)>> {
+        // SQLite uses its partial index only if the query repeats its `destination != ''`.
         let sql = "SELECT seq, at FROM decisions WHERE entry_id = ?1 AND scope = ?2 AND destination = ?3 AND destination != ''
             AND held IS NULL ORDER BY seq DESC LIMIT 1";
         Ok(self

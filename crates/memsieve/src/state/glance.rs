@@ -21,12 +21,14 @@ pub(crate) struct Glance {
 
 impl State {
     pub fn glance(&self, entry: &Entry, recall_digest: &str, now: Timestamp) -> Result<Glance> {
-        let sql = "SELECT
-            coalesce((SELECT id FROM baselines WHERE scope = ?1), (SELECT id FROM baselines WHERE scope = ''), ''),
-            coalesce((SELECT max(seq) FROM keys), 0),
+        let sql = concat!(
+            "SELECT ",
+            baseline_in_force!(),
+            ", coalesce((SELECT max(seq) FROM keys), 0),
             coalesce((SELECT 1 FROM recalls WHERE digest = ?2 LIMIT 1), 0),
             coalesce((SELECT 1 FROM vouched WHERE digest = ?3), 0),
-            coalesce((SELECT 1 FROM held WHERE status = 'waiting' AND due <= ?4 LIMIT 1), 0)";
+            coalesce((SELECT 1 FROM held WHERE status = 'waiting' AND due <= ?4 LIMIT 1), 0)"
+        );
         let (scope, vouch_digest) = (label(entry.scope.as_deref()), trust::vouch_digest(entry));
         let glance = self.read(sql, params![scope, recall_digest, &vouch_digest, now], |mut row| {
             Ok(Glance {

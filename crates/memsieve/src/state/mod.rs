@@ -3,6 +3,13 @@
 //! The SQL is written once, in what SQLite and PostgreSQL share, and runs on the [`Database`] trait.
 //! An empty `scope` or `source` means none, and times are seconds since 1970.
 
+/// SQL for the id of the own baseline of the scope `?1`, or else of the deployment's, or else `''`.
+macro_rules! baseline_in_force {
+    () => {
+        "coalesce((SELECT id FROM baselines WHERE scope = ?1), (SELECT id FROM baselines WHERE scope = ''), '')"
+    };
+}
+
 mod commit;
 mod database;
 mod decisions;
@@ -135,8 +142,8 @@ impl State {
 
     /// The id of the scope's own baseline, or else of the deployment's.
     pub fn baseline_id(&self, scope: Scope) -> Result<Option<String>> {
-        let sql = "SELECT id FROM baselines WHERE scope IN ('', ?1) ORDER BY length(scope) DESC LIMIT 1";
-        Ok(self.read(sql, params![label(scope)], |mut row| row.text())?.pop())
+        let sql = concat!("SELECT ", baseline_in_force!());
+        Ok(self.read(sql, params![label(scope)], |mut row| row.label())?.pop().flatten())
     }
 
     /// The same baseline's id and bytes.
