@@ -19,6 +19,7 @@ mod policies;
 mod probes;
 mod reads;
 mod reload;
+mod seals;
 mod support;
 mod vectors;
 mod writes;
