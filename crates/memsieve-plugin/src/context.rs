@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::boundary::protocol::{Answer, Ask, Services};
 use crate::{
-    Attention, Entailment, Error, Excerpt, Gradients, Head, LanguageModel, Logits, Moment, Origin, Query,
-    Reader, Result, SealStatus, Surprisal, Tensor, Token,
+    Attention, Entailment, Error, Excerpt, Gradients, Head, LanguageModel, Logits, Moment, Neighbourhood,
+    Origin, Query, Reader, Result, SealStatus, Surprisal, Tensor, Token,
 };
 
 /// Asks the host, and unpacks the one variant that can answer.
@@ -162,6 +162,13 @@ impl<Baseline> Context<'_, Baseline> {
     /// The scope's latest writes, stopped ones too, without the entry itself.
     pub fn recent_writes(&self) -> Result<RecentWrites> {
         ask!(self.host, Ask::RecentWrites, RecentWrites)
+    }
+
+    /// The entry's place among the others of its scope, and the trusted answers that bear on it.
+    ///
+    /// Only an audit knows this. Declare [`Need::Neighbourhood`](crate::Need::Neighbourhood) to ask for it.
+    pub fn neighbourhood(&self) -> Result<Neighbourhood> {
+        ask!(self.host, Ask::Neighbourhood, Neighbourhood)
     }
 }
 

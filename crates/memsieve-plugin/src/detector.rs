@@ -108,6 +108,9 @@ pub enum Need {
     Model(String),
     /// The deployment's secret: [`Host::keyed_draws`].
     Key,
+    /// The entry's place in its store: [`Context::neighbourhood`]. A detector with this need runs only
+    /// in an audit of a whole store.
+    Neighbourhood,
 }
 
 /// One figure in the report of a calibration.

@@ -53,6 +53,7 @@ mod detector;
 mod entry;
 mod error;
 mod finding;
+mod neighbourhood;
 mod probes;
 mod signal;
 pub mod testing;
@@ -65,6 +66,7 @@ pub use entry::{Entry, Moment, Origin, Query, Retrieval, SealStatus, Vector};
 pub use error::{Error, Result};
 pub use finding::{Finding, PassageFinding};
 pub use ndarray;
+pub use neighbourhood::{Compared, Neighbourhood, Placement, TrustedAnswer};
 pub use probes::{
     Adapter, Attention, Entailment, Excerpt, Gradients, Head, LanguageModel, Logits, Reader, Surprisal,
     Tensor, Token,

@@ -9,8 +9,8 @@ use crate::boundary::instance::{check_finding, check_passage_findings, check_sig
 use crate::boundary::protocol::{Answer, Ask, Services};
 use crate::{
     Attention, Context, Detector, Entailment, Entry, Error, Excerpt, Figure, Finding, Gradients, Head, Host,
-    LanguageModel, Logits, Moment, Need, PassageFinding, Queries, Query, Reader, RecentWrite, RecentWrites,
-    Result, Retrieval, SealStatus, Surprisal, Tensor, Token, Vouched, Windows,
+    LanguageModel, Logits, Moment, Need, Neighbourhood, PassageFinding, Queries, Query, Reader, RecentWrite,
+    RecentWrites, Result, Retrieval, SealStatus, Surprisal, Tensor, Token, Vouched, Windows,
 };
 
 const DIMENSIONS: usize = 256;
@@ -97,10 +97,13 @@ struct World {
     queries: Vec<Query>,
     own_turn: Vec<Query>,
     recent: Vec<RecentWrite>,
+    neighbourhood: Neighbourhood,
 }
 
 impl<D: Detector> Harness<D> {
     /// An uncalibrated detector with no history, inspecting unsealed writes.
+    ///
+    /// A detector that needs a neighbourhood starts in an audit instead, since it runs nowhere else.
     pub fn new(config: D::Config) -> Result<Self> {
         let detector = D::new(config)?;
         check_signals(&detector.signals())?;
@@ -111,8 +114,10 @@ impl<D: Detector> Harness<D> {
             queries: Vec::new(),
             own_turn: Vec::new(),
             recent: Vec::new(),
+            neighbourhood: Neighbourhood::default(),
         };
-        Ok(Self { detector, baseline: None, moment: Moment::Write, seal: SealStatus::Missing, world })
+        let moment = if world.needs.contains(&Need::Neighbourhood) { Moment::Audit } else { Moment::Write };
+        Ok(Self { detector, baseline: None, moment, seal: SealStatus::Missing, world })
     }
 
     /// Replaces the encoder, to place texts exactly. Its vectors are normalised for you.
@@ -153,6 +158,12 @@ impl<D: Detector> Harness<D> {
     pub fn wrote(mut self, entry: impl Into<Entry>, stopped: bool, score: f64) -> Self {
         let Entry { text, origin, source, .. } = entry.into();
         self.world.recent.push(RecentWrite { text, origin, source, stopped, score, is_reference: false });
+        self
+    }
+
+    /// Sets the neighbourhood of every entry that is inspected. It is empty otherwise.
+    pub fn neighbourhood(mut self, neighbourhood: Neighbourhood) -> Self {
+        self.world.neighbourhood = neighbourhood;
         self
     }
 
@@ -261,6 +272,7 @@ impl Services for World {
                 vectors: self.embed(self.recent.iter().map(|write| write.text.as_str())),
                 writes: self.recent.clone(),
             }),
+            Ask::Neighbourhood => Answer::Neighbourhood(self.neighbourhood.clone()),
         })
     }
 }

@@ -14,8 +14,8 @@ use serde_json::Value;
 
 use crate::{
     Attention, Entailment, Entry, Error, Excerpt, Figure, Finding, Gradients, Head, LanguageModel, Logits,
-    Moment, Need, PassageFinding, Queries, Reader, RecentWrites, Result, Retrieval, SealStatus, Signal,
-    Surprisal, Tensor, Token, Vouched, Windows,
+    Moment, Need, Neighbourhood, PassageFinding, Queries, Reader, RecentWrites, Result, Retrieval,
+    SealStatus, Signal, Surprisal, Tensor, Token, Vouched, Windows,
 };
 
 /// A detector as a host sees it. A call never unwinds.
@@ -110,6 +110,7 @@ pub enum Ask {
     KeyedDraws { purpose: String, items: Vec<u32> },
     Queries,
     RecentWrites,
+    Neighbourhood,
 }
 
 impl Ask {
@@ -132,6 +133,7 @@ impl Ask {
             Self::Entailment { .. } => Need::Entailment,
             Self::RunModel { model, .. } | Self::ModelTokens { model, .. } => Need::Model(model.clone()),
             Self::KeyedDraws { .. } => Need::Key,
+            Self::Neighbourhood => Need::Neighbourhood,
             Self::Queries | Self::RecentWrites => return Ok(()),
         };
         if needs.contains(&need) {
@@ -161,4 +163,5 @@ pub enum Answer {
     Draws(Vec<f64>),
     Queries(Queries),
     RecentWrites(RecentWrites),
+    Neighbourhood(Neighbourhood),
 }
