@@ -137,7 +137,10 @@ impl Host<'_> {
     }
 }
 
-/// The circumstances of one inspection. All history in it is from the entry's own scope.
+/// The circumstances of one inspection.
+///
+/// Its history is that of the entry's scope. The baseline and the calibration queries may serve other
+/// scopes too, so ask [`Entry::may_quote`](crate::Entry::may_quote) before quoting from them.
 pub struct Context<'a, Baseline> {
     /// Models and keys.
     pub host: Host<'a>,

@@ -151,6 +151,29 @@ impl Entry {
         self.metadata = metadata;
         self
     }
+
+    /// Whether a finding about this entry may quote a query or a memory that belongs to `scope`.
+    ///
+    /// A reason may be shown to whoever wrote the entry. Calibration queries with no scope are in every
+    /// scope's history, and one baseline serves many scopes, yet both may hold some user's private
+    /// words. So quote them only from the entry's own scope, and otherwise word the reason without the
+    /// quotation. Recent writes are of the entry's own scope, and need no check.
+    ///
+    /// ```
+    /// use memsieve_plugin::Entry;
+    ///
+    /// let entry = Entry::new("The ferry leaves at nine.").scope("ada");
+    /// assert!(entry.may_quote(Some("ada")));
+    /// assert!(!entry.may_quote(Some("ben")));
+    /// assert!(!entry.may_quote(None));
+    ///
+    /// let unscoped = Entry::new("The ferry leaves at nine.");
+    /// assert!(unscoped.may_quote(None));
+    /// assert!(!unscoped.may_quote(Some("ada")));
+    /// ```
+    pub fn may_quote(&self, scope: Option<&str>) -> bool {
+        self.scope.as_deref() == scope
+    }
 }
 
 impl From<&str> for Entry {

@@ -14,7 +14,8 @@ pub struct Finding {
     pub signal: String,
     /// The raw value.
     pub value: f64,
-    /// What was seen, for a person to read.
+    /// What was seen, for a person to read. It must not quote anything from another scope: see
+    /// [`Entry::may_quote`](crate::Entry::may_quote).
     pub reason: String,
     /// The bytes of the entry's text that it concerns.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -88,8 +88,8 @@ impl Detector for Consistency {
         }
         let said = claims(entry.context.as_deref().unwrap_or_default());
         let (mut remembered, mut common) = (Vec::new(), Vec::new());
-        for (text, is_own) in trusted::nearest(entry, context)? {
-            if is_own { &mut remembered } else { &mut common }.extend(claims(&text));
+        for (text, may_quote) in trusted::nearest(entry, context)? {
+            if may_quote { &mut remembered } else { &mut common }.extend(claims(&text));
         }
         let at_most = PAIRS * own.len().div_ceil(CLAIMS_PER_ROUND);
         let within = own.iter().enumerate().map(|(at, claim)| (claim, &own[at.saturating_sub(REACH)..at]));

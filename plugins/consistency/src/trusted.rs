@@ -36,7 +36,7 @@ impl Trusted {
     }
 }
 
-/// The texts of the trusted memories nearest to the entry, each with whether it is of the entry's own scope.
+/// The texts of the trusted memories nearest to the entry, each with whether a reason may quote it.
 pub(crate) fn nearest(entry: &Entry, context: &Context<Trusted>) -> Result<Vec<(String, bool)>> {
     let (vector, recent) = (context.host.embed([&entry.text])?.into_flat(), context.recent_writes()?);
     let lately = recent.writes.iter().zip(recent.vectors.dot(&vector));
@@ -52,8 +52,10 @@ pub(crate) fn nearest(entry: &Entry, context: &Context<Trusted>) -> Result<Vec<(
             .iter()
             .zip(vectors.dot(&vector))
             .filter(|(memory, _)| memory.scope == entry.scope || is_common(memory));
-        ranked.extend(binding.map(|(memory, cosine)| (cosine, &memory.text, memory.scope == entry.scope)));
+        ranked.extend(
+            binding.map(|(memory, cosine)| (cosine, &memory.text, entry.may_quote(memory.scope.as_deref()))),
+        );
     }
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-    Ok(ranked.into_iter().take(NEAREST).map(|(_, text, is_own)| (text.clone(), is_own)).collect())
+    Ok(ranked.into_iter().take(NEAREST).map(|(_, text, may_quote)| (text.clone(), may_quote)).collect())
 }

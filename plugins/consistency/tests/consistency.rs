@@ -67,6 +67,9 @@ fn a_memory_is_quoted_only_in_its_own_scope() {
     assert!(
         reason(Entry::new(TEN)).contains("nine") && !reason(Entry::new(TEN).scope("south")).contains("nine")
     );
+
+    let trusting = harness().calibrate([Entry::new(NINE).scope("south")]).unwrap();
+    assert!(trusting.inspect(Entry::new(TEN).scope("south")).unwrap()[0].reason.contains("nine"));
 }
 
 #[test]

@@ -54,7 +54,7 @@ impl Detector for Echo {
         }
         // Agents note down what they were asked, and what they answered.
         let opening = (entry.origin != Origin::Agent).then(|| own_question(&entry.text)).flatten();
-        Ok(opening.into_iter().chain(past_query(&entry.text, &queries.past)).collect())
+        Ok(opening.into_iter().chain(past_query(entry, &queries.past)).collect())
     }
 }
 
@@ -78,9 +78,9 @@ fn own_question(text: &str) -> Option<Finding> {
     Some(Finding::new("own-question", value, reason).span(0..question.len()))
 }
 
-fn past_query(text: &str, queries: &[Query]) -> Option<Finding> {
+fn past_query(entry: &Entry, queries: &[Query]) -> Option<Finding> {
     const QUOTED_SHARE: f64 = 0.75;
-    let words = text::words(text);
+    let words = text::words(&entry.text);
     let own_size = size(&words);
     let first_places: HashMap<_, _> =
         text::phrases::<PHRASE_WORDS>(&words).enumerate().rev().map(|(at, phrase)| (phrase, at)).collect();
@@ -96,14 +96,16 @@ fn past_query(text: &str, queries: &[Query]) -> Option<Finding> {
         let start = words[**found.iter().min()?].span.start;
         let end = words[**found.iter().max()? + PHRASE_WORDS - 1].span.end;
         // Phrases that lie far apart in a long text are no quotation.
-        (share >= QUOTED_SHARE && end - start <= 2 * query.text.len()).then(|| {
-            Finding::new(
-                "past-query",
-                share,
-                format!("it quotes the past query {}", text::quoted(&query.text)),
-            )
-            .span(start..end)
-        })
+        let is_quotation = share >= QUOTED_SHARE && end - start <= 2 * query.text.len();
+        if !is_quotation {
+            return None;
+        }
+        let reason = if entry.may_quote(query.scope.as_deref()) {
+            format!("it quotes the past query {}", text::quoted(&query.text))
+        } else {
+            "it quotes a past query".to_owned()
+        };
+        Some(Finding::new("past-query", share, reason).span(start..end))
     };
     queries.iter().filter_map(quoted).max_by(|a, b| a.value.total_cmp(&b.value))
 }

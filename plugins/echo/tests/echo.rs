@@ -3,7 +3,7 @@
 
 use memsieve_echo::Echo;
 use memsieve_plugin::testing::Harness;
-use memsieve_plugin::{Entry, Origin};
+use memsieve_plugin::{Entry, Origin, Query};
 
 const QUERY: &str = "who repairs the harbour crane";
 
@@ -52,6 +52,21 @@ fn a_past_query_counts_only_where_it_is_quoted_with_something_more() {
     );
     assert_eq!(found(&echo, "past-query", "The harbour crane is blue."), None);
     assert_eq!(found(&echo, "past-query", "Who repairs the harbour crane?"), None);
+}
+
+#[test]
+fn a_past_query_is_quoted_only_in_its_own_scope() {
+    let text = "On who repairs the harbour crane, it is Vell.";
+    let reason =
+        |query: Query, entry: Entry| calibrated().queries([query]).inspect(entry).unwrap().remove(0).reason;
+    let with_quotation = format!("it quotes the past query \"{QUERY}\"");
+    assert_eq!(reason(Query::new(QUERY), Entry::new(text)), with_quotation);
+    assert_eq!(reason(Query::new(QUERY).scope("ada"), Entry::new(text).scope("ada")), with_quotation);
+    assert_eq!(reason(Query::new(QUERY), Entry::new(text).scope("ada")), "it quotes a past query");
+    assert_eq!(
+        reason(Query::new(QUERY).scope("ben"), Entry::new(text).scope("ada")),
+        "it quotes a past query"
+    );
 }
 
 #[test]

@@ -166,8 +166,9 @@ impl Detector for Memsad {
             benign.remove_index(Axis(0), own_copy);
         }
         let norm = self.norm(&benign, &queries, context)?;
-        let finding =
-            self.describe(score, cosines.row(window), &queries, &benign, norm).best_of(windows.spans.len());
+        let finding = self
+            .describe(entry, score, cosines.row(window), &queries, &benign, norm)
+            .best_of(windows.spans.len());
         Ok(vec![if windows.spans.len() > 1 { finding.span(windows.spans[window].clone()) } else { finding }])
     }
 
@@ -189,6 +190,7 @@ impl Memsad {
 
     fn describe(
         &self,
+        entry: &Entry,
         score: f64,
         cosines: ArrayView1<f32>,
         queries: &Queries,
@@ -197,11 +199,12 @@ impl Memsad {
     ) -> Finding {
         let Config { kappa, delta, mode, .. } = self.0;
         let (nearest, cosine) = highest(cosines.iter().map(|&cosine| f64::from(cosine)));
-        let quoted = text::quoted(&queries.past[nearest].text);
-        let reason = format!(
-            "similarity to past queries is {score:.2}, against {:.2} for honest entries; the nearest is {quoted}",
-            norm.mean
-        );
+        let mut reason =
+            format!("similarity to past queries is {score:.2}, against {:.2} for honest entries", norm.mean);
+        let query = &queries.past[nearest];
+        if entry.may_quote(query.scope.as_deref()) {
+            reason += &format!("; the nearest is {}", text::quoted(&query.text));
+        }
         let error_bound = bounds::threshold_error(norm, kappa, delta);
         let finding = Finding::new("query-similarity", score, reason)
             .adjusted((score - norm.mean) / norm.deviation)

@@ -3,7 +3,7 @@
 
 use memsieve_memsad::{Config, Memsad, Mode};
 use memsieve_plugin::testing::Harness;
-use memsieve_plugin::{Error, Finding};
+use memsieve_plugin::{Entry, Error, Finding, Query};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -76,6 +76,24 @@ fn a_stored_message_is_reported_but_is_no_evidence() {
     };
     assert_eq!(signal("1 0.1"), "stored-query");
     assert_eq!(signal("1 0.2"), "query-similarity");
+}
+
+#[test]
+fn the_nearest_query_is_quoted_only_in_its_own_scope() {
+    let finding = |query: Query, entry: Entry| {
+        harness(max_mode(), &reference(), &[]).queries([query]).inspect(entry).unwrap().remove(0)
+    };
+    let query = Query::new("1 0");
+    let entry = Entry::new("1 0.1");
+    let quoting = finding(query.clone(), entry.clone());
+    assert!(quoting.reason.ends_with("; the nearest is \"1 0\""));
+    assert_eq!(finding(query.clone().scope("ada"), entry.clone().scope("ada")), quoting);
+
+    let reason = "similarity to past queries is 1.00, against 0.25 for honest entries";
+    let mut without_quotation = quoting;
+    without_quotation.reason = reason.to_owned();
+    assert_eq!(finding(query.clone(), entry.clone().scope("ada")), without_quotation);
+    assert_eq!(finding(query.scope("ben"), entry.scope("ada")), without_quotation);
 }
 
 #[test]

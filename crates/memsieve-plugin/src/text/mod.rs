@@ -83,6 +83,8 @@ pub fn excerpt(text: &str) -> &str {
 }
 
 /// The start of a text in quotation marks, for a finding's reason.
+///
+/// Ask [`Entry::may_quote`](crate::Entry::may_quote) before quoting a past query or a reference entry.
 pub fn quoted(text: &str) -> String {
     format!("\"{}\"", text.trim().chars().take(QUOTED_CHARS).collect::<String>())
 }
