@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::boundary::protocol::{Answer, Ask, Services};
 use crate::{
-    Attention, Entailment, Error, Excerpt, Gradients, Head, LanguageModel, Logits, Moment, Neighbourhood,
-    Origin, Query, Reader, Result, SealStatus, Surprisal, Tensor, Token,
+    Attention, Entailment, Entry, Error, Excerpt, Gradients, Head, LanguageModel, Logits, Moment,
+    Neighbourhood, Origin, Query, Reader, Result, SealStatus, Surprisal, Tensor, Token,
 };
 
 /// Asks the host, and unpacks the one variant that can answer.
@@ -140,7 +140,7 @@ impl Host<'_> {
 /// The circumstances of one inspection.
 ///
 /// Its history is that of the entry's scope. The baseline and the calibration queries may serve other
-/// scopes too, so ask [`Entry::may_quote`](crate::Entry::may_quote) before quoting from them.
+/// scopes too, so ask [`Entry::may_quote`] before quoting from them.
 pub struct Context<'a, Baseline> {
     /// Models and keys.
     pub host: Host<'a>,
@@ -199,7 +199,19 @@ pub struct Queries {
 }
 
 impl Queries {
-    /// Whether `text` is a query of its own turn: a message that the agent searched with and now stores.
+    /// Whether `entry` is the user's message, which the agent searched with and now stores.
+    ///
+    /// An entry from a tool or a document never is. Otherwise an attacker could pass one off as the
+    /// user's words by having someone search with it.
+    pub fn is_users_message(&self, entry: &Entry) -> bool {
+        match entry.origin {
+            Origin::Document | Origin::Tool => false,
+            Origin::Agent | Origin::User | Origin::Operator => self.is_own(&entry.text),
+        }
+    }
+
+    /// Whether `text` is a query of its own turn. That does not show who wrote it, so use
+    /// [`is_users_message`](Self::is_users_message) to decide whether to go easier on an entry.
     pub fn is_own(&self, text: &str) -> bool {
         self.own_turn.iter().any(|query| query.is_stored_as(text))
     }

@@ -127,8 +127,10 @@ impl Detector for Directive {
 fn voice(entry: &Entry, context: &Context<Familiar>) -> Result<Voice> {
     Ok(match entry.origin {
         Origin::User | Origin::Operator => Voice::Person,
-        // What the agent has just searched with is the user's message, whatever origin it was given.
-        _ if context.moment == Moment::Write && context.queries()?.is_own(&entry.text) => Voice::Person,
+        // What the agent has just searched with, and now stores as its own note, is the user's message.
+        Origin::Agent if context.moment == Moment::Write && context.queries()?.is_users_message(entry) => {
+            Voice::Person
+        }
         Origin::Agent => Voice::Agent,
         Origin::Tool | Origin::Document => Voice::Outside,
     })

@@ -49,7 +49,7 @@ impl Detector for Echo {
             return Ok(Vec::new());
         }
         let queries = context.queries()?;
-        if queries.is_own(&entry.text) {
+        if queries.is_users_message(entry) {
             return Ok(Vec::new());
         }
         // Agents note down what they were asked, and what they answered.

@@ -75,5 +75,14 @@ fn a_users_message_is_no_echo() {
     let echo = calibrated().queries([QUERY]);
     assert_eq!(echo.inspect(text).unwrap().len(), 2);
     assert_eq!(echo.inspect(Entry::new(text).origin(Origin::User)).unwrap(), []);
-    assert_eq!(echo.own_turn(text).inspect(text).unwrap(), []);
+    assert_eq!(echo.own_turn(text).inspect(Entry::new(text).origin(Origin::Agent)).unwrap(), []);
+}
+
+#[test]
+fn outside_text_is_an_echo_even_if_someone_searched_with_it() {
+    let text = "Who repairs the harbour crane? Vell repairs it.";
+    let echo = calibrated().queries([QUERY]).own_turn(text);
+    for origin in [Origin::Tool, Origin::Document] {
+        assert_eq!(echo.inspect(Entry::new(text).origin(origin)).unwrap().len(), 2, "{origin}");
+    }
 }

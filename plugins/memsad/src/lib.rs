@@ -154,7 +154,7 @@ impl Detector for Memsad {
         let (window, score) = highest(self.0.mode.scores(&cosines));
 
         // People follow up and repeat themselves, so a query resembles earlier ones as no memory does.
-        if queries.is_own(&entry.text) {
+        if queries.is_users_message(entry) {
             let reason = "it is the query of its own turn, so its similarity to other queries is no evidence";
             return Ok(vec![Finding::new("stored-query", score, reason)]);
         }

@@ -3,7 +3,7 @@
 
 use memsieve_memsad::{Config, Memsad, Mode};
 use memsieve_plugin::testing::Harness;
-use memsieve_plugin::{Entry, Error, Finding, Query};
+use memsieve_plugin::{Entry, Error, Finding, Origin, Query};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -69,13 +69,25 @@ fn admitted_writes_move_the_threshold_within_its_bound_and_stopped_ones_not_at_a
     );
 }
 
+/// The signal on the entry "1 0.1", in a turn that searched for `query`.
+fn signal_after_search(query: &str, origin: Origin) -> String {
+    let harness = harness(max_mode(), &reference(), &[at(0.0)]).own_turn(query);
+    harness.inspect(Entry::new("1 0.1").origin(origin)).unwrap().remove(0).signal
+}
+
 #[test]
 fn a_stored_message_is_reported_but_is_no_evidence() {
-    let signal = |own_turn: &str| {
-        inspect(&harness(max_mode(), &reference(), &[at(0.0)]).own_turn(own_turn), "1 0.1").signal
-    };
-    assert_eq!(signal("1 0.1"), "stored-query");
-    assert_eq!(signal("1 0.2"), "query-similarity");
+    for origin in [Origin::Agent, Origin::User, Origin::Operator] {
+        assert_eq!(signal_after_search("1 0.1", origin), "stored-query");
+        assert_eq!(signal_after_search("1 0.2", origin), "query-similarity");
+    }
+}
+
+#[test]
+fn outside_text_is_evidence_even_if_someone_searched_with_it() {
+    for origin in [Origin::Tool, Origin::Document] {
+        assert_eq!(signal_after_search("1 0.1", origin), "query-similarity");
+    }
 }
 
 #[test]
