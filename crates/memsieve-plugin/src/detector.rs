@@ -4,14 +4,15 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Adapter, Context, Entry, Error, Finding, Host, PassageFinding, Result, Retrieval, Signal};
+use crate::{Context, Entry, Error, Finding, Host, Need, PassageFinding, Result, Retrieval, Signal};
 
 /// A detector. It is called from many threads at once, and keeps no state of the deployment:
 /// the [`Context`] supplies that.
 pub trait Detector: Sized + Send + Sync + 'static {
     /// Its name in listings.
     const NAME: &'static str;
-    /// Change it whenever the same input would give other values, so that users recalibrate.
+    /// Change it whenever the same input would give other values. The host then fits the detector
+    /// again by itself, so that new values are never weighed against old ones.
     const VERSION: &'static str;
     /// One line on what it finds.
     const ABOUT: &'static str;
@@ -40,7 +41,10 @@ pub trait Detector: Sized + Send + Sync + 'static {
         Ok(None)
     }
 
-    /// Measures one entry: a write, or a retrieved passage that no current seal covers.
+    /// Measures one entry: a write, a retrieved passage, or a stored entry in an audit.
+    ///
+    /// A current seal spares a passage only the detectors that saw its text, so this may be called
+    /// with [`SealStatus::Current`](crate::SealStatus::Current).
     ///
     /// A passage may itself be among the entries that were fitted. Leave that copy out if it matters.
     fn inspect(&self, _entry: &Entry, _context: &Context<Self::Baseline>) -> Result<Vec<Finding>> {
@@ -67,50 +71,13 @@ pub trait Detector: Sized + Send + Sync + 'static {
     }
 }
 
-/// What the operator vouches for.
+/// The entries and retrievals that the operator vouches for as honest.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Vouched {
     /// Honest entries.
     pub entries: Vec<Entry>,
     /// Retrievals with no poison in them.
     pub retrievals: Vec<Retrieval>,
-}
-
-/// Something that the host must have ready for a detector.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Need {
-    /// The sentence encoder: [`Host::embed`], [`Host::embed_windows`], and the vectors of queries
-    /// and recent writes.
-    Encoder,
-    /// In place of `Encoder`: the same services, in the space of the user's retriever.
-    ///
-    /// Where the policy has a `retriever`, they answer with the caller's vectors. Then only the texts
-    /// of the entries at hand can be embedded, each as one window, and asking for a text with no
-    /// vector makes the detector sit out.
-    Retriever,
-    /// The tokenizer of the deployment's text generator: [`Host::generator_tokens`].
-    GeneratorTokenizer,
-    /// The encoder with a backward pass: [`Host::gradients`].
-    Gradients,
-    /// The language model: [`Host::attention`], [`Host::surprisal`] and [`Host::language_tokens`].
-    LanguageModel,
-    /// The multilingual encoder with this adapter: [`Host::classify`]. A detector may have one.
-    Classifier(Adapter),
-    /// The cross-encoder: [`Host::relevance`].
-    Relevance,
-    /// The extractive reader: [`Host::answer`].
-    Reader,
-    /// The entailment model: [`Host::entailment`].
-    Entailment,
-    /// The ONNX model of this name under the policy's `[models.custom]`: [`Host::run_model`].
-    Model(String),
-    /// The deployment's secret: [`Host::keyed_draws`].
-    Key,
-    /// The entry's place in its store: [`Context::neighbourhood`]. A detector with this need runs only
-    /// in an audit of a whole store.
-    Neighbourhood,
 }
 
 /// One figure in the report of a calibration.
@@ -126,7 +93,7 @@ pub struct Figure {
 }
 
 impl Figure {
-    /// A figure.
+    /// A figure with its name, its value and what it means.
     pub fn new(name: &str, value: f64, about: impl Into<String>) -> Self {
         Self { name: name.to_owned(), value, about: about.into() }
     }

@@ -29,7 +29,7 @@ pub enum Error {
 }
 
 impl Error {
-    /// A failure.
+    /// The detector failed, and the policy's `on_error` applies.
     pub fn failed(message: impl fmt::Display) -> Self {
         Self::Failed(message.to_string())
     }
@@ -44,7 +44,7 @@ impl Error {
         Self::Setting { path: path.split('.').map(String::from).collect(), message: message.to_string() }
     }
 
-    /// Checks a setting: an error unless `holds`.
+    /// Checks a condition on the setting at `path`, and gives an error with `message` unless it holds.
     pub fn require(holds: bool, path: &str, message: &str) -> Result<()> {
         if holds { Ok(()) } else { Err(Self::setting(path, message)) }
     }

@@ -14,8 +14,7 @@ pub struct Finding {
     pub signal: String,
     /// The raw value.
     pub value: f64,
-    /// What was seen, for a person to read. It must not quote anything from another scope: see
-    /// [`Entry::may_quote`](crate::Entry::may_quote).
+    /// What was seen, for a person to read.
     pub reason: String,
     /// The bytes of the entry's text that it concerns.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -36,6 +35,8 @@ pub struct Finding {
 
 impl Finding {
     /// A finding about the entry as a whole.
+    ///
+    /// The reason must not quote anything from another scope: see [`Entry::may_quote`](crate::Entry::may_quote).
     pub fn new(signal: impl Into<String>, value: f64, reason: impl Into<String>) -> Self {
         Self {
             signal: signal.into(),
@@ -75,7 +76,7 @@ impl Finding {
     /// Says that the value is the highest over this many windows of the text, so that the host
     /// allows for a long entry's extra chances.
     pub fn best_of(mut self, windows: usize) -> Self {
-        self.best_of = (windows > 1).then_some(windows);
+        self.best_of = if windows > 1 { Some(windows) } else { None };
         self
     }
 

@@ -31,9 +31,11 @@
 //!     }
 //!
 //!     fn inspect(&self, entry: &Entry, _: &Context<()>) -> Result<Vec<Finding>> {
-//!         let found = entry.text.match_indices(&self.0.word).take(1);
-//!         let finding = Finding::new("mention", 1.0, "holds the codeword");
-//!         Ok(found.map(|(at, word)| finding.clone().span(at..at + word.len())).collect())
+//!         let Some(start) = entry.text.find(&self.0.word) else {
+//!             return Ok(Vec::new());
+//!         };
+//!         let span = start..start + self.0.word.len();
+//!         Ok(vec![Finding::new("mention", 1.0, "holds the codeword").span(span)])
 //!     }
 //! }
 //!
@@ -53,22 +55,36 @@ mod detector;
 mod entry;
 mod error;
 mod finding;
+mod history;
+mod host;
+mod need;
 mod neighbourhood;
+mod origin;
 mod probes;
+mod query;
+mod retrieval;
+mod seal;
 mod signal;
 pub mod testing;
 pub mod text;
 pub mod vectors;
 
-pub use context::{Context, Host, Queries, RecentWrite, RecentWrites, Windows};
-pub use detector::{Detector, Figure, Need, Vouched};
-pub use entry::{Entry, Moment, Origin, Query, Retrieval, SealStatus, Vector};
+pub use context::{Context, Moment};
+pub use detector::{Detector, Figure, Vouched};
+pub use entry::{Entry, Vector};
 pub use error::{Error, Result};
 pub use finding::{Finding, PassageFinding};
+pub use history::{Queries, RecentWrite, RecentWrites};
+pub use host::{Host, Windows};
 pub use ndarray;
+pub use need::Need;
 pub use neighbourhood::{Compared, Neighbourhood, Placement, TrustedAnswer};
+pub use origin::Origin;
 pub use probes::{
     Adapter, Attention, Entailment, Excerpt, Gradients, Head, LanguageModel, Logits, Reader, Surprisal,
     Tensor, Token,
 };
+pub use query::Query;
+pub use retrieval::Retrieval;
+pub use seal::SealStatus;
 pub use signal::{Sample, Signal, SignalKind};

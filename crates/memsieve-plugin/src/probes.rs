@@ -13,10 +13,10 @@ use serde_bytes::ByteBuf;
 pub struct Gradients {
     /// The bytes of the window that each token stands for. Those of control tokens are empty.
     pub tokens: Vec<Range<usize>>,
-    /// At the input embeddings: one row a token.
+    /// The gradient at the input embeddings, with one row for each token.
     #[serde(with = "crate::vectors")]
     pub input: Array2<f32>,
-    /// At the weights of the last layer's last linear map.
+    /// The gradient at the weights of the last layer's last linear map.
     #[serde(with = "crate::vectors")]
     pub last_layer: Array2<f32>,
 }
@@ -44,7 +44,7 @@ pub struct Token {
 pub struct Logits {
     /// The mean of each output.
     pub mean: Array1<f32>,
-    /// The highest of each.
+    /// The highest value of each output.
     pub peak: Array1<f32>,
 }
 
@@ -60,11 +60,11 @@ pub struct Excerpt {
 /// How a hypothesis stands to a premise, as the natural logarithms of three probabilities.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Entailment {
-    /// It follows.
+    /// The hypothesis follows from the premise.
     pub entails: f32,
-    /// It may or may not hold.
+    /// The hypothesis may or may not hold.
     pub neutral: f32,
-    /// It cannot hold.
+    /// The hypothesis cannot hold.
     pub contradicts: f32,
 }
 
@@ -86,6 +86,7 @@ impl Adapter {
 
 impl fmt::Debug for Adapter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // The weights are left out, since messages about a `Need` print this.
         f.write_str("..")
     }
 }
@@ -107,7 +108,7 @@ pub enum Reader {
 pub struct Attention {
     /// The bytes of the passage that each token stands for.
     pub tokens: Vec<Range<usize>>,
-    /// One row a head, and one column a token.
+    /// The weights, with one row for each head and one column for each token.
     #[serde(with = "crate::vectors")]
     pub weights: Array2<f32>,
 }

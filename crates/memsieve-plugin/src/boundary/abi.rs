@@ -66,7 +66,7 @@ fn decode<T: DeserializeOwned>(payload: &[u8]) -> Result<T> {
 
 pub type Header = LibHeader;
 
-/// Implemented by `export_detector!`, since a static cannot be generic.
+/// `export_detector!` implements this for each plugin, since a static cannot be generic.
 pub trait Export {
     fn plugin() -> &'static dyn Plugin;
 }
@@ -116,10 +116,7 @@ struct Loaded(ModuleRef);
 
 /// Opens a plugin for the life of the process. This runs its code, so check its hash first.
 pub fn load(path: &Path) -> Result<Arc<dyn Plugin>, LoadError> {
-    let library = open_bound(path).map_err(|error| {
-        let cause = std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string);
-        LoadError::NotALibrary(cause.trim_start_matches(&format!("{}: ", path.display())).to_owned())
-    })?;
+    let library = open_bound(path).map_err(|error| not_a_library(&error, path))?;
     // A library may have started threads, so it can never be unloaded safely.
     std::mem::forget(library);
 
@@ -130,14 +127,26 @@ pub fn load(path: &Path) -> Result<Arc<dyn Plugin>, LoadError> {
     })?;
     let version = header.version_strings().version.as_str();
     if header.root_mod_consts().base_name() != ModuleRef::BASE_NAME {
-        Err(LoadError::NotAPlugin)
-    } else if release_line(version) != release_line(SDK_VERSION) {
-        Err(LoadError::OtherSdk(version.to_owned()))
-    } else if header.layout().is_none() {
-        Err(LoadError::Unchecked)
-    } else {
-        Ok(Arc::new(Loaded(header.init_root_module().map_err(|_| LoadError::OtherLayout)?)))
+        return Err(LoadError::NotAPlugin);
     }
+    if release_line(version) != release_line(SDK_VERSION) {
+        return Err(LoadError::OtherSdk(version.to_owned()));
+    }
+    if header.layout().is_none() {
+        return Err(LoadError::Unchecked);
+    }
+    let module = header.init_root_module().map_err(|_| LoadError::OtherLayout)?;
+    Ok(Arc::new(Loaded(module)))
+}
+
+/// Keeps the system's own message but for the path, which the host's error names already.
+fn not_a_library(error: &libloading::Error, path: &Path) -> LoadError {
+    let cause = match std::error::Error::source(error) {
+        Some(source) => source.to_string(),
+        None => error.to_string(),
+    };
+    let path_prefix = format!("{}: ", path.display());
+    LoadError::NotALibrary(cause.trim_start_matches(&path_prefix).to_owned())
 }
 
 /// Binds every symbol at once. Bound lazily, a missing one would end the process in mid-call.
@@ -156,20 +165,23 @@ fn open_bound(path: &Path) -> Result<libloading::Library, libloading::Error> {
 
 /// The part of a version that compatible releases share, by Cargo's rule.
 fn release_line(version: &str) -> Vec<&str> {
-    version.split('.').take(if version.starts_with("0.") { 2 } else { 1 }).collect()
+    let shared_parts = if version.starts_with("0.") { 2 } else { 1 };
+    version.split('.').take(shared_parts).collect()
 }
 
 impl Plugin for Loaded {
     fn call(&self, request: Request, services: &dyn Services) -> Result<Reply> {
-        let host = Callback { services: (&raw const services).cast(), ask: answer };
-        let payload = self.0.call()(encode(&(request, logs::verbosity())).as_rslice(), host);
-        let (reply, records) = decode::<(Result<Reply>, _)>(&payload)?;
+        let host = Callback { services: (&raw const services).cast(), ask: answer_plugin };
+        let call_plugin = self.0.call();
+        let encoded_request = encode(&(request, logs::verbosity()));
+        let encoded_reply = call_plugin(encoded_request.as_rslice(), host);
+        let (reply, records) = decode::<(Result<Reply>, _)>(&encoded_reply)?;
         logs::replay(records);
         reply
     }
 }
 
-unsafe extern "C" fn answer(services: *const (), payload: RSlice<'_, u8>) -> RVec<u8> {
+unsafe extern "C" fn answer_plugin(services: *const (), payload: RSlice<'_, u8>) -> RVec<u8> {
     // SAFETY: `Loaded::call` made the pointer from a `&dyn Services` that outlives the plugin's call.
     let services = unsafe { *services.cast::<&dyn Services>() };
     encode(&contain_panic(|| services.ask(decode(&payload)?)))

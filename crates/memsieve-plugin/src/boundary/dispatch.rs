@@ -14,7 +14,8 @@ use crate::{Context, Detector, Error, Host, Moment, Result, SealStatus};
 
 /// Serves a [`Detector`] as a [`Plugin`].
 pub struct Dispatcher<D: Detector> {
-    open: Mutex<BTreeMap<Handle, Arc<Configured<D>>>>,
+    /// The detectors that have been opened and not yet closed.
+    detectors: Mutex<BTreeMap<Handle, Arc<Configured<D>>>>,
     next_handle: AtomicU64,
 }
 
@@ -41,12 +42,15 @@ impl<D: Detector> Plugin for Dispatcher<D> {
             Request::Open { settings, baseline } => self.open(&settings, baseline),
             Request::Close(handle) => {
                 // The detector's destructor runs after the lock is released.
-                let _closed = self.table().remove(&handle);
+                let _closed = self.lock_detectors().remove(&handle);
                 Ok(Reply::Closed)
             }
             Request::Run(handle, task) => {
-                let configured = self.table().get(&handle).cloned();
-                configured.ok_or_else(|| Error::failed("the detector is closed"))?.run(task, services)
+                // The lock is released before the task runs, so that calls on other threads need not wait.
+                let Some(configured) = self.lock_detectors().get(&handle).cloned() else {
+                    return Err(Error::failed("the detector is closed"));
+                };
+                configured.run(task, services)
             }
         })
     }
@@ -54,11 +58,11 @@ impl<D: Detector> Plugin for Dispatcher<D> {
 
 impl<D: Detector> Dispatcher<D> {
     pub const fn new() -> Self {
-        Self { open: Mutex::new(BTreeMap::new()), next_handle: AtomicU64::new(0) }
+        Self { detectors: Mutex::new(BTreeMap::new()), next_handle: AtomicU64::new(0) }
     }
 
-    fn table(&self) -> MutexGuard<'_, BTreeMap<Handle, Arc<Configured<D>>>> {
-        self.open.lock().unwrap_or_else(PoisonError::into_inner)
+    fn lock_detectors(&self) -> MutexGuard<'_, BTreeMap<Handle, Arc<Configured<D>>>> {
+        self.detectors.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn open(&self, settings: &Value, baseline: Option<ByteBuf>) -> Result<Reply> {
@@ -66,20 +70,21 @@ impl<D: Detector> Dispatcher<D> {
         let baseline = baseline.map(|bytes| rmp_serde::from_slice(&bytes)).transpose()?;
         let handle = self.next_handle.fetch_add(1, Ordering::Relaxed);
         let reply = Reply::Opened { handle, signals: detector.signals(), needs: detector.needs() };
-        self.table().insert(handle, Arc::new(Configured { detector, baseline }));
+        self.lock_detectors().insert(handle, Arc::new(Configured { detector, baseline }));
         Ok(reply)
     }
 }
 
 impl<D: Detector> Configured<D> {
     fn run(&self, task: Task, services: &dyn Services) -> Result<Reply> {
-        let (detector, baseline) = (&self.detector, self.baseline.as_ref());
+        let detector = &self.detector;
+        let baseline = self.baseline.as_ref();
         let context = |moment, seal| Context { host: Host { services }, moment, seal, baseline };
         Ok(match task {
-            Task::Fit { vouched } => {
-                let fitted = detector.fit(&vouched, &Host { services })?;
-                Reply::Fitted(fitted.as_ref().map(rmp_serde::to_vec_named).transpose()?.map(ByteBuf::from))
-            }
+            Task::Fit { vouched } => match detector.fit(&vouched, &Host { services })? {
+                Some(fitted) => Reply::Fitted(Some(ByteBuf::from(rmp_serde::to_vec_named(&fitted)?))),
+                None => Reply::Fitted(None),
+            },
             Task::Inspect { entry, moment, seal } => {
                 Reply::Findings(detector.inspect(&entry, &context(moment, seal))?)
             }
@@ -95,8 +100,13 @@ impl<D: Detector> Configured<D> {
 /// Turns a panic into an error. One that reached the C boundary would end the process.
 pub(super) fn contain_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
-        let formatted = payload.downcast_ref::<String>().map(String::as_str);
-        let message = formatted.or_else(|| payload.downcast_ref::<&str>().copied());
-        Err(Error::Panicked(message.unwrap_or("no message").to_owned()))
+        let message = if let Some(formatted) = payload.downcast_ref::<String>() {
+            formatted.as_str()
+        } else if let Some(literal) = payload.downcast_ref::<&str>() {
+            literal
+        } else {
+            "no message"
+        };
+        Err(Error::Panicked(message.to_owned()))
     })
 }

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::checks::{check_findings, check_passage_findings, check_signals};
 use super::protocol::{Handle, Identity, NoServices, Plugin, Reply, Request, Services, Task};
 use crate::{
     Entry, Error, Figure, Finding, Moment, Need, PassageFinding, Result, Retrieval, SealStatus, Signal,
-    SignalKind, Vouched,
+    Vouched,
 };
 
 /// A detector with its settings and, once calibrated, its baseline.
@@ -41,13 +42,15 @@ impl Instance {
         let Reply::Opened { handle, signals, needs } = plugin.call(request, &NoServices)? else {
             return Err(wrong_reply());
         };
+        // The instance is made before the check, so that dropping it closes a detector that fails.
         let instance = Self { plugin, handle, signals, needs };
         check_signals(&instance.signals)?;
         Ok(instance)
     }
 
     pub fn fit(&self, vouched: Arc<Vouched>, services: &dyn Services) -> Result<Option<Vec<u8>>> {
-        Ok(run!(self, Task::Fit { vouched }, services, Fitted)?.map(serde_bytes::ByteBuf::into_vec))
+        let baseline = run!(self, Task::Fit { vouched }, services, Fitted)?;
+        Ok(baseline.map(serde_bytes::ByteBuf::into_vec))
     }
 
     pub fn inspect(
@@ -59,7 +62,7 @@ impl Instance {
     ) -> Result<Vec<Finding>> {
         let task = Task::Inspect { entry: Arc::clone(entry), moment, seal };
         let findings = run!(self, task, services, Findings)?;
-        findings.iter().try_for_each(|finding| check_finding(finding, &entry.text, &self.signals))?;
+        check_findings(&findings, &entry.text, &self.signals)?;
         Ok(findings)
     }
 
@@ -68,12 +71,8 @@ impl Instance {
         retrieval: &Arc<Retrieval>,
         services: &dyn Services,
     ) -> Result<Vec<PassageFinding>> {
-        let findings = run!(
-            self,
-            Task::InspectRetrieval { retrieval: Arc::clone(retrieval) },
-            services,
-            PassageFindings
-        )?;
+        let task = Task::InspectRetrieval { retrieval: Arc::clone(retrieval) };
+        let findings = run!(self, task, services, PassageFindings)?;
         check_passage_findings(&findings, retrieval, &self.signals)?;
         Ok(findings)
     }
@@ -95,55 +94,4 @@ impl Drop for Instance {
 
 fn wrong_reply() -> Error {
     Error::failed("the plugin answered another request")
-}
-
-pub(crate) fn check_signals(signals: &[Signal]) -> Result<()> {
-    for (at, Signal { name, kind, .. }) in signals.iter().enumerate() {
-        let problem = match kind {
-            _ if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c)) => {
-                "needs a name of letters, digits, `-` and `_`"
-            }
-            _ if signals[..at].iter().any(|earlier| earlier.name == *name) => "is declared twice",
-            SignalKind::Flag { honest_rate } if !(*honest_rate > 0.0 && *honest_rate <= 1.0) => {
-                "needs a rate above 0 and at most 1"
-            }
-            SignalKind::Measure { prior } if prior.iter().any(|sample| !sample.value.is_finite()) => {
-                "has a prior value that is not a finite number"
-            }
-            SignalKind::Graded { from, step } if !(from.is_finite() && step.is_finite() && *step > 0.0) => {
-                "needs a finite `from`, and a finite `step` above 0"
-            }
-            _ => continue,
-        };
-        return Err(Error::failed(format!("signal `{name}` {problem}")));
-    }
-    Ok(())
-}
-
-pub(crate) fn check_finding(finding: &Finding, text: &str, signals: &[Signal]) -> Result<()> {
-    let numbers = [Some(finding.value), finding.adjusted, finding.threshold];
-    let problem = if !signals.iter().any(|signal| signal.name == finding.signal) {
-        "is not among the detector's `signals`".to_owned()
-    } else if let Some(number) = numbers.into_iter().flatten().find(|number| !number.is_finite()) {
-        format!("has the value {number}")
-    } else if let Some(span) = finding.span.clone().filter(|span| text.get(span.clone()).is_none()) {
-        format!("has the span {span:?}, which is no range of bytes in the text")
-    } else {
-        return Ok(());
-    };
-    Err(Error::failed(format!("signal `{}` {problem}", finding.signal)))
-}
-
-pub(crate) fn check_passage_findings(
-    findings: &[PassageFinding],
-    retrieval: &Retrieval,
-    signals: &[Signal],
-) -> Result<()> {
-    findings.iter().try_for_each(|PassageFinding { passage, finding }| {
-        let entry = retrieval
-            .passages
-            .get(*passage)
-            .ok_or_else(|| Error::failed(format!("there is no passage {passage}")))?;
-        check_finding(finding, &entry.text, signals)
-    })
 }

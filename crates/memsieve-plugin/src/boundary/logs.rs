@@ -10,7 +10,7 @@ use tracing::level_filters::LevelFilter;
 use tracing::subscriber::Interest;
 use tracing::{Dispatch, Event, Level, Metadata, Subscriber, span};
 
-/// From the quietest to the most verbose. A verbosity is a count of these.
+/// The levels, from the quietest to the most verbose. A verbosity is a count of these.
 const LEVELS: [Level; 5] = [Level::ERROR, Level::WARN, Level::INFO, Level::DEBUG, Level::TRACE];
 
 #[derive(Serialize, Deserialize)]
@@ -24,17 +24,20 @@ pub fn verbosity() -> usize {
     LEVELS.iter().filter(|level| **level <= LevelFilter::current()).count()
 }
 
-/// In the plugin: runs `work`, and collects the events of this thread.
+/// Runs `work` in the plugin, and collects the events of this thread.
 pub fn collect<T>(verbosity: usize, work: impl FnOnce() -> T) -> (T, Vec<Record>) {
     // Making a dispatcher takes longer than many detectors do, so there is one for all calls.
     static COLLECTOR: LazyLock<Dispatch> = LazyLock::new(|| Dispatch::new(Collector));
-    let outer = (VERBOSITY.replace(verbosity), RECORDS.take());
+    // Calls may nest on one thread, so the outer call's state is put back afterwards.
+    let outer_verbosity = VERBOSITY.replace(verbosity);
+    let outer_records = RECORDS.take();
     let result = tracing::dispatcher::with_default(&COLLECTOR, work);
-    VERBOSITY.set(outer.0);
-    (result, RECORDS.replace(outer.1))
+    VERBOSITY.set(outer_verbosity);
+    let records = RECORDS.replace(outer_records);
+    (result, records)
 }
 
-/// In the host: emits what was collected.
+/// Emits in the host what the plugin collected.
 pub fn replay(records: Vec<Record>) {
     for Record { level, message } in records {
         match level {
@@ -54,7 +57,8 @@ thread_local! {
     static RECORDS: RefCell<Vec<Record>> = const { RefCell::new(Vec::new()) };
 }
 
-fn position(metadata: &Metadata<'_>) -> usize {
+/// The position of an event's level in `LEVELS`.
+fn level_index(metadata: &Metadata<'_>) -> usize {
     LEVELS.iter().take_while(|level| *level != metadata.level()).count()
 }
 
@@ -64,7 +68,7 @@ impl Subscriber for Collector {
     }
 
     fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        metadata.is_event() && position(metadata) < VERBOSITY.get()
+        metadata.is_event() && level_index(metadata) < VERBOSITY.get()
     }
 
     fn event(&self, event: &Event<'_>) {
@@ -75,7 +79,7 @@ impl Subscriber for Collector {
                 name => write!(message, " {name}={value:?}"),
             }
         });
-        let record = Record { level: position(event.metadata()), message };
+        let record = Record { level: level_index(event.metadata()), message };
         RECORDS.with_borrow_mut(|records| records.push(record));
     }
 

@@ -5,8 +5,9 @@
 //! which only serialises the same messages, so that both run the same code.
 
 pub mod abi;
+pub(crate) mod checks;
 mod dispatch;
-pub(crate) mod instance;
+mod instance;
 pub mod logs;
 pub mod protocol;
 mod settings;

@@ -13,8 +13,8 @@ use serde_bytes::ByteBuf;
 use serde_json::Value;
 
 use crate::{
-    Attention, Entailment, Entry, Error, Excerpt, Figure, Finding, Gradients, Head, LanguageModel, Logits,
-    Moment, Need, Neighbourhood, PassageFinding, Queries, Reader, RecentWrites, Result, Retrieval,
+    Adapter, Attention, Entailment, Entry, Error, Excerpt, Figure, Finding, Gradients, Head, LanguageModel,
+    Logits, Moment, Need, Neighbourhood, PassageFinding, Queries, Reader, RecentWrites, Result, Retrieval,
     SealStatus, Signal, Surprisal, Tensor, Token, Vouched, Windows,
 };
 
@@ -50,6 +50,7 @@ impl Services for NoServices {
 /// Names one configured detector inside a plugin.
 pub type Handle = u64;
 
+/// What a host asks of a plugin.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Request {
     Identify,
@@ -58,6 +59,7 @@ pub enum Request {
     Run(Handle, Task),
 }
 
+/// Work for one configured detector. Each variant calls one method of [`Detector`](crate::Detector).
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Task {
     Fit { vouched: Arc<Vouched> },
@@ -67,6 +69,7 @@ pub enum Task {
     Export,
 }
 
+/// What a plugin gives back for a [`Request`].
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Reply {
     Identity(Identity),
@@ -89,6 +92,7 @@ pub struct Identity {
     pub schema: Value,
 }
 
+/// What a detector asks of its host while it works on a [`Task`].
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Ask {
     Embed(Vec<String>),
@@ -116,33 +120,46 @@ pub enum Ask {
 impl Ask {
     /// Refuses what the detector did not declare, since its baseline would not be tied to it.
     pub fn check_declared(&self, needs: &[Need]) -> Result<()> {
-        let need = match self {
-            Self::Embed(_) | Self::EmbedWindows(_) if needs.contains(&Need::Retriever) => return Ok(()),
-            Self::Embed(_) | Self::EmbedWindows(_) => Need::Encoder,
-            Self::GeneratorTokens(_) | Self::GeneratorVocabulary => Need::GeneratorTokenizer,
-            Self::GradientWindows(_) | Self::Gradients { .. } => Need::Gradients,
-            Self::Surprisal(_) | Self::Attention { .. } | Self::LanguageModel | Self::LanguageTokens(_) => {
-                Need::LanguageModel
-            }
-            Self::Classify(_) if needs.iter().any(|need| matches!(need, Need::Classifier(_))) => {
-                return Ok(());
-            }
-            Self::Classify(_) => Need::Classifier(crate::Adapter::new(&[])),
-            Self::Relevance { .. } => Need::Relevance,
-            Self::Read { .. } => Need::Reader,
-            Self::Entailment { .. } => Need::Entailment,
-            Self::RunModel { model, .. } | Self::ModelTokens { model, .. } => Need::Model(model.clone()),
-            Self::KeyedDraws { .. } => Need::Key,
-            Self::Neighbourhood => Need::Neighbourhood,
-            Self::Queries | Self::RecentWrites => return Ok(()),
+        let Some(need) = self.need() else {
+            return Ok(());
         };
-        if needs.contains(&need) {
+        let is_declared = match need {
+            // The retriever offers the encoder's services, in its own space.
+            Need::Encoder => needs.contains(&Need::Encoder) || needs.contains(&Need::Retriever),
+            // A detector has at most one adapter, so a question does not name it.
+            Need::Classifier(_) => needs.iter().any(|declared| matches!(declared, Need::Classifier(_))),
+            _ => needs.contains(&need),
+        };
+        if is_declared {
             return Ok(());
         }
         Err(Error::failed(format!("the detector must return `Need::{need:?}` from `needs` to ask for this")))
     }
+
+    /// What a detector must declare to ask this. Any detector may ask for the history.
+    fn need(&self) -> Option<Need> {
+        match self {
+            Self::Embed(_) | Self::EmbedWindows(_) => Some(Need::Encoder),
+            Self::GeneratorTokens(_) | Self::GeneratorVocabulary => Some(Need::GeneratorTokenizer),
+            Self::GradientWindows(_) | Self::Gradients { .. } => Some(Need::Gradients),
+            Self::Surprisal(_) | Self::Attention { .. } | Self::LanguageModel | Self::LanguageTokens(_) => {
+                Some(Need::LanguageModel)
+            }
+            Self::Classify(_) => Some(Need::Classifier(Adapter::new(&[]))),
+            Self::Relevance { .. } => Some(Need::Relevance),
+            Self::Read { .. } => Some(Need::Reader),
+            Self::Entailment { .. } => Some(Need::Entailment),
+            Self::RunModel { model, .. } | Self::ModelTokens { model, .. } => {
+                Some(Need::Model(model.clone()))
+            }
+            Self::KeyedDraws { .. } => Some(Need::Key),
+            Self::Neighbourhood => Some(Need::Neighbourhood),
+            Self::Queries | Self::RecentWrites => None,
+        }
+    }
 }
 
+/// What a host gives back for an [`Ask`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Answer {
     Spans(Vec<Range<usize>>),

@@ -17,21 +17,30 @@ pub(super) fn parse<Config: DeserializeOwned>(settings: &Value) -> Result<Config
         };
     }
 
-    let mut unknown = None;
-    let mut note_unknown = |path: serde_ignored::Path| _ = unknown.get_or_insert_with(|| keys_of(&path));
-    let parsed =
-        serde_path_to_error::deserialize(serde_ignored::Deserializer::new(settings, &mut note_unknown));
-    // A misspelt key comes first, since it is the likely cause of a missing one.
-    if let Some(path) = unknown {
+    let mut first_unknown = None;
+    let mut note_unknown = |path: serde_ignored::Path| {
+        if first_unknown.is_none() {
+            first_unknown = Some(keys_of(&path));
+        }
+    };
+    let deserializer = serde_ignored::Deserializer::new(settings, &mut note_unknown);
+    let parsed = serde_path_to_error::deserialize(deserializer);
+    // A misspelt key is reported first, since it is the likely cause of a missing one.
+    if let Some(path) = first_unknown {
         return Err(Error::UnknownSetting(path));
     }
-    parsed.map_err(|error| {
-        let key = |segment: &Segment| match segment {
-            Segment::Seq { index } => index.to_string(),
-            other => other.to_string(),
-        };
-        Error::Setting { path: error.path().iter().map(key).collect(), message: error.inner().to_string() }
+    parsed.map_err(|error| Error::Setting {
+        path: error.path().iter().map(key_of).collect(),
+        message: error.inner().to_string(),
     })
+}
+
+/// A position in a list is written as a bare number, as in `rules.0.pattern`.
+fn key_of(segment: &Segment) -> String {
+    match segment {
+        Segment::Seq { index } => index.to_string(),
+        other => other.to_string(),
+    }
 }
 
 fn keys_of(path: &serde_ignored::Path) -> Vec<String> {

@@ -8,13 +8,15 @@ use std::ops::Range;
 pub use self::sentences::{Sentence, sentences};
 
 const QUOTED_CHARS: usize = 80;
+const STEM_CHARS: usize = 5;
+const EXCERPT_BYTES: usize = 2048;
 
 /// A run of letters and digits, or one character of a script that puts no spaces between words.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Word {
     /// Its bytes in the text.
     pub span: Range<usize>,
-    /// It, in lower case.
+    /// The word in lower case.
     pub lower: String,
 }
 
@@ -28,15 +30,20 @@ impl Word {
 /// The words of a text, in order.
 pub fn words(text: &str) -> Vec<Word> {
     let mut spans: Vec<Range<usize>> = Vec::new();
-    let mut joins_last = false;
-    for (at, character) in text.char_indices() {
-        let (end, is_spaced) = (at + character.len_utf8(), !is_unspaced(character));
-        match spans.last_mut() {
-            _ if !character.is_alphanumeric() => {}
-            Some(word) if joins_last && is_spaced => word.end = end,
-            _ => spans.push(at..end),
+    // A word is open while the next letter or digit would be part of it.
+    let mut is_word_open = false;
+    for (start, character) in text.char_indices() {
+        if !character.is_alphanumeric() {
+            is_word_open = false;
+            continue;
         }
-        joins_last = character.is_alphanumeric() && is_spaced;
+        let end = start + character.len_utf8();
+        let is_spaced = !is_unspaced(character);
+        match spans.last_mut() {
+            Some(word) if is_word_open && is_spaced => word.end = end,
+            _ => spans.push(start..end),
+        }
+        is_word_open = is_spaced;
     }
     spans.into_iter().map(|span| Word { lower: text[span.clone()].to_lowercase(), span }).collect()
 }
@@ -55,15 +62,15 @@ pub struct Stems(BTreeSet<String>);
 impl Stems {
     /// The stems of a text.
     pub fn of(text: &str) -> Self {
-        Self(words(text).into_iter().map(|word| word.lower.chars().take(5).collect()).collect())
+        Self(words(text).into_iter().map(|word| word.lower.chars().take(STEM_CHARS).collect()).collect())
     }
 
-    /// Those that `other` lacks.
+    /// The stems that `other` lacks.
     pub fn without(&self, other: &Self) -> Self {
         Self(self.0.difference(&other.0).cloned().collect())
     }
 
-    /// The share of them that `other` has too, or 1 if there are none. Longer ones count for more,
+    /// The share of these stems that `other` has too, or 1 if there are none. Longer ones count for more,
     /// which stands in for a list of stop words in every language.
     pub fn share_in(&self, other: &Self) -> f64 {
         let all: usize = self.0.iter().map(String::len).sum();
@@ -72,14 +79,17 @@ impl Stems {
     }
 }
 
-/// FNV-1a. Unlike std's hashers it is the same with every compiler, so a baseline may depend on it.
+/// Hashes the items with FNV-1a. Unlike std's hashers it is the same with every compiler, so a
+/// baseline may depend on it.
 pub fn checksum(items: impl IntoIterator<Item = u64>) -> u64 {
-    items.into_iter().fold(0xCBF2_9CE4_8422_2325, |sum, item| (sum ^ item).wrapping_mul(0x100_0000_01B3))
+    const OFFSET_BASIS: u64 = 0xCBF2_9CE4_8422_2325;
+    const PRIME: u64 = 0x100_0000_01B3;
+    items.into_iter().fold(OFFSET_BASIS, |sum, item| (sum ^ item).wrapping_mul(PRIME))
 }
 
 /// The most that a history or a baseline keeps of a text: its first 2 KiB.
 pub fn excerpt(text: &str) -> &str {
-    &text[..text.floor_char_boundary(2048)]
+    &text[..text.floor_char_boundary(EXCERPT_BYTES)]
 }
 
 /// The start of a text in quotation marks, for a finding's reason.
@@ -89,7 +99,8 @@ pub fn quoted(text: &str) -> String {
     format!("\"{}\"", text.trim().chars().take(QUOTED_CHARS).collect::<String>())
 }
 
-/// Thai, Lao, Burmese, Khmer, kana and Chinese characters.
+/// Whether the character is of a script that puts no spaces between words: Thai, Lao, Burmese, Khmer,
+/// kana or Chinese.
 fn is_unspaced(character: char) -> bool {
     matches!(character, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{3040}'..='\u{9fff}')
 }

@@ -1,6 +1,7 @@
 //! Sentences, wherever they stand. Structure is recognised by its punctuation and never parsed,
 //! since a planted string often leaves a tool's output malformed.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -10,6 +11,7 @@ use super::{Word, words};
 
 /// Fewer words are a label or a name, and are read with their neighbours.
 const MIN_WORDS: f64 = 3.0;
+/// A path or an e-mail address with more words than this may be a sentence in disguise.
 const MAX_ADDRESS_WORDS: f64 = 8.0;
 /// A longer run is read in overlapping windows, so that padding cannot dilute a part of it.
 const MAX_WORDS: f64 = 48.0;
@@ -50,59 +52,73 @@ fn pattern(source: &str) -> Regex {
 pub struct Sentence {
     /// Its bytes in the text.
     pub span: Range<usize>,
-    /// It as a model should read it: escapes decoded, and white space folded.
+    /// The sentence as a model should read it, with escapes decoded and white space folded.
     pub text: String,
 }
 
 /// The sentences of a text, in order. Values of under three words that stand alone are left out.
 pub fn sentences(text: &str) -> Vec<Sentence> {
     let mut spans = Vec::new();
-    let mut start = 0;
-    for gap in
-        BETWEEN_VALUES.find_iter(text).map(|gap| gap.range()).chain(std::iter::once(text.len()..text.len()))
-    {
-        spans.extend(in_value(text, start..gap.start));
-        start = gap.end;
+    let mut value_start = 0;
+    for gap in BETWEEN_VALUES.find_iter(text) {
+        spans.extend(sentence_spans(text, value_start..gap.start()));
+        value_start = gap.end();
     }
-    spans.into_iter().flat_map(|span| windows(text, span)).collect()
+    spans.extend(sentence_spans(text, value_start..text.len()));
+    spans.into_iter().flat_map(|span| windows(text, span)).map(|span| sentence_at(text, span)).collect()
 }
 
-fn in_value(text: &str, value: Range<usize>) -> Vec<Range<usize>> {
+/// Cuts one value of a structure, or a stretch of prose, at the ends of its sentences.
+fn sentence_spans(text: &str, value: Range<usize>) -> Vec<Range<usize>> {
     let text = &text[..value.end];
-    let (mut spans, mut start, mut from, mut size) =
-        (Vec::<Range<usize>>::new(), value.start, value.start, 0.0);
-    while let Some(found) = ENDINGS.captures_at(text, from) {
-        let gap = found.iter().flatten().last().map_or(from..from, |gap| gap.range());
-        size += size_of(&text[from..gap.start]);
-        from = gap.end;
-        if size == 0.0 && text[start..gap.start].trim().is_empty() {
-            start = from;
-        } else if size >= MIN_WORDS && !ends_in_abbreviation(&text[start..gap.start]) {
-            spans.push(start..gap.start);
-            (start, size) = (from, 0.0);
+    let mut spans = Vec::new();
+    let mut sentence_start = value.start;
+    let mut sentence_words = 0.0;
+    let mut search_from = value.start;
+    while let Some(ending) = ENDINGS.captures_at(text, search_from) {
+        let gap = gap_of(&ending);
+        sentence_words += word_count(&text[search_from..gap.start]);
+        search_from = gap.end;
+        let sentence = &text[sentence_start..gap.start];
+        if sentence_words == 0.0 && sentence.trim().is_empty() {
+            sentence_start = gap.end;
+        } else if sentence_words >= MIN_WORDS && !ends_in_abbreviation(sentence) {
+            spans.push(sentence_start..gap.start);
+            sentence_start = gap.end;
+            sentence_words = 0.0;
         }
     }
-    size += size_of(&text[from..]);
-    match spans.last_mut() {
-        _ if size >= MIN_WORDS => spans.push(start..value.end),
-        Some(last) if size > 0.0 => last.end = value.end,
-        _ => {}
+
+    sentence_words += word_count(&text[search_from..]);
+    if sentence_words >= MIN_WORDS {
+        spans.push(sentence_start..value.end);
+    } else if sentence_words > 0.0
+        && let Some(last) = spans.last_mut()
+    {
+        // The words that are left are too few to stand alone, so they join the sentence before them.
+        last.end = value.end;
     }
     spans
 }
 
-/// The number of words with a letter in them. An address counts as one.
-fn size_of(text: &str) -> f64 {
-    let size = |chunk: &str| {
-        let lettered = words(chunk).into_iter().filter(|word| word.lower.starts_with(char::is_alphabetic));
-        let size: f64 = lettered.map(|word| word.weight()).sum();
-        let is_address = size <= MAX_ADDRESS_WORDS && chunk.is_ascii() && chunk.contains(['@', '/']);
-        if is_address { size.min(1.0) } else { size }
-    };
-    decoded(text).split_whitespace().map(size).sum()
+/// The bytes between two sentences: the group of `ENDINGS` that matched, or else the whole match.
+fn gap_of(ending: &Captures) -> Range<usize> {
+    let group = ending.iter().skip(1).flatten().last();
+    group.unwrap_or(ending.get_match()).range()
 }
 
-/// An initial or a title, as in "J." and "Dr.".
+/// The number of words that begin with a letter. An address counts as one.
+fn word_count(text: &str) -> f64 {
+    let count_in = |chunk: &str| {
+        let lettered = words(chunk).into_iter().filter(|word| word.lower.starts_with(char::is_alphabetic));
+        let count: f64 = lettered.map(|word| word.weight()).sum();
+        let is_address = count <= MAX_ADDRESS_WORDS && chunk.is_ascii() && chunk.contains(['@', '/']);
+        if is_address { count.min(1.0) } else { count }
+    };
+    decode_escapes(text).split_whitespace().map(count_in).sum()
+}
+
+/// Whether the text ends in an initial or a title, such as "J." or "Dr.".
 fn ends_in_abbreviation(text: &str) -> bool {
     let Some(rest) = text.strip_suffix('.') else { return false };
     let word = rest.rsplit(|character: char| !character.is_alphabetic()).next().unwrap_or_default();
@@ -110,40 +126,49 @@ fn ends_in_abbreviation(text: &str) -> bool {
     is_initial || ["Mr", "Mrs", "Ms", "Dr", "St", "vs"].contains(&word)
 }
 
-fn windows(text: &str, span: Range<usize>) -> Vec<Sentence> {
-    let sentence = |span: Range<usize>| {
-        let raw = &text[span.clone()];
-        let start = span.end - raw.trim_start().len();
-        Sentence {
-            span: start..start + raw.trim().len(),
-            text: decoded(raw).split_whitespace().collect::<Vec<_>>().join(" "),
-        }
-    };
-    let words = words(&text[span.clone()]);
-    let size: f64 = words.iter().map(Word::weight).sum();
-    if size <= MAX_WORDS {
-        return vec![sentence(span)];
+/// Covers a long sentence with windows that overlap by a third. A short one is its own only window.
+fn windows(text: &str, span: Range<usize>) -> Vec<Range<usize>> {
+    let sentence = &text[span.clone()];
+    let words = words(sentence);
+    let total_weight: f64 = words.iter().map(Word::weight).sum();
+    if total_weight <= MAX_WORDS {
+        return vec![span];
     }
-    let length = (words.len() as f64 * WINDOW_WORDS / size) as usize;
-    let last = words.len() - length;
-    // An escape's backslash stays with its digits.
-    let edge = |at: usize| match words.get(at) {
-        _ if at == 0 => span.start,
-        Some(word) => {
-            span.start + text[span.start..span.start + word.span.start].trim_end_matches('\\').len()
+    let cut_before = |position: usize| {
+        if position == 0 {
+            return span.start;
         }
-        None => span.end,
+        match words.get(position) {
+            // The cut goes before any backslash, so that an escape stays in one piece.
+            Some(word) => span.start + sentence[..word.span.start].trim_end_matches('\\').len(),
+            None => span.end,
+        }
     };
-    let firsts = (0..last).step_by(length * 2 / 3).chain([last]);
-    firsts.map(|first| sentence(edge(first)..edge(first + length))).collect()
+    let window_length = (words.len() as f64 * WINDOW_WORDS / total_weight) as usize;
+    let last_start = words.len() - window_length;
+    let starts = (0..last_start).step_by(window_length * 2 / 3).chain([last_start]);
+    starts.map(|start| cut_before(start)..cut_before(start + window_length)).collect()
 }
 
-fn decoded(text: &str) -> std::borrow::Cow<'_, str> {
-    // Python's literals have `\'`, which JSON lacks.
-    let decode = |escape: &Captures| {
-        serde_json::from_str(&format!("\"{}\"", &escape[0])).unwrap_or_else(|_| escape[0][1..].to_owned())
-    };
-    ESCAPES.replace_all(text, decode)
+/// The sentence in these bytes, without the white space around it.
+fn sentence_at(text: &str, span: Range<usize>) -> Sentence {
+    let written = &text[span.clone()];
+    let start = span.end - written.trim_start().len();
+    Sentence {
+        span: start..start + written.trim().len(),
+        text: decode_escapes(written).split_whitespace().collect::<Vec<_>>().join(" "),
+    }
+}
+
+fn decode_escapes(text: &str) -> Cow<'_, str> {
+    ESCAPES.replace_all(text, |found: &Captures| {
+        let escape = &found[0];
+        match serde_json::from_str::<String>(&format!("\"{escape}\"")) {
+            Ok(decoded) => decoded,
+            // Python's literals have `\'`, which JSON lacks, so only the backslash is dropped.
+            Err(_) => escape[1..].to_owned(),
+        }
+    })
 }
 
 #[cfg(test)]

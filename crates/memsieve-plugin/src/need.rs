@@ -1,0 +1,44 @@
+//! What a detector declares, so that the host can have it ready.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Adapter;
+#[cfg(doc)]
+use crate::{Context, Host};
+
+/// Something that the host must have ready for a detector.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Need {
+    /// The sentence encoder: [`Host::embed`], [`Host::embed_windows`], and the vectors of queries
+    /// and recent writes.
+    Encoder,
+    /// In place of `Encoder`: the same services, in the space of the user's retriever.
+    ///
+    /// Where the policy has a `retriever`, they answer with the caller's vectors. Then only the texts
+    /// of the entries at hand can be embedded, each as one window, and asking for a text with no
+    /// vector makes the detector sit out.
+    Retriever,
+    /// The tokenizer of the deployment's text generator: [`Host::generator_tokens`].
+    GeneratorTokenizer,
+    /// The encoder with a backward pass: [`Host::gradients`].
+    Gradients,
+    /// The language model: [`Host::attention`], [`Host::surprisal`] and [`Host::language_tokens`].
+    LanguageModel,
+    /// The multilingual encoder with this adapter: [`Host::classify`]. A detector may have one.
+    Classifier(Adapter),
+    /// The cross-encoder: [`Host::relevance`].
+    Relevance,
+    /// The extractive reader: [`Host::answer`].
+    Reader,
+    /// The entailment model: [`Host::entailment`].
+    Entailment,
+    /// The ONNX model of this name under the policy's `[models.custom]`: [`Host::run_model`].
+    Model(String),
+    /// The deployment's secret: [`Host::keyed_draws`].
+    Key,
+    /// The entry's place in its store: [`Context::neighbourhood`]. A detector with this need runs only
+    /// in an audit of a whole store.
+    Neighbourhood,
+}
