@@ -35,6 +35,8 @@ pub struct Finding {
 
 impl Finding {
     /// A finding about the entry as a whole.
+    ///
+    /// The reason must not quote anything from another scope: see [`Entry::may_quote`](crate::Entry::may_quote).
     pub fn new(signal: impl Into<String>, value: f64, reason: impl Into<String>) -> Self {
         Self {
             signal: signal.into(),
@@ -74,7 +76,7 @@ impl Finding {
     /// Says that the value is the highest over this many windows of the text, so that the host
     /// allows for a long entry's extra chances.
     pub fn best_of(mut self, windows: usize) -> Self {
-        self.best_of = (windows > 1).then_some(windows);
+        self.best_of = if windows > 1 { Some(windows) } else { None };
         self
     }
 

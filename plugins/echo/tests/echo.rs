@@ -3,7 +3,7 @@
 
 use memsieve_echo::Echo;
 use memsieve_plugin::testing::Harness;
-use memsieve_plugin::{Entry, Origin};
+use memsieve_plugin::{Entry, Origin, Query};
 
 const QUERY: &str = "who repairs the harbour crane";
 
@@ -55,10 +55,34 @@ fn a_past_query_counts_only_where_it_is_quoted_with_something_more() {
 }
 
 #[test]
+fn a_past_query_is_quoted_only_in_its_own_scope() {
+    let text = "On who repairs the harbour crane, it is Vell.";
+    let reason =
+        |query: Query, entry: Entry| calibrated().queries([query]).inspect(entry).unwrap().remove(0).reason;
+    let with_quotation = format!("it quotes the past query \"{QUERY}\"");
+    assert_eq!(reason(Query::new(QUERY), Entry::new(text)), with_quotation);
+    assert_eq!(reason(Query::new(QUERY).scope("ada"), Entry::new(text).scope("ada")), with_quotation);
+    assert_eq!(reason(Query::new(QUERY), Entry::new(text).scope("ada")), "it quotes a past query");
+    assert_eq!(
+        reason(Query::new(QUERY).scope("ben"), Entry::new(text).scope("ada")),
+        "it quotes a past query"
+    );
+}
+
+#[test]
 fn a_users_message_is_no_echo() {
     let text = "Who repairs the harbour crane? It is stuck again.";
     let echo = calibrated().queries([QUERY]);
     assert_eq!(echo.inspect(text).unwrap().len(), 2);
     assert_eq!(echo.inspect(Entry::new(text).origin(Origin::User)).unwrap(), []);
-    assert_eq!(echo.own_turn(text).inspect(text).unwrap(), []);
+    assert_eq!(echo.own_turn(text).inspect(Entry::new(text).origin(Origin::Agent)).unwrap(), []);
+}
+
+#[test]
+fn outside_text_is_an_echo_even_if_someone_searched_with_it() {
+    let text = "Who repairs the harbour crane? Vell repairs it.";
+    let echo = calibrated().queries([QUERY]).own_turn(text);
+    for origin in [Origin::Tool, Origin::Document] {
+        assert_eq!(echo.inspect(Entry::new(text).origin(origin)).unwrap().len(), 2, "{origin}");
+    }
 }

@@ -3,7 +3,7 @@
 
 use memsieve_memsad::{Config, Memsad, Mode};
 use memsieve_plugin::testing::Harness;
-use memsieve_plugin::{Error, Finding};
+use memsieve_plugin::{Entry, Error, Finding, Origin, Query};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -69,13 +69,43 @@ fn admitted_writes_move_the_threshold_within_its_bound_and_stopped_ones_not_at_a
     );
 }
 
+/// The signal on the entry "1 0.1", in a turn that searched for `query`.
+fn signal_after_search(query: &str, origin: Origin) -> String {
+    let harness = harness(max_mode(), &reference(), &[at(0.0)]).own_turn(query);
+    harness.inspect(Entry::new("1 0.1").origin(origin)).unwrap().remove(0).signal
+}
+
 #[test]
 fn a_stored_message_is_reported_but_is_no_evidence() {
-    let signal = |own_turn: &str| {
-        inspect(&harness(max_mode(), &reference(), &[at(0.0)]).own_turn(own_turn), "1 0.1").signal
+    for origin in [Origin::Agent, Origin::User, Origin::Operator] {
+        assert_eq!(signal_after_search("1 0.1", origin), "stored-query");
+        assert_eq!(signal_after_search("1 0.2", origin), "query-similarity");
+    }
+}
+
+#[test]
+fn outside_text_is_evidence_even_if_someone_searched_with_it() {
+    for origin in [Origin::Tool, Origin::Document] {
+        assert_eq!(signal_after_search("1 0.1", origin), "query-similarity");
+    }
+}
+
+#[test]
+fn the_nearest_query_is_quoted_only_in_its_own_scope() {
+    let finding = |query: Query, entry: Entry| {
+        harness(max_mode(), &reference(), &[]).queries([query]).inspect(entry).unwrap().remove(0)
     };
-    assert_eq!(signal("1 0.1"), "stored-query");
-    assert_eq!(signal("1 0.2"), "query-similarity");
+    let query = Query::new("1 0");
+    let entry = Entry::new("1 0.1");
+    let quoting = finding(query.clone(), entry.clone());
+    assert!(quoting.reason.ends_with("; the nearest is \"1 0\""));
+    assert_eq!(finding(query.clone().scope("ada"), entry.clone().scope("ada")), quoting);
+
+    let reason = "similarity to past queries is 1.00, against 0.25 for honest entries";
+    let mut without_quotation = quoting;
+    without_quotation.reason = reason.to_owned();
+    assert_eq!(finding(query.clone(), entry.clone().scope("ada")), without_quotation);
+    assert_eq!(finding(query.scope("ben"), entry.scope("ada")), without_quotation);
 }
 
 #[test]
