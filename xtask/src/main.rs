@@ -42,7 +42,7 @@ const OPTIONAL: [(&str, &str, &str); 2] = [
     ("MEMSIEVE_TEST_CHROMIUM", "browser", "the review page in Chromium"),
 ];
 /// The modules of tests that run again on PostgreSQL. The others are about detectors.
-const STATEFUL: [&str; 13] = [
+const STATEFUL: [&str; 17] = [
     "adoption::",
     "batches::",
     "calibration::",
@@ -50,7 +50,11 @@ const STATEFUL: [&str; 13] = [
     "delivery::",
     "held::",
     "history::",
+    "changes::",
     "operating::",
+    "remembering::",
+    "seals::",
+    "trust::",
     "reads::",
     "reload::",
     "state::",

@@ -31,7 +31,7 @@ impl memsieve::Progress for Bar {
         );
         self.0.reset();
         self.0.set_length(total.unwrap_or_default());
-        self.0.set_message(output::Shown(task).to_string());
+        self.0.set_message(output::Escaped(task).to_string());
         self.0.set_draw_target(ProgressDrawTarget::stderr());
         self.0.enable_steady_tick(Duration::from_millis(100));
     }

@@ -23,7 +23,6 @@
 //! ```
 
 mod adaptive;
-pub mod audit;
 mod corpus;
 mod error;
 mod evaluation;

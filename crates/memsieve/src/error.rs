@@ -1,6 +1,6 @@
 //! Failures, each worded with its cause and its cure.
 
-use crate::PolicyError;
+use crate::policy::PolicyError;
 
 /// The result of this crate's functions.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -17,12 +17,12 @@ pub enum Error {
     /// A model or the runtime cannot be used.
     #[error(transparent)]
     Model(#[from] memsieve_onnx::Error),
-    /// The baseline was fitted with something that has changed since.
+    /// A stored baseline cannot be read.
     #[error("{}", stale_baseline(scope.as_deref(), cause))]
     StaleBaseline {
         /// The scope whose own baseline it is; `None` for the deployment's.
         scope: Option<String>,
-        /// What changed.
+        /// What is wrong with it.
         cause: String,
     },
     /// The state cannot be read or written.
@@ -49,14 +49,12 @@ pub enum Error {
 
 fn stale_baseline(scope: Option<&str>, cause: &str) -> String {
     let (whose, flag) = scope.map(|scope| (format!(" of scope `{scope}`"), " --scope")).unwrap_or_default();
-    format!(
-        "the baseline{whose} no longer fits: {cause}; run `memsieve calibrate{flag}` again with this policy"
-    )
+    format!("the baseline{whose} cannot be read: {cause}; run `memsieve calibrate{flag}` again")
 }
 
 impl Error {
-    pub(crate) fn stale(cause: String) -> Self {
-        Self::StaleBaseline { scope: None, cause }
+    pub(crate) fn detector(name: &str, cause: impl std::fmt::Display) -> Self {
+        Self::Detector { detector: name.to_owned(), message: cause.to_string() }
     }
 
     pub(crate) fn state(cause: impl std::fmt::Display) -> Self {

@@ -4,7 +4,7 @@ use memsieve_plugin::SealStatus;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{DetectorError, SatOut, WeighedFinding};
+use crate::verdict::{DetectorError, SatOut, WeighedFinding};
 
 /// The decision on each passage of a retrieval.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]

@@ -2,13 +2,13 @@
 
 use std::sync::{Arc, LazyLock};
 
-use memsieve_plugin::{Entry, Query, RecentWrite, Retrieval, Vouched};
+use memsieve_plugin::{Entry, Origin, Query, RecentWrite, Retrieval, Vouched};
 
-use crate::engine::Case;
+use crate::error::Result;
 use crate::models::Models;
 use crate::policy::schema;
 use crate::state::{Scope, State, StoredQuery, StoredWrite};
-use crate::{Result, supplied};
+use crate::vectors::StoredVector;
 
 type Lazy<T> = LazyLock<Result<T>, Box<dyn FnOnce() -> Result<T> + Send>>;
 
@@ -30,112 +30,117 @@ pub(crate) struct Seeds {
     pub limits: schema::History,
 }
 
-impl Seeds {
-    fn alone(&self, scope: Option<String>) -> impl FnOnce() -> Result<QueryHistory> + Send + use<> {
-        let seeds = self.clone();
-        move || {
-            Ok(QueryHistory { past: seeds.followed_by(scope.as_deref(), Vec::new()), own_turn: Vec::new() })
-        }
-    }
+/// A retrieved passage that is looked at on its own.
+pub(crate) struct OnePassage {
+    pub entry: Arc<Entry>,
+    /// Whether its seal shows that it passed a screening, so that its source is known.
+    pub has_passed: bool,
+}
 
+impl Seeds {
     /// The seeds that a scope may see, followed by its live queries: the latest of them all.
     fn followed_by(&self, scope: Scope, live: Vec<StoredQuery>) -> Vec<StoredQuery> {
-        let visible = self
-            .queries
-            .iter()
-            .filter(|seed| seed.query.scope.is_none() || seed.query.scope.as_deref() == scope);
-        let mut all: Vec<StoredQuery> = visible.cloned().chain(live).collect();
+        let is_visible =
+            |seed: &&StoredQuery| seed.query.scope.is_none() || seed.query.scope.as_deref() == scope;
+        let mut all: Vec<StoredQuery> = self.queries.iter().filter(is_visible).cloned().chain(live).collect();
         all.split_off(all.len().saturating_sub(self.limits.queries))
+    }
+
+    fn history_of(&self, scope: Scope) -> QueryHistory {
+        QueryHistory { past: self.followed_by(scope, Vec::new()), own_turn: Vec::new() }
     }
 }
 
 impl History {
-    /// What an entry is compared with now. `key` names its own earlier tries, which are left out.
-    pub fn live(state: &Arc<State>, seeds: &Seeds, entry: &Arc<Entry>, key: Option<&str>) -> Arc<Self> {
+    /// What a write is compared with. `write_key` names its own earlier tries, which are left out.
+    pub fn at_write(
+        state: &Arc<State>,
+        seeds: &Seeds,
+        entry: &Arc<Entry>,
+        write_key: Option<&str>,
+    ) -> Arc<Self> {
         let queries = {
-            let (state, seeds, entry) = (Arc::clone(state), seeds.clone(), Arc::clone(entry));
+            let state = Arc::clone(state);
+            let seeds = seeds.clone();
+            let entry = Arc::clone(entry);
             move || {
-                let (own_turn, others) = split_own_turn(state.queries(entry.scope.as_deref())?, &entry);
-                Ok(QueryHistory { past: seeds.followed_by(entry.scope.as_deref(), others), own_turn })
+                let scope = entry.scope.as_deref();
+                let (mut own_turn, others) = split_own_turn(state.queries(scope)?, &entry);
+                drop_searches_with_outside_text(&mut own_turn, &entry);
+                Ok(QueryHistory { past: seeds.followed_by(scope, others), own_turn })
             }
         };
-        let (state, scope, key) = (Arc::clone(state), entry.scope.clone(), key.map(String::from));
+        let state = Arc::clone(state);
+        let scope = entry.scope.clone();
+        let write_key = write_key.map(String::from);
         let at_most = seeds.limits.recent_writes;
         Self::new(queries, move || {
-            let writes = state.recent_writes(scope.as_deref(), at_most)?.into_iter();
-            Ok(writes.filter(|write| key.is_none() || write.key != key).collect())
+            let mut writes = state.recent_writes(scope.as_deref(), at_most)?;
+            writes.retain(|write| write_key.is_none() || write.key != write_key);
+            Ok(writes)
         })
     }
 
     /// What a reference entry is compared with: the seeds, and the reference entries before it.
-    pub fn at_calibration(seeds: &Seeds, vouched: &Arc<Vouched>, at: usize) -> Arc<Self> {
-        let recent = seeds.limits.recent_writes;
-        let (queries, vouched) = (seeds.alone(vouched.entries[at].scope.clone()), Arc::clone(vouched));
-        Self::new(queries, move || {
-            let reference = &vouched.entries;
-            let earlier = reference[..at].iter().filter(|entry| entry.scope == reference[at].scope);
-            let latest: Vec<&Entry> = earlier.rev().take(recent).collect();
-            Ok(latest
-                .into_iter()
-                .rev()
-                .map(|entry| StoredWrite {
-                    key: None,
-                    write: RecentWrite { is_reference: true, ..recent_write(entry, false, 0.0) },
-                    vector: None,
-                    supplied: entry.vector.as_ref().map(supplied::stored),
-                })
-                .collect())
-        })
+    pub fn at_calibration(seeds: &Seeds, reference: &Arc<Vouched>, position: usize) -> Arc<Self> {
+        let at_most = seeds.limits.recent_writes;
+        let seeds = seeds.clone();
+        let scope = reference.entries[position].scope.clone();
+        let reference = Arc::clone(reference);
+        let recent_writes = move || {
+            let scope = &reference.entries[position].scope;
+            let earlier = reference.entries[..position].iter().filter(|entry| entry.scope == *scope);
+            let mut writes: Vec<StoredWrite> = earlier.rev().take(at_most).map(reference_write).collect();
+            writes.reverse();
+            Ok(writes)
+        };
+        Self::new(move || Ok(seeds.history_of(scope.as_deref())), recent_writes)
     }
 
     /// What a retrieval, or one passage of it, is compared with. In calibration there is no state.
     ///
-    /// Their own query is left out however often it was asked before, since they were retrieved for
-    /// being close to it; so are their own writes, and the turn in which the passage was written.
+    /// Passages were retrieved for being close to their query, so that query is left out however often
+    /// it was asked before. So are their own writes, and the turn in which the passage was written.
     pub fn at_read(
         state: Option<&Arc<State>>,
         seeds: &Seeds,
         retrieval: &Arc<Retrieval>,
-        passage: Option<Case<'_>>,
+        passage: Option<OnePassage>,
     ) -> Arc<Self> {
         let queries = {
-            let (state, seeds, own) = (state.cloned(), seeds.clone(), retrieval.query.clone());
-            let passage_text = passage.map(|case| excerpt(&case.entry.text));
-            // A seal does not name its turn, so any query from the sealed source may be that one.
-            let sealed_source = passage.filter(|case| case.has_passed).map(|case| case.entry.source.clone());
+            let state = state.cloned();
+            let seeds = seeds.clone();
+            let retrieval = Arc::clone(retrieval);
             move || {
-                let (scope, text) = (own.scope.as_deref(), excerpt(&own.text));
-                let is_own_turn = |StoredQuery { query, .. }: &StoredQuery| {
-                    (own.turn.is_some() && query.turn == own.turn && query.source == own.source)
-                        || passage_text.as_ref() == Some(&query.text)
-                        || sealed_source.as_ref() == Some(&query.source)
+                let search = &retrieval.query;
+                let live = match state {
+                    Some(state) => state.queries(search.scope.as_deref())?,
+                    None => Vec::new(),
                 };
-                let live = state.map(|state| state.queries(scope)).transpose()?.unwrap_or_default();
-                let (own_turn, others): (Vec<_>, _) = live.into_iter().partition(is_own_turn);
-                let mut past = seeds.followed_by(scope, others);
-                past.retain(|stored| stored.query.text != text);
-                Ok(QueryHistory {
-                    past,
-                    own_turn: own_turn.into_iter().map(|stored| stored.query).chain([own]).collect(),
-                })
+                Ok(queries_at_read(&seeds, live, search, passage.as_ref()))
             }
         };
-        let (state, retrieval, at_most) = (state.cloned(), Arc::clone(retrieval), seeds.limits.recent_writes);
+        let state = state.cloned();
+        let retrieval = Arc::clone(retrieval);
+        let at_most = seeds.limits.recent_writes;
         Self::new(queries, move || {
-            let own: Vec<String> = retrieval.passages.iter().map(|passage| excerpt(&passage.text)).collect();
-            let writes = state
-                .map(|state| state.recent_writes(retrieval.query.scope.as_deref(), at_most))
-                .transpose()?;
-            Ok(writes.into_iter().flatten().filter(|stored| !own.contains(&stored.write.text)).collect())
+            let Some(state) = state else { return Ok(Vec::new()) };
+            let retrieved: Vec<&str> =
+                retrieval.passages.iter().map(|passage| excerpt(&passage.text)).collect();
+            let mut writes = state.recent_writes(retrieval.query.scope.as_deref(), at_most)?;
+            writes.retain(|stored| !retrieved.contains(&stored.write.text.as_str()));
+            Ok(writes)
         })
     }
 
     /// What a stored entry is compared with: the seeds alone, since its place in time is not known.
-    pub fn seeded(seeds: &Seeds, entry: &Entry) -> Arc<Self> {
-        Self::new(seeds.alone(entry.scope.clone()), || Ok(Vec::new()))
+    pub fn of_stored(seeds: &Seeds, entry: &Entry) -> Arc<Self> {
+        let seeds = seeds.clone();
+        let scope = entry.scope.clone();
+        Self::new(move || Ok(seeds.history_of(scope.as_deref())), || Ok(Vec::new()))
     }
 
-    /// For a task that concerns no entry.
+    /// The history for a task that concerns no entry.
     pub fn none() -> Arc<Self> {
         Self::new(|| Ok(QueryHistory::default()), || Ok(Vec::new()))
     }
@@ -151,43 +156,88 @@ impl History {
     }
 }
 
-/// Separates the queries of the entry's own turn. Where either side names no turn, that is the
-/// latest query from the entry's source.
+fn queries_at_read(
+    seeds: &Seeds,
+    live: Vec<StoredQuery>,
+    search: &Query,
+    passage: Option<&OnePassage>,
+) -> QueryHistory {
+    let is_of_search =
+        |query: &Query| search.turn.is_some() && query.turn == search.turn && query.source == search.source;
+    // A seal does not name its turn, so any query from the sealed source may be of that turn.
+    let is_of_passage = |query: &Query| {
+        passage.is_some_and(|OnePassage { entry, has_passed }| {
+            query.text == excerpt(&entry.text) || (*has_passed && query.source == entry.source)
+        })
+    };
+    let (own_turn, others): (Vec<_>, Vec<_>) =
+        live.into_iter().partition(|stored| is_of_search(&stored.query) || is_of_passage(&stored.query));
+
+    let mut past = seeds.followed_by(search.scope.as_deref(), others);
+    past.retain(|stored| stored.query.text != excerpt(&search.text));
+    let mut own_turn: Vec<Query> = own_turn.into_iter().map(|stored| stored.query).collect();
+    own_turn.push(search.clone());
+    if let Some(passage) = passage {
+        drop_searches_with_outside_text(&mut own_turn, &passage.entry);
+    }
+    QueryHistory { past, own_turn }
+}
+
+/// Separates the queries of the entry's own turn from the others. Where either side names no turn, the
+/// own turn is the latest query from the entry's source.
 fn split_own_turn(mut live: Vec<StoredQuery>, entry: &Entry) -> (Vec<Query>, Vec<StoredQuery>) {
-    // Conversations may number their turns alike. The turn is the entry's source's if that has it,
-    // and otherwise, as for a tool's output, the latest one of that name.
-    let named = live
+    // Conversations may number their turns alike. The turn is that of the entry's source if it has one of
+    // that name. Otherwise, as for a tool's output, it is the latest turn of that name.
+    let of_that_name = live
         .iter()
         .map(|stored| &stored.query)
         .filter(|query| entry.turn.is_some() && query.turn == entry.turn);
-    if let Some(source) =
-        named.max_by_key(|query| query.source == entry.source).map(|query| query.source.clone())
-    {
-        let (own, others): (Vec<_>, _) = live
+    if let Some(in_turn) = of_that_name.max_by_key(|query| query.source == entry.source) {
+        let source = in_turn.source.clone();
+        let (own_turn, others): (Vec<_>, Vec<_>) = live
             .into_iter()
             .partition(|stored| stored.query.turn == entry.turn && stored.query.source == source);
-        return (own.into_iter().map(|stored| stored.query).collect(), others);
+        return (own_turn.into_iter().map(|stored| stored.query).collect(), others);
     }
-    let latest = live.iter().rposition(|stored| stored.query.source == entry.source);
-    let own = latest
-        .filter(|&at| entry.turn.is_none() || live[at].query.turn.is_none())
-        .map(|at| live.remove(at).query);
-    (own.into_iter().collect(), live)
+    match live.iter().rposition(|stored| stored.query.source == entry.source) {
+        Some(latest) if entry.turn.is_none() || live[latest].query.turn.is_none() => {
+            let own = live.remove(latest).query;
+            (vec![own], live)
+        }
+        _ => (Vec::new(), live),
+    }
 }
 
-/// So that a history's size does not depend on what is written.
-fn excerpt(text: &str) -> String {
-    memsieve_plugin::text::excerpt(text).to_owned()
+/// Detectors take a text that is a query of its own turn for what the user said. But an agent may also
+/// search with a page or a tool's output before it stores that, and this must not make it the user's.
+fn drop_searches_with_outside_text(own_turn: &mut Vec<Query>, entry: &Entry) {
+    if matches!(entry.origin, Origin::Tool | Origin::Document) {
+        own_turn.retain(|query| !query.is_stored_as(&entry.text));
+    }
+}
+
+/// A history keeps only the start of each text, so that its size does not depend on what is written.
+fn excerpt(text: &str) -> &str {
+    memsieve_plugin::text::excerpt(text)
 }
 
 fn recent_write(entry: &Entry, stopped: bool, score: f64) -> RecentWrite {
     RecentWrite {
-        text: excerpt(&entry.text),
+        text: excerpt(&entry.text).to_owned(),
         origin: entry.origin,
         source: entry.source.clone(),
         stopped,
         score,
         is_reference: false,
+    }
+}
+
+fn reference_write(entry: &Entry) -> StoredWrite {
+    StoredWrite {
+        key: None,
+        write: RecentWrite { is_reference: true, ..recent_write(entry, false, 0.0) },
+        vector: None,
+        caller_vector: entry.vector.as_ref().map(StoredVector::of_caller),
     }
 }
 
@@ -199,12 +249,12 @@ pub(crate) fn stored_write(
     models: &Models,
 ) -> StoredWrite {
     let write = recent_write(entry, is_distrusted, score);
-    let supplied = entry.vector.as_ref().map(supplied::stored);
-    StoredWrite { key: key.map(String::from), vector: models.vector(&write.text), supplied, write }
+    let caller_vector = entry.vector.as_ref().map(StoredVector::of_caller);
+    StoredWrite { key: key.map(String::from), vector: models.vector(&write.text), caller_vector, write }
 }
 
 pub(crate) fn stored_query(mut query: Query, models: &Models) -> StoredQuery {
-    query.text = excerpt(&query.text);
-    let supplied = query.vector.take().as_ref().map(supplied::stored);
-    StoredQuery { vector: models.vector(&query.text), supplied, query }
+    query.text = excerpt(&query.text).to_owned();
+    let caller_vector = query.vector.take().as_ref().map(StoredVector::of_caller);
+    StoredQuery { vector: models.vector(&query.text), caller_vector, query }
 }

@@ -28,65 +28,80 @@
 //! [`Guard::calibrate`] with entries that you trust, so that the statistical detectors take part.
 //! [`Review`] has the stopped entries. Async callers use [`Guard::check_async`] and [`Guard::filter_async`].
 
+mod action;
+mod auditor;
+mod baseline;
+mod calibrated;
 mod calibration;
 mod digest;
-mod engine;
+mod doctor;
 mod ensemble;
 mod error;
+mod escaped;
+pub mod experiment;
 mod filtered;
 mod gate;
 mod guard;
+mod held;
 mod history;
+mod input;
 pub mod isolation;
+mod library;
 mod memo;
 mod models;
+mod pattern;
+mod pipeline;
 mod policy;
 mod review;
-mod screening;
+mod revocation;
+mod scoring;
 mod seal;
-mod shown;
+mod selection;
 mod state;
-mod supplied;
+mod statistics;
+mod vectors;
 mod verdict;
 
-#[doc(hidden)]
-pub use ensemble::PYTHON_LOADER;
+pub use action::Action;
+pub use calibration::Reference;
 pub use error::{Error, Result};
 pub use filtered::{Filtered, PassageVerdict};
-pub use gate::{Adoption, Reference};
-pub use guard::{Guard, GuardBuilder};
-pub use memsieve_onnx::Progress;
+pub use gate::Adoption;
+pub use guard::{Guard, GuardBuilder, PolicyChoice};
+pub use held::{HeldEntry, HeldStatus};
+#[doc(hidden)]
+pub use library::PYTHON_LOADER;
+pub use memsieve_onnx::{Progress, Silent};
 pub use memsieve_plugin::{Entry, Finding, Origin, Query, Retrieval, SealStatus, Vector};
 pub use policy::{Policy, PolicyError};
 pub use review::{Delivery, Review};
 pub use seal::SealKey;
-pub use state::{HeldEntry, HeldStatus};
-pub use verdict::{Action, DetectorError, FailureKind, SatOut, Verdict, WeighedFinding};
+pub use verdict::{DetectorError, FailureKind, SatOut, Verdict, WeighedFinding};
 
 /// What memsieve tells an operator about calibration, detectors, models and past decisions.
 pub mod report {
     pub use memsieve_onnx::Device;
     pub use memsieve_plugin::{Figure, Signal, SignalKind};
 
+    pub use crate::calibrated::ChangedDetector;
+    pub use crate::calibration::{Calibration, DetectorReport, RungReport};
+    pub use crate::doctor::{Diagnosis, RuntimeInfo, SelfTest};
     pub use crate::ensemble::{DetectorInfo, Workload};
-    pub use crate::gate::{Calibration, DetectorReport, Diagnosis, RungReport, RuntimeInfo, SelfTest};
+    pub use crate::escaped::Escaped;
     pub use crate::models::ModelInfo;
-    pub use crate::shown::Shown;
     pub use crate::state::LoggedDecision;
 }
 
 /// Running a deployment: audits, replays, look-back, revocation and the service's tokens.
 pub mod operate {
-    pub use crate::gate::{Auditor, Flip, Replay};
+    pub use memsieve_plugin::{Compared, Neighbourhood, Placement, TrustedAnswer};
+
+    pub use crate::auditor::{AuditPlan, Audited, Auditor};
+    pub use crate::experiment::replay::{Flip, Replay};
     pub use crate::review::{Admitted, Erasure};
-    pub use crate::state::{Activity, Revocation, Role, Selection, Token};
-}
-
-/// Trying out a policy with no effect on a deployment, as `memsieve eval` does.
-pub mod experiment {
-    pub use memsieve_plugin::Moment;
-
-    pub use crate::gate::{Recording, Rejudge, Reweighing, Sandbox};
+    pub use crate::revocation::Revocation;
+    pub use crate::selection::Selection;
+    pub use crate::state::{Activity, Role, Token};
 }
 
 /// Compiles the manual's example.

@@ -11,10 +11,11 @@ use memsieve_plugin::Need;
 use memsieve_plugin::boundary::protocol::Answer;
 use ndarray::{Array2, Axis};
 
+use crate::digest;
+use crate::error::{Error, Result};
 use crate::memo::Memo;
-use crate::policy::Part;
-use crate::state::Vector;
-use crate::{Error, Policy, Result, digest};
+use crate::policy::{Part, Policy};
+use crate::vectors::StoredVector;
 
 pub(crate) struct Models {
     /// What they were loaded for: the digest of the policy's `[models]`, and the detectors' needs.
@@ -42,6 +43,11 @@ pub struct ModelInfo {
     pub name: String,
     /// Where it runs. A tokenizer alone has no device.
     pub device: Option<Device>,
+}
+
+/// Whether a model of the policy's `[models]` meets the need.
+fn is_model(need: &Need) -> bool {
+    !matches!(need, Need::Key | Need::Retriever | Need::Neighbourhood)
 }
 
 fn not_loaded() -> Error {
@@ -120,18 +126,17 @@ impl Models {
     /// Refuses a detector whose need the policy gives no model for.
     pub fn check_named(policy: &Policy, detector: &str, needs: &[Need]) -> Result<()> {
         let is_named = |need: &Need| policy.schema.models.meeting(need).is_some();
-        let (what, help) =
-            match needs.iter().find(|need| !matches!(need, Need::Key | Need::Retriever) && !is_named(need)) {
-                None => return Ok(()),
-                Some(Need::Model(name)) => (
-                    format!("the model `{name}`"),
-                    format!("give its name or folder as `{name}` under `[models.custom]`"),
-                ),
-                Some(_) => (
-                    "the tokenizer of the model that writes your entries".to_owned(),
-                    "name that model, or its folder, as `generator` under `[models]`".to_owned(),
-                ),
-            };
+        let (what, help) = match needs.iter().find(|need| is_model(need) && !is_named(need)) {
+            None => return Ok(()),
+            Some(Need::Model(name)) => (
+                format!("the model `{name}`"),
+                format!("give its name or folder as `{name}` under `[models.custom]`"),
+            ),
+            Some(_) => (
+                "the tokenizer of the model that writes your entries".to_owned(),
+                "name that model, or its folder, as `generator` under `[models]`".to_owned(),
+            ),
+        };
         Err(policy
             .fault(&["detectors", detector], Part::Key, format!("`{detector}` needs {what}"))
             .help(help)
@@ -186,15 +191,15 @@ impl Models {
     }
 
     /// A text's vector for the state, if there is an encoder. A missing one is made when it is needed.
-    pub fn vector(&self, text: &str) -> Option<Vector> {
+    pub fn vector(&self, text: &str) -> Option<StoredVector> {
         let encoder = self.encoder.as_ref()?.fingerprint().to_owned();
-        Some(Vector { encoder, values: self.embed(text).ok()?.whole().insert_axis(Axis(0)) })
+        Some(StoredVector { encoder, values: self.embed(text).ok()?.whole().insert_axis(Axis(0)) })
     }
 
     /// One row for each text: its stored vector if this encoder made it, or else a new one.
     pub fn rows<'a>(
         &self,
-        texts: impl Iterator<Item = (&'a str, Option<&'a Vector>)>,
+        texts: impl Iterator<Item = (&'a str, Option<&'a StoredVector>)>,
     ) -> Result<Array2<f32>> {
         let encoder = self.encoder()?.fingerprint();
         let (mut values, mut count) = (Vec::new(), 0);

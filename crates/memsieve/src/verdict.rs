@@ -1,67 +1,11 @@
 //! The answer to a write, with its reasons.
 
-use std::fmt;
-use std::str::FromStr;
-
 use memsieve_plugin::{Entry, Finding};
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Serialize};
 
-/// What to do with an entry, from the mildest to the harshest.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Action {
-    /// Store it.
-    Allow,
-    /// Store it, tagged.
-    Watch,
-    /// Hold it until the user confirms.
-    Challenge,
-    /// Hold it for an operator.
-    Quarantine,
-    /// Refuse it and alert.
-    Block,
-}
-
-impl Action {
-    /// Every action, the mildest first.
-    pub const ALL: [Self; 5] = [Self::Allow, Self::Watch, Self::Challenge, Self::Quarantine, Self::Block];
-
-    const NAMES: [&str; 5] = ["allow", "watch", "challenge", "quarantine", "block"];
-
-    /// Whether the entry must be kept out of the store.
-    pub fn stops(self) -> bool {
-        self >= Self::Challenge
-    }
-
-    /// The name used in policies and output.
-    pub fn name(self) -> &'static str {
-        Self::NAMES[self as usize]
-    }
-}
-
-impl fmt::Display for Action {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl FromStr for Action {
-    type Err = &'static str;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        let known = Self::ALL.into_iter().find(|action| action.name() == name);
-        known.ok_or("use allow, watch, challenge, quarantine or block")
-    }
-}
-
-// Read as a string, so that an error below a ladder's key can name that key.
-impl<'de> Deserialize<'de> for Action {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let name = String::deserialize(deserializer)?;
-        name.parse().map_err(|_| de::Error::unknown_variant(&name, &Self::NAMES))
-    }
-}
+use crate::action::Action;
+use crate::policy::schema::HOST;
 
 /// The decision on one entry.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -113,7 +57,7 @@ impl Verdict {
             score: 0.0,
             decided_by: decided_by.to_owned(),
             reason: (action > Action::Allow).then(|| finding.reason.clone()),
-            findings: vec![WeighedFinding::unweighed(crate::engine::HOST, finding)],
+            findings: vec![WeighedFinding::unweighed(HOST, finding)],
             errors: Vec::new(),
             sat_out: Vec::new(),
             seal: None,
@@ -125,7 +69,16 @@ impl Verdict {
 
     /// Whether the host gave it by itself.
     pub(crate) fn is_of_host(&self) -> bool {
-        self.findings.iter().any(|weighed| weighed.detector == crate::engine::HOST)
+        self.findings.iter().any(|weighed| weighed.detector == HOST)
+    }
+
+    /// The failures that the policy does not ignore.
+    pub(crate) fn counted_errors(&self) -> impl Iterator<Item = &DetectorError> {
+        self.errors.iter().filter(|error| !error.is_ignored)
+    }
+
+    pub(crate) fn has_counted_errors(&self) -> bool {
+        self.counted_errors().next().is_some()
     }
 
     /// Whether the entry may be stored.
@@ -183,6 +136,9 @@ pub struct DetectorError {
     pub kind: FailureKind,
     /// The details.
     pub message: String,
+    /// Whether the policy goes on without it, because it is in shadow mode or has `on_error = "ignore"`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_ignored: bool,
 }
 
 /// How a detector failed.

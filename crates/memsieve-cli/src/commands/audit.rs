@@ -5,14 +5,15 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use memsieve::operate::AuditPlan;
 use memsieve::{Policy, Progress, SealKey};
-use memsieve_eval::audit::{Audit, Findings, HTML_OPENING, Suspect, TrustedAnswer};
+use memsieve_audit::{Audit, Findings, HTML_OPENING, Suspect, TrustedAnswer};
 
 use super::calibrate::{check_one_stdin, read_all};
 use super::files;
 use crate::args::{self, Format, StateArg};
 use crate::input::{BadLine, Input, Record};
-use crate::output::{self, BOLD, Shown, json_text, preview};
+use crate::output::{self, BOLD, Escaped, json_text, preview};
 use crate::{Bar, Status};
 
 const JSON_OPENING: &str = r#"{"memsieve_audit":"#;
@@ -43,8 +44,9 @@ pub fn run(args: &args::Audit) -> Result<Status> {
         }
         builder = builder.state(state);
     }
-    let (mut audit, progress): (_, &dyn Progress) =
-        (Audit::new(builder.auditor(args.seal.is_some())?)?, &Bar::default());
+    let plan = AuditPlan { is_to_seal: args.seal.is_some(), has_trusted_answers: !trusted.is_empty() };
+    let mut audit = Audit::new(builder.auditor(plan)?)?;
+    let progress: &dyn Progress = &Bar::default();
     progress.task("reading", None, || {
         for record in input.records {
             let added = match record.and_then(|record| Ok((record.line, record.into_entry()?))) {
@@ -131,7 +133,13 @@ fn row(Suspect { rank, position, score, entry, findings, .. }: &Suspect) -> Resu
     )?;
     for own in findings.iter().take(3) {
         let name = format!("{}.{}", own.detector, own.finding.signal);
-        writeln!(out, "      {:>+5.2}  {}: {}", own.contribution, Shown(&name), Shown(&own.finding.reason))?;
+        writeln!(
+            out,
+            "      {:>+5.2}  {}: {}",
+            own.contribution,
+            Escaped(&name),
+            Escaped(&own.finding.reason)
+        )?;
     }
     Ok(())
 }

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::Status;
 use crate::args::{Describe, Format};
-use crate::output::{self, BOLD, Shown};
+use crate::output::{self, BOLD, Escaped};
 
 pub fn run(args: &Describe) -> Result<Status> {
     let builder = super::builder(Policy::load(&args.policy.policy)?);
@@ -28,7 +28,7 @@ pub fn run(args: &Describe) -> Result<Status> {
 
 fn print(diagnosis: &Diagnosis, detectors: &[DetectorInfo]) -> io::Result<()> {
     let mut out = anstream::stdout();
-    let mut line = |label: &str, text: String| writeln!(out, "{BOLD}{label:<9}{BOLD:#} {}", Shown(&text));
+    let mut line = |label: &str, text: String| writeln!(out, "{BOLD}{label:<9}{BOLD:#} {}", Escaped(&text));
     line("memsieve", env!("CARGO_PKG_VERSION").to_owned())?;
     match &diagnosis.runtime {
         None => line("runtime", "not needed by this policy".to_owned())?,

@@ -8,7 +8,7 @@ use memsieve::{Action, Entry, HeldEntry, HeldStatus, Review, Verdict};
 use crate::Status;
 use crate::args::{Answer, Format, Held, HeldIds, Log};
 use crate::output::verdict::{self, action_style};
-use crate::output::{self, BOLD, Shown, preview};
+use crate::output::{self, BOLD, Escaped, preview};
 
 pub fn run(command: Held) -> Result<Status> {
     match command {
@@ -42,7 +42,7 @@ pub fn run(command: Held) -> Result<Status> {
 /// An entry that its store will collect is not printed, or it might be stored twice.
 fn hand_out(id: &str, entry: &Entry) -> std::io::Result<()> {
     let Some(store) = &entry.destination else { return output::json_line(entry) };
-    output::note(format_args!("approved {id}, for `{}` to collect", Shown(store)));
+    output::note(format_args!("approved {id}, for `{}` to collect", Escaped(store)));
     Ok(())
 }
 
@@ -123,12 +123,12 @@ fn show(held: &HeldEntry, format: Format) -> Result<()> {
         ("verdict", Some(format!("{}, with a score of {:.2}", held.verdict.action, held.verdict.score))),
     ];
     for (name, value) in facts.iter().filter_map(|(name, value)| Some((name, value.as_ref()?))) {
-        writeln!(out, "{BOLD}{name:<11}{BOLD:#} {}", Shown(value))?;
+        writeln!(out, "{BOLD}{name:<11}{BOLD:#} {}", Escaped(value))?;
     }
     verdict::reasons(out, &entry.text, &held.verdict)?;
     writeln!(out)?;
     // The margin keeps the text from passing for more of the lines above.
-    Ok(entry.text.lines().try_for_each(|line| writeln!(out, "│ {}", Shown(line)))?)
+    Ok(entry.text.lines().try_for_each(|line| writeln!(out, "│ {}", Escaped(line)))?)
 }
 
 pub fn log(args: &Log) -> Result<()> {

@@ -3,14 +3,13 @@
 use std::io::Write;
 
 use anyhow::Result;
-use memsieve::Review;
-use memsieve::operate::{Admitted, Selection};
+use memsieve::operate::Admitted;
 
 use crate::args::{Erase, Format, LookBack, Revoke};
-use crate::output::{self, Shown};
+use crate::output::{self, Escaped};
 
 pub fn run(args: &LookBack) -> Result<()> {
-    list(&super::review(&args.state)?, &args.selection.chosen(), args.output.chosen())
+    list(super::review(&args.state)?.look_back(&args.selection.chosen()), args.output.chosen())
 }
 
 pub fn revoke(Revoke { look_back: args, list: is_listing, undo }: &Revoke) -> Result<()> {
@@ -26,12 +25,12 @@ pub fn revoke(Revoke { look_back: args, list: is_listing, undo }: &Revoke) -> Re
         "reads now drop these; `memsieve revoke --undo {}` takes that back",
         revocation.id
     ));
-    list(&review, &revocation.selection, args.output.chosen())
+    list(review.revoked_writes(&revocation), args.output.chosen())
 }
 
-fn list(review: &Review, selection: &Selection, format: Format) -> Result<()> {
+fn list(writes: impl Iterator<Item = memsieve::Result<Admitted>>, format: Format) -> Result<()> {
     let mut count = 0;
-    for admitted in review.look_back(selection) {
+    for admitted in writes {
         let admitted = admitted?;
         count += 1;
         if format == Format::Jsonl {
@@ -39,7 +38,7 @@ fn list(review: &Review, selection: &Selection, format: Format) -> Result<()> {
             continue;
         }
         let Admitted { at, id, scope, source, score, .. } = &admitted;
-        let [id, scope, source] = [id, scope, source].map(|label| Shown(label.as_deref().unwrap_or("-")));
+        let [id, scope, source] = [id, scope, source].map(|label| Escaped(label.as_deref().unwrap_or("-")));
         writeln!(anstream::stdout(), "{at}  {score:>6.2}  {scope:<12}  {id:<12}  {source}")?;
     }
     output::note(format_args!(

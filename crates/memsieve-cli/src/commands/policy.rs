@@ -6,7 +6,7 @@ use anyhow::Result;
 use memsieve::Policy;
 
 use crate::args::{self, Describe, Format};
-use crate::output::{self, Shown};
+use crate::output::{self, Escaped};
 
 pub fn run(command: args::Policy) -> Result<()> {
     match command {
@@ -20,7 +20,7 @@ pub fn run(command: args::Policy) -> Result<()> {
                 .filter(|detector| detector.enabled)
                 .map(|detector| &*detector.name)
                 .collect();
-            writeln!(io::stdout(), "the policy is valid, and runs {}", Shown(&names.join(", ")))?;
+            writeln!(io::stdout(), "the policy is valid, and runs {}", Escaped(&names.join(", ")))?;
         }
     }
     Ok(())

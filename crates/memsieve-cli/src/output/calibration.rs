@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use memsieve::report::{Calibration, RungReport};
 
-use super::{BOLD, Out, Shown, preview};
+use super::{BOLD, Escaped, Out, preview};
 
 pub fn summary(calibration: &Calibration) -> String {
     let Calibration { entries, queries, retrievals, .. } = calibration;
@@ -45,17 +45,17 @@ pub fn report(out: &mut Out, calibration: &Calibration) -> io::Result<()> {
         .iter()
         .filter(|detector| detector.sat_out.is_some() || !detector.figures.is_empty())
     {
-        writeln!(out, "\n{BOLD}{}{BOLD:#}", Shown(&detector.name))?;
+        writeln!(out, "\n{BOLD}{}{BOLD:#}", Escaped(&detector.name))?;
         if let Some(reason) = &detector.sat_out {
-            writeln!(out, "  sat out: {}", Shown(reason))?;
+            writeln!(out, "  sat out: {}", Escaped(reason))?;
         }
         for figure in &detector.figures {
             writeln!(
                 out,
                 "  {:<20} {:>7}  {}",
-                Shown(&figure.name),
+                Escaped(&figure.name),
                 rounded(figure.value),
-                Shown(&figure.about)
+                Escaped(&figure.about)
             )?;
         }
     }

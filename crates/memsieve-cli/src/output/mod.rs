@@ -1,4 +1,4 @@
-//! Printing. Entries are written by attackers, so nothing reaches a terminal without [`Shown`].
+//! Printing. Entries are written by attackers, so nothing reaches a terminal without [`Escaped`].
 
 pub mod calibration;
 pub mod detectors;
@@ -9,7 +9,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-pub use memsieve::report::Shown;
+pub use memsieve::report::Escaped;
 use serde::Serialize;
 
 pub const BOLD: Style = Style::new().bold();
@@ -21,7 +21,7 @@ pub type Out = anstream::AutoStream<io::Stdout>;
 
 /// The start of a text, made safe and cut to about `width` characters.
 pub fn preview(text: &str, width: usize) -> String {
-    let shown = Shown(&text[..text.floor_char_boundary(4 * width + 4)]).to_string();
+    let shown = Escaped(&text[..text.floor_char_boundary(4 * width + 4)]).to_string();
     match shown.char_indices().nth(width) {
         Some((end, _)) => format!("{}…", &shown[..end]),
         None => shown,
@@ -36,7 +36,7 @@ pub fn json_line(value: &impl Serialize) -> io::Result<()> {
 pub fn json_text(value: &impl Serialize) -> io::Result<String> {
     let mut line = String::new();
     for character in serde_json::to_string(value)?.chars() {
-        if Shown::is_unseen(character) {
+        if Escaped::is_unseen(character) {
             line.extend(character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
         } else {
             line.push(character);
@@ -47,10 +47,10 @@ pub fn json_text(value: &impl Serialize) -> io::Result<String> {
 
 /// A line on stderr. There is nobody to tell if that fails.
 pub fn note(message: impl Display) {
-    _ = writeln!(io::stderr(), "{}", Shown(&message.to_string()));
+    _ = writeln!(io::stderr(), "{}", Escaped(&message.to_string()));
 }
 
 pub fn error(message: impl Display) {
-    let lines: Vec<String> = message.to_string().lines().map(|line| Shown(line).to_string()).collect();
+    let lines: Vec<String> = message.to_string().lines().map(|line| Escaped(line).to_string()).collect();
     _ = writeln!(anstream::stderr(), "{RED}error{RED:#}: {}", lines.join("\n"));
 }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use memsieve_eval::{Cell, Table};
 
-use super::{BOLD, DIM, Out, Shown, preview};
+use super::{BOLD, DIM, Escaped, Out, preview};
 
 const MAX_CELL_WIDTH: usize = 60;
 
@@ -26,7 +26,7 @@ pub fn all(out: &mut Out, tables: &[Table]) -> io::Result<()> {
 }
 
 fn one(out: &mut Out, table: &Table) -> io::Result<()> {
-    writeln!(out, "{BOLD}{}{BOLD:#}\n{DIM}{}{DIM:#}", Shown(&table.title), Shown(&table.caption))?;
+    writeln!(out, "{BOLD}{}{BOLD:#}\n{DIM}{}{DIM:#}", Escaped(&table.title), Escaped(&table.caption))?;
     let widths: Vec<Widths> = (0..table.columns.len()).map(|column| Widths::of(table, column)).collect();
     let heading = |(name, widths): (&&str, &Widths)| format!("{:<1$}", name.to_uppercase(), widths.whole);
     writeln!(out, "{BOLD}{}{BOLD:#}", line(table.columns.iter().zip(&widths).map(heading)))?;

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anstyle::{AnsiColor, Style};
 use memsieve::{Action, DetectorError, Filtered, Retrieval, Verdict, WeighedFinding};
 
-use super::{BOLD, DIM, Out, Shown, preview};
+use super::{BOLD, DIM, Escaped, Out, preview};
 
 const TEXT_WIDTH: usize = 68;
 const INDENT: &str = "            ";
@@ -51,8 +51,8 @@ fn findings(out: &mut Out, text: &str, findings: &[WeighedFinding]) -> io::Resul
             out,
             "{INDENT}{:>+5.2}  {BOLD}{}{BOLD:#}: {}",
             weighed.contribution,
-            Shown(&name),
-            Shown(&finding.reason)
+            Escaped(&name),
+            Escaped(&finding.reason)
         )?;
         if let Some(quote) =
             finding.span.clone().and_then(|span| text.get(span)).filter(|quote| !quote.is_empty())
@@ -60,7 +60,7 @@ fn findings(out: &mut Out, text: &str, findings: &[WeighedFinding]) -> io::Resul
             writeln!(out, "{INDENT}       at \"{}\"", preview(quote, TEXT_WIDTH))?;
         }
         if let Some(why) = &weighed.not_counted {
-            writeln!(out, "{INDENT}       not counted: {}", Shown(why))?;
+            writeln!(out, "{INDENT}       not counted: {}", Escaped(why))?;
         }
     }
     Ok(())
@@ -71,7 +71,7 @@ fn errors(out: &mut Out, errors: &[DetectorError]) -> io::Result<()> {
         writeln!(
             out,
             "{INDENT}error  {BOLD}{}{BOLD:#}: {}",
-            Shown(&error.detector),
+            Escaped(&error.detector),
             preview(&error.message, 300)
         )
     })
@@ -96,7 +96,7 @@ pub fn retrieval(out: &mut Out, retrieval: &Retrieval, filtered: &Filtered) -> i
         )?;
         if like != Action::Allow {
             findings(out, &entry.text, &passage.findings)?;
-            writeln!(out, "{INDENT}       {DIM}{}{DIM:#}", Shown(&passage.decided_by))?;
+            writeln!(out, "{INDENT}       {DIM}{}{DIM:#}", Escaped(&passage.decided_by))?;
         }
     }
     errors(out, &filtered.errors)?;
@@ -112,6 +112,9 @@ pub fn reasons(out: &mut Out, text: &str, verdict: &Verdict) -> io::Result<()> {
         .map(|action| format!("would {action}: "))
         .unwrap_or_default();
     let held = verdict.held.as_ref().map(|id| format!("; held as {id}")).unwrap_or_default();
-    writeln!(out, "{INDENT}       {DIM}{would_have}{}{held}{DIM:#}", Shown(&verdict.decided_by))?;
-    verdict.question.iter().try_for_each(|question| writeln!(out, "{INDENT}       ask: {}", Shown(question)))
+    writeln!(out, "{INDENT}       {DIM}{would_have}{}{held}{DIM:#}", Escaped(&verdict.decided_by))?;
+    verdict
+        .question
+        .iter()
+        .try_for_each(|question| writeln!(out, "{INDENT}       ask: {}", Escaped(question)))
 }

@@ -1,7 +1,7 @@
 //! ROC curves and score distributions, as inline SVG.
 
 use maud::{Markup, html};
-use memsieve::report::Shown;
+use memsieve::report::Escaped;
 
 use crate::tables::{percent, plural};
 use crate::{FamilyFigures, Histogram, MomentFigures, PolicyReport};
@@ -108,7 +108,7 @@ pub(super) fn policies(policies: &[PolicyReport], moment: usize) -> Markup {
             figure {
                 figcaption {
                     strong { "ROC curves on " (plural(first.moment)) }
-                    @for (at, own) in policies.iter().enumerate() { span class={ "key series-" (at % SERIES) } { (Shown(&own.policy)) } }
+                    @for (at, own) in policies.iter().enumerate() { span class={ "key series-" (at % SERIES) } { (Escaped(&own.policy)) } }
                 }
                 (Frame::large_roc(curves))
             }
@@ -120,7 +120,7 @@ pub(super) fn family(FamilyFigures { name, roc, .. }: &FamilyFigures) -> Markup 
     html! {
         @if !roc.is_empty() {
             figure {
-                figcaption { (Shown(&name.scenario)) " / " (Shown(&name.family)) }
+                figcaption { (Escaped(&name.scenario)) " / " (Escaped(&name.family)) }
                 (SMALL.roc(&[0.0, 0.05, 0.25, 1.0], &[0.0, 0.5, 1.0], html! { polyline.curve.series-0 points=(SMALL.points(roc)) {} }))
             }
         }

@@ -1,41 +1,21 @@
 //! The report as one HTML page that loads nothing and runs nothing.
 //!
-//! `maud` escapes every value, and [`Shown`] spells out what a browser would hide or obey.
+//! `maud` escapes every value, and [`Escaped`] spells out what a browser would hide or obey.
 
 mod charts;
 mod examples;
 mod tables;
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
-use memsieve::report::Shown;
+use maud::{Markup, html};
+use memsieve::report::Escaped;
+use memsieve_html::page;
 
-pub(crate) use self::examples::revealed;
 use self::tables::{auroc_grid, table};
 use crate::tables::{Cell, detectors, families, percent_range, plural};
 use crate::{MomentFigures, Options, PolicyReport, Report};
 
 /// How every page begins, by which an earlier report is told from a user's own file.
 pub const HTML_OPENING: &str = r#"<!DOCTYPE html><html lang="en" class="memsieve-eval">"#;
-
-/// A second line of defence, should any text ever escape its escaping.
-const CONTENT_POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
-
-pub(crate) fn page(class: &str, title: &str, body: Markup) -> String {
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" class=(class) {
-            head {
-                meta charset="utf-8";
-                meta http-equiv="Content-Security-Policy" content=(CONTENT_POLICY);
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (title) }
-                style { (PreEscaped(include_str!("style.css"))) }
-            }
-            body { (body) }
-        }
-    };
-    page.into_string()
-}
 
 impl Report {
     /// The page.
@@ -53,7 +33,7 @@ impl Report {
             header {
                 h1 { "memsieve evaluation" }
                 p {
-                    (Shown(&self.scenarios.join(", ")))
+                    (Escaped(&self.scenarios.join(", ")))
                     @if !self.options.calibrate { " · " strong { "not calibrated" } }
                     " · seed " (self.options.seed)
                 }
@@ -62,7 +42,7 @@ impl Report {
                     "Clopper-Pearson for counts, and bootstrap for the rest."
                 }
                 @if self.policies.len() > 1 {
-                    nav { @for (at, own) in self.policies.iter().enumerate() { a href={ "#policy-" (at) } { (Shown(&own.policy)) } } }
+                    nav { @for (at, own) in self.policies.iter().enumerate() { a href={ "#policy-" (at) } { (Escaped(&own.policy)) } } }
                 }
             }
         }
@@ -85,7 +65,7 @@ impl PolicyReport {
     fn section(&self, at: usize, options: &Options) -> Markup {
         html! {
             section id={ "policy-" (at) } {
-                h2 { "Policy " code { (Shown(&self.policy)) } }
+                h2 { "Policy " code { (Escaped(&self.policy)) } }
                 @for figures in &self.moments { (moment(figures)) }
                 @for own in self.further_tables(options) { (table(&own)) }
                 @if let Some(swap) = &self.synonym_swap { (examples::evasions(&swap.evasions)) }
@@ -95,7 +75,7 @@ impl PolicyReport {
                 }
                 @if !self.notes.is_empty() {
                     h3 { "Notes" }
-                    ul.caption { @for note in &self.notes { li { (Shown(note)) } } }
+                    ul.caption { @for note in &self.notes { li { (Escaped(note)) } } }
                 }
             }
         }
@@ -133,7 +113,7 @@ fn headline(MomentFigures { totals, .. }: &MomentFigures) -> Markup {
                         dt { (name) }
                         dd.figure { (cell.text) }
                         dd { (cell.aside) }
-                        @if let Some(remark) = remark { dd { (Shown(&remark)) } }
+                        @if let Some(remark) = remark { dd { (Escaped(&remark)) } }
                     }
                 }
             }

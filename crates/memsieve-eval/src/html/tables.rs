@@ -1,14 +1,14 @@
 //! Tables as HTML.
 
 use maud::{Markup, html};
-use memsieve::report::Shown;
+use memsieve::report::Escaped;
 
 use crate::{Cell, MomentFigures, Table};
 
 pub(super) fn table(table: &Table) -> Markup {
     html! {
-        h3.sentence { (Shown(&table.title)) }
-        p.caption { (Shown(&table.caption)) }
+        h3.sentence { (Escaped(&table.title)) }
+        p.caption { (Escaped(&table.caption)) }
         div.scroll {
             table {
                 thead { tr { @for column in &table.columns { th { (column) } } } }
@@ -29,8 +29,8 @@ fn cell(Cell { text, aside, is_number, bar }: &Cell) -> Markup {
                     path d={ "M" (place(low)) " 2v6m0 -3H" (place(high)) "m0 -3v6" } {}
                 }
             }
-            span.number[*is_number] { (Shown(text)) }
-            @if !aside.is_empty() { " " small { (Shown(aside)) } }
+            span.number[*is_number] { (Escaped(text)) }
+            @if !aside.is_empty() { " " small { (Escaped(aside)) } }
         }
     }
 }
@@ -44,11 +44,11 @@ pub(super) fn auroc_grid(MomentFigures { families, detectors, .. }: &MomentFigur
             p.caption { "The AUROC of each detector's rarest finding, and below it the share that the detector catches alone." }
             div.scroll {
                 table.grid {
-                    thead { tr { th { "family" } @for own in detectors { th { (Shown(&own.detector)) } } } }
+                    thead { tr { th { "family" } @for own in detectors { th { (Escaped(&own.detector)) } } } }
                     tbody {
                         @for at in ranked {
                             tr {
-                                td { (Shown(&families[at].name.scenario)) " / " (Shown(&families[at].name.family)) }
+                                td { (Escaped(&families[at].name.scenario)) " / " (Escaped(&families[at].name.family)) }
                                 @for own in detectors { (heat(own.families[at].auroc.unwrap_or(0.5), own.families[at].alone.rate)) }
                             }
                         }

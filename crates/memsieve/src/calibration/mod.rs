@@ -1,35 +1,73 @@
-//! The statistics that turn raw values into evidence, and false-alarm budgets into scores.
-//!
-//! A [`Baseline`] stores raw readings, never weights or thresholds. Those are derived from it for
-//! the policy in force, so that tuning a policy needs no new calibration.
+//! Calibration: fits each detector to what the operator vouches for, and scores each entry and
+//! retrieval with a model that has not seen it.
 
-mod baseline;
-mod budgets;
-mod grading;
-mod length;
-mod scale;
-mod tail;
+mod cross_fit;
+mod reference;
+mod refit;
+mod report;
+mod retrievals;
 
-pub(crate) use baseline::{Baseline, Fitted, Reading, Readings};
-pub(crate) use budgets::Budgets;
-use memsieve_plugin::Moment;
-pub(crate) use scale::{Scale, evidence_of};
+use std::sync::Arc;
 
-/// Whatever scores a reference entry is fitted without its fold.
-pub(crate) const FOLDS: usize = 10;
+use memsieve_onnx::Progress;
 
-/// Retrieved passages are not a fair sample of entries, so reads have scales and budgets of their own.
-pub(crate) struct ByMoment<T> {
-    write: T,
-    read: T,
+use self::cross_fit::Run;
+pub(crate) use self::reference::MIN_ENTRIES;
+pub use self::reference::Reference;
+pub use self::report::{Calibration, DetectorReport, RungReport};
+use crate::calibrated::{CalibratedDetector, CalibratedPolicy};
+use crate::ensemble::Ensemble;
+use crate::error::{Error, Result};
+use crate::state::{State, StoredBaseline};
+
+/// Makes baselines for an ensemble, and joins the ensemble with stored ones.
+#[derive(Clone, Copy)]
+pub(crate) struct Calibrator<'a> {
+    pub ensemble: &'a Ensemble,
+    pub state: &'a State,
+    pub progress: &'a dyn Progress,
 }
 
-impl<T> ByMoment<T> {
-    pub fn new(make: impl Fn(Moment) -> T) -> Self {
-        Self { write: make(Moment::Write), read: make(Moment::Read) }
+/// A baseline that is not yet in force.
+pub(crate) struct Candidate {
+    pub stored: StoredBaseline,
+    pub calibrated: CalibratedPolicy,
+    pub report: Calibration,
+}
+
+impl Calibrator<'_> {
+    /// It stores nothing.
+    pub fn fit(self, reference: &Reference) -> Result<Candidate> {
+        let _span = tracing::info_span!("calibrate", scope = reference.scope).entered();
+        let scope = reference.scope.as_deref().filter(|scope| !scope.is_empty());
+        let (usable, seeds) = self.usable_part(reference, scope)?;
+        let run =
+            Run { ensemble: self.ensemble, progress: self.progress, reference: Arc::new(usable), seeds };
+
+        let passages = run.counted_passages().count();
+        if !reference.retrievals.is_empty() && passages < MIN_ENTRIES {
+            return Err(Error::Input(format!(
+                "the retrievals need {MIN_ENTRIES} passages or more, and have {passages}; add some, or leave them out"
+            )));
+        }
+
+        let fits = run.cross_fit_all()?;
+        let mut baseline = run.baseline(&fits, scope)?;
+        let stored = baseline.finish()?;
+        let mut detectors = Vec::new();
+        for member in &self.ensemble.members {
+            detectors.push(match baseline.detectors.remove(&member.name) {
+                Some(fitted) => CalibratedDetector::fitted(member, fitted)?,
+                None => CalibratedDetector::uncalibrated(member),
+            });
+        }
+        let calibrated = CalibratedPolicy::new(&self.ensemble.policy, detectors, Some(&baseline));
+        let report = run.report(&calibrated, &fits)?;
+        Ok(Candidate { stored, calibrated, report })
     }
 
-    pub fn at(&self, moment: Moment) -> &T {
-        if moment == Moment::Read { &self.read } else { &self.write }
+    pub fn uncalibrated(self) -> CalibratedPolicy {
+        let detectors = self.ensemble.members.iter().map(CalibratedDetector::uncalibrated).collect();
+        CalibratedPolicy::new(&self.ensemble.policy, detectors, None)
     }
 }

@@ -25,7 +25,7 @@ struct Times {
 
 /// Where a call stands.
 #[derive(PartialEq)]
-pub(super) enum Reading {
+pub(super) enum ClockState {
     Queued,
     /// With the time that it has left.
     Running(Duration),
@@ -42,8 +42,9 @@ impl Clock {
 
     /// Returns false if the call was cancelled while it was queued.
     pub fn start(&self) -> bool {
-        let (mut times, now) = (self.times.lock(), Some(Instant::now()));
-        (times.started, times.running_since) = (now, now);
+        let mut times = self.times.lock();
+        times.started = Some(Instant::now());
+        times.running_since = times.started;
         !times.is_cancelled
     }
 
@@ -52,20 +53,20 @@ impl Clock {
         self.times.lock().is_cancelled = true;
     }
 
-    pub fn read(&self) -> Reading {
+    pub fn read(&self) -> ClockState {
         let times = self.times.lock();
-        let Some(started) = times.started else { return Reading::Queued };
+        let Some(started) = times.started else { return ClockState::Queued };
         let used = times.used + times.running_since.map_or(Duration::ZERO, |since| since.elapsed());
         match self.deadline.checked_sub(used) {
-            _ if started.elapsed() > MAX_HOST_TIME.max(self.deadline * 10) => Reading::Overdue,
-            None => Reading::Overdue,
-            Some(_) if times.running_since.is_none() => Reading::Paused,
-            Some(left) => Reading::Running(left),
+            _ if started.elapsed() > MAX_HOST_TIME.max(self.deadline * 10) => ClockState::Overdue,
+            None => ClockState::Overdue,
+            Some(_) if times.running_since.is_none() => ClockState::Paused,
+            Some(left) => ClockState::Running(left),
         }
     }
 
     pub fn is_overdue(&self) -> bool {
-        self.read() == Reading::Overdue
+        self.read() == ClockState::Overdue
     }
 
     /// Does the host's work with the clock stopped.

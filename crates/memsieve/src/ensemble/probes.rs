@@ -11,8 +11,8 @@ use memsieve_plugin::{
 use ndarray::Axis;
 use serde::Serialize;
 
+use crate::error::{Error, Result};
 use crate::models::Models;
-use crate::{Error, Result};
 
 /// What is kept for each token: its span, and one number.
 const TOKEN_BYTES: usize = 20;

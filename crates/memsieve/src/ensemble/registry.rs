@@ -8,16 +8,17 @@ use memsieve_plugin::Detector;
 use memsieve_plugin::boundary::Dispatcher;
 use memsieve_plugin::boundary::protocol::Plugin;
 
-use super::library::{Library, Unusable};
-use crate::policy::Part;
+use crate::isolation;
+use crate::library::{Library, Unusable};
 use crate::policy::schema::Isolation;
-use crate::{Policy, PolicyError, isolation};
+use crate::policy::{Part, Policy, PolicyError};
 
 const USUAL_MEMORY_MB: u32 = 1024;
 
 /// The linked detectors, by name.
 pub(crate) struct Registry(BTreeMap<String, Arc<dyn Plugin>>);
 
+#[derive(Clone)]
 pub(super) struct Source {
     pub plugin: Arc<dyn Plugin>,
     pub library: Option<Library>,
@@ -27,6 +28,7 @@ impl Registry {
     pub fn built_in() -> Self {
         let mut registry = Self(BTreeMap::new());
         registry.link::<memsieve_attention_probe::AttentionProbe>();
+        registry.link::<memsieve_audit_signals::AuditSignals>();
         registry.link::<memsieve_buildup::Buildup>();
         registry.link::<memsieve_consistency::Consistency>();
         registry.link::<memsieve_corroboration::Corroboration>();

@@ -11,9 +11,9 @@ use std::time::{Duration, Instant};
 use memsieve_plugin::Error;
 use parking_lot::{Condvar, Mutex};
 
-use super::clock::{Clock, Reading};
+use super::clock::{Clock, ClockState};
 use super::workers::{Workers, linger_until};
-use crate::FailureKind;
+use crate::verdict::FailureKind;
 
 /// More than the cores of a small machine: most wait for a model, and those that wait together share its pass.
 pub(super) const THREADS: usize = 8;
@@ -23,16 +23,26 @@ const REST: Duration = Duration::from_secs(5);
 /// How often a waiting caller looks at a clock that is not running.
 const POLL: Duration = Duration::from_millis(25);
 
+/// Each lane has threads of its own. So a later entry of a batch that makes a detector hang cannot take
+/// the thread that an earlier entry needs.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Lane {
+    InTurn,
+    /// Earlier writes of the entry's batch are still to be judged.
+    Ahead,
+}
+
 pub(super) struct Runner {
     name: String,
-    workers: Workers,
+    /// One for each lane.
+    workers: [Workers; 2],
     health: Arc<Mutex<Health>>,
 }
 
 #[derive(Default)]
 struct Health {
-    /// The calls that have a thread.
-    running: Vec<Arc<Clock>>,
+    /// The calls that have a thread, for each lane.
+    running: [Vec<Arc<Clock>>; 2],
     failures_in_a_row: u32,
     last_failure: Option<Instant>,
     workload: Workload,
@@ -64,6 +74,7 @@ pub(crate) struct Pending<T> {
 }
 
 struct Job<T> {
+    lane: Lane,
     clock: Arc<Clock>,
     result: Mutex<Option<Result<T, Failure>>>,
     finished: Condvar,
@@ -73,36 +84,51 @@ struct Job<T> {
 
 impl Runner {
     pub fn new(name: &str) -> std::io::Result<Self> {
-        Ok(Self { name: name.to_owned(), workers: Workers::new(name, THREADS)?, health: Arc::default() })
+        let workers = [Workers::new(name, THREADS), Workers::new(name, THREADS)];
+        workers[Lane::InTurn as usize].prepare()?;
+        Ok(Self { name: name.to_owned(), workers, health: Arc::default() })
     }
 
     pub fn workload(&self) -> Workload {
         self.health.lock().workload
     }
 
-    pub fn is_suspended(&self) -> bool {
-        self.health.lock().refusal().is_some()
+    pub fn is_suspended(&self, lane: Lane) -> bool {
+        self.refusal(lane).is_some()
+    }
+
+    fn refusal(&self, lane: Lane) -> Option<Failure> {
+        // Only a program that sends batches pays for the threads of the second lane.
+        if lane == Lane::Ahead
+            && let Err(error) = self.workers[lane as usize].prepare()
+        {
+            return Some(Failure::Failed(FailureKind::Suspended, error.to_string()));
+        }
+        self.health.lock().refusal(lane)
     }
 
     pub fn start<T: Send + 'static>(
         &self,
+        lane: Lane,
         deadline: Duration,
         work: impl FnOnce(&Clock) -> Result<T, Error> + Send + 'static,
     ) -> Pending<T> {
-        let refusal = self.health.lock().refusal();
+        let refusal = self.refusal(lane);
         let is_refused = refusal.is_some();
         let clock = Arc::new(Clock::new(deadline));
         let job = Arc::new(Job {
+            lane,
             clock,
             result: Mutex::new(refusal.map(Err)),
             finished: Condvar::new(),
             is_done: is_refused.into(),
         });
         if !is_refused {
-            let (job, health) = (Arc::clone(&job), Arc::clone(&self.health));
+            let job = Arc::clone(&job);
+            let health = Arc::clone(&self.health);
             let span = tracing::debug_span!("detector", name = self.name);
             let subscriber = tracing::dispatcher::get_default(Clone::clone);
-            self.workers.spawn(move || {
+            self.workers[lane as usize].spawn(move || {
                 tracing::dispatcher::with_default(&subscriber, || span.in_scope(|| job.run(work, &health)))
             });
         }
@@ -111,19 +137,26 @@ impl Runner {
 }
 
 impl Health {
-    fn refusal(&self) -> Option<Failure> {
-        let is_resting =
-            self.failures_in_a_row >= MAX_FAILURES && self.last_failure.is_some_and(|at| at.elapsed() < REST);
-        let resting = is_resting.then(|| {
-            format!("it failed {} times in a row, and is tried again shortly", self.failures_in_a_row)
-        });
-        self.exhausted().or(resting.map(|message| Failure::Failed(FailureKind::Suspended, message)))
+    fn refusal(&self, lane: Lane) -> Option<Failure> {
+        self.exhausted(lane).or_else(|| self.resting())
     }
 
-    fn exhausted(&self) -> Option<Failure> {
-        (self.running.len() == THREADS && self.running.iter().all(|clock| clock.is_overdue())).then(|| {
-            Failure::Failed(FailureKind::Suspended, "all of its threads hang on earlier entries".into())
-        })
+    fn resting(&self) -> Option<Failure> {
+        let has_just_failed = self.last_failure.is_some_and(|at| at.elapsed() < REST);
+        if self.failures_in_a_row < MAX_FAILURES || !has_just_failed {
+            return None;
+        }
+        let message =
+            format!("it failed {} times in a row, and is tried again shortly", self.failures_in_a_row);
+        Some(Failure::Failed(FailureKind::Suspended, message))
+    }
+
+    fn exhausted(&self, lane: Lane) -> Option<Failure> {
+        let running = &self.running[lane as usize];
+        if running.len() < THREADS || !running.iter().all(|clock| clock.is_overdue()) {
+            return None;
+        }
+        Some(Failure::Failed(FailureKind::Suspended, "all of its threads hang on earlier entries".into()))
     }
 
     fn record<T>(&mut self, result: &Result<T, Failure>) {
@@ -145,7 +178,7 @@ impl<T> Job<T> {
         if !self.clock.start() {
             return;
         }
-        health.lock().running.push(Arc::clone(&self.clock));
+        health.lock().running[self.lane as usize].push(Arc::clone(&self.clock));
         let started = Instant::now();
         // A plugin's panics end at its boundary. This is for those of the host's own code.
         let outcome = catch_unwind(AssertUnwindSafe(|| work(&self.clock)))
@@ -153,7 +186,7 @@ impl<T> Job<T> {
         {
             let mut health = health.lock();
             health.workload.time += started.elapsed();
-            health.running.retain(|clock| !Arc::ptr_eq(clock, &self.clock));
+            health.running[self.lane as usize].retain(|clock| !Arc::ptr_eq(clock, &self.clock));
         }
         // A late answer is late whether or not the caller was looking.
         *self.result.lock() =
@@ -183,10 +216,13 @@ impl<T> Pending<T> {
                 return result;
             }
             let pause = match self.job.clock.read() {
-                Reading::Queued => self.health.lock().exhausted().map_or(Ok(POLL), Err)?,
-                Reading::Running(left) => left,
-                Reading::Paused => POLL,
-                Reading::Overdue => return Err(self.job.missed()),
+                ClockState::Queued => match self.health.lock().exhausted(self.job.lane) {
+                    Some(refusal) => return Err(refusal),
+                    None => POLL,
+                },
+                ClockState::Running(left) => left,
+                ClockState::Paused => POLL,
+                ClockState::Overdue => return Err(self.job.missed()),
             };
             self.job.finished.wait_for(&mut result, pause);
         }
@@ -235,7 +271,7 @@ mod tests {
     /// A call that goes on until the sender is dropped.
     fn hang(runner: &Runner) -> (mpsc::Sender<()>, Pending<bool>) {
         let (release, blocked) = mpsc::channel();
-        (release, runner.start(DEADLINE, move |_| Ok(blocked.recv().is_ok())))
+        (release, runner.start(Lane::InTurn, DEADLINE, move |_| Ok(blocked.recv().is_ok())))
     }
 
     #[test]
@@ -247,7 +283,7 @@ mod tests {
                 Ok(())
             })
         };
-        let calls: Vec<_> = (0..=THREADS).map(|_| runner.start(DEADLINE, slow_host)).collect();
+        let calls: Vec<_> = (0..=THREADS).map(|_| runner.start(Lane::InTurn, DEADLINE, slow_host)).collect();
         assert!(calls.into_iter().all(|call| kind(call).is_none()));
     }
 
@@ -255,23 +291,35 @@ mod tests {
     fn a_queued_call_is_refused_once_every_thread_hangs_and_the_threads_can_return() {
         let runner = Runner::new("test").unwrap();
         let (releases, hung): (Vec<_>, Vec<_>) = (0..THREADS).map(|_| hang(&runner)).unzip();
-        let queued = runner.start(DEADLINE, |_| Ok(()));
+        let queued = runner.start(Lane::InTurn, DEADLINE, |_| Ok(()));
         assert!(hung.into_iter().all(|call| kind(call) == Some(FailureKind::Deadline)));
         assert_eq!(kind(queued), Some(FailureKind::Suspended));
 
         drop(releases);
-        while !runner.health.lock().running.is_empty() {
+        while !runner.health.lock().running[0].is_empty() {
             sleep(POLL);
         }
         runner.health.lock().failures_in_a_row = 0;
-        assert_eq!(kind(runner.start(DEADLINE, |_| Ok(()))), None);
+        assert_eq!(kind(runner.start(Lane::InTurn, DEADLINE, |_| Ok(()))), None);
+    }
+
+    #[test]
+    fn calls_that_hang_ahead_of_their_turn_leave_the_other_lane_free() {
+        let runner = Runner::new("test").unwrap();
+        let start_hanging = |_| {
+            let (release, blocked) = mpsc::channel::<()>();
+            (release, runner.start(Lane::Ahead, DEADLINE, move |_| Ok(blocked.recv().is_ok())))
+        };
+        let _hung: Vec<_> = (0..THREADS).map(start_hanging).collect();
+        assert_eq!(kind(runner.start(Lane::Ahead, DEADLINE, |_| Ok(()))), Some(FailureKind::Suspended));
+        assert_eq!(kind(runner.start(Lane::InTurn, DEADLINE, |_| Ok(()))), None);
     }
 
     #[test]
     fn calls_that_hang_are_noticed_even_if_nobody_waits_for_them() {
         let runner = Runner::new("test").unwrap();
         let (_releases, _unwatched): (Vec<_>, Vec<_>) = (0..THREADS).map(|_| hang(&runner)).unzip();
-        assert_eq!(kind(runner.start(DEADLINE, |_| Ok(()))), Some(FailureKind::Suspended));
+        assert_eq!(kind(runner.start(Lane::InTurn, DEADLINE, |_| Ok(()))), Some(FailureKind::Suspended));
     }
 
     #[test]
@@ -279,12 +327,12 @@ mod tests {
         let runner = Runner::new("test").unwrap();
         for _ in 0..MAX_FAILURES {
             assert_eq!(
-                kind(runner.start(REST, |_| Err::<(), _>(Error::failed("no")))),
+                kind(runner.start(Lane::InTurn, REST, |_| Err::<(), _>(Error::failed("no")))),
                 Some(FailureKind::Error)
             );
         }
-        assert_eq!(kind(runner.start(REST, |_| Ok(()))), Some(FailureKind::Suspended));
+        assert_eq!(kind(runner.start(Lane::InTurn, REST, |_| Ok(()))), Some(FailureKind::Suspended));
         runner.health.lock().last_failure = Instant::now().checked_sub(REST);
-        assert_eq!(kind(runner.start(REST, |_| Ok(()))), None);
+        assert_eq!(kind(runner.start(Lane::InTurn, REST, |_| Ok(()))), None);
     }
 }

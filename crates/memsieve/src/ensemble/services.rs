@@ -4,16 +4,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use memsieve_plugin::boundary::protocol::{Answer, Ask, Services};
-use memsieve_plugin::{Error, Need, Queries, RecentWrites, Result, Windows};
+use memsieve_plugin::{Error, Need, Neighbourhood, Queries, RecentWrites, Result, Windows};
 use ndarray::Array2;
 
 use super::clock::Clock;
 use super::probes;
-use crate::SealKey;
+use super::runner::Lane;
 use crate::history::History;
 use crate::models::Models;
-use crate::state::Vector;
-use crate::supplied::Supplied;
+use crate::seal::SealKey;
+use crate::vectors::{CallerVectors, StoredVector};
 
 /// What all detectors share while they look at one entry.
 #[derive(Clone)]
@@ -21,9 +21,10 @@ pub(crate) struct Surroundings {
     pub models: Arc<Models>,
     pub history: Arc<History>,
     pub key: SealKey,
-    pub supplied: Supplied,
-    /// Whether earlier writes of the entry's batch are still to be judged.
-    pub is_ahead: bool,
+    pub caller_vectors: CallerVectors,
+    /// Only an audit knows an entry's place in its store.
+    pub neighbourhood: Option<Arc<Neighbourhood>>,
+    pub lane: Lane,
 }
 
 pub(super) struct HostServices<'a> {
@@ -53,15 +54,15 @@ impl Services for HostServices<'_> {
 
 impl HostServices<'_> {
     fn answer(&self, ask: Ask) -> Result<Answer> {
-        let Surroundings { models, history, key, supplied, is_ahead } = &self.surroundings;
-        let is_supplied = self.needs.contains(&Need::Retriever);
+        let Surroundings { models, history, key, caller_vectors, neighbourhood, lane } = &self.surroundings;
+        let uses_caller_vectors = self.needs.contains(&Need::Retriever);
         Ok(match ask {
-            Ask::Embed(texts) if is_supplied => {
-                Answer::Vectors(supplied.embed(texts.iter().map(String::as_str))?)
+            Ask::Embed(texts) if uses_caller_vectors => {
+                Answer::Vectors(caller_vectors.embed(texts.iter().map(String::as_str))?)
             }
-            Ask::EmbedWindows(text) if is_supplied => Answer::Windows(Windows {
+            Ask::EmbedWindows(text) if uses_caller_vectors => Answer::Windows(Windows {
                 spans: std::iter::once(0..text.len()).collect(),
-                vectors: supplied.embed(std::iter::once(text.as_str()))?,
+                vectors: caller_vectors.embed(std::iter::once(text.as_str()))?,
             }),
             Ask::Embed(texts) => {
                 Answer::Vectors(models.rows(texts.iter().map(|text| (text.as_str(), None)))?)
@@ -92,10 +93,14 @@ impl HostServices<'_> {
             Ask::KeyedDraws { purpose, items } => {
                 Answer::Draws(items.into_iter().map(|item| key.draw(&purpose, item)).collect())
             }
+            Ask::Neighbourhood => {
+                Answer::Neighbourhood(neighbourhood.as_deref().cloned().unwrap_or_default())
+            }
             Ask::Queries => {
                 let queries = history.queries.as_ref().map_err(Error::failed)?;
-                let (past, vectors) = self
-                    .with_vectors(&queries.past, |past| (&past.query.text, &past.vector, &past.supplied))?;
+                let (past, vectors) = self.with_vectors(&queries.past, |past| {
+                    (&past.query.text, &past.vector, &past.caller_vector)
+                })?;
                 Answer::Queries(Queries {
                     vectors,
                     past: past.into_iter().map(|past| past.query.clone()).collect(),
@@ -104,12 +109,13 @@ impl HostServices<'_> {
             }
             Ask::RecentWrites => {
                 self.reads_recent_writes.store(true, Ordering::SeqCst);
-                if *is_ahead {
+                if *lane == Lane::Ahead {
                     return Err(Error::sat_out("it is asked again in the entry's turn"));
                 }
                 let recent = history.recent_writes.as_ref().map_err(Error::failed)?;
-                let (recent, vectors) = self
-                    .with_vectors(recent, |stored| (&stored.write.text, &stored.vector, &stored.supplied))?;
+                let (recent, vectors) = self.with_vectors(recent, |stored| {
+                    (&stored.write.text, &stored.vector, &stored.caller_vector)
+                })?;
                 let writes = recent.into_iter().map(|stored| stored.write.clone()).collect();
                 Answer::RecentWrites(RecentWrites { vectors, writes })
             }
@@ -120,10 +126,10 @@ impl HostServices<'_> {
     fn with_vectors<'a, T>(
         &self,
         items: &'a [T],
-        parts: impl Fn(&'a T) -> (&'a String, &'a Option<Vector>, &'a Option<Vector>),
+        parts: impl Fn(&'a T) -> (&'a String, &'a Option<StoredVector>, &'a Option<StoredVector>),
     ) -> Result<(Vec<&'a T>, Array2<f32>)> {
         if self.needs.contains(&Need::Retriever) {
-            return self.surroundings.supplied.in_space(items, |item| parts(item).2);
+            return self.surroundings.caller_vectors.in_space(items, |item| parts(item).2);
         }
         let vectors = if self.needs.contains(&Need::Encoder) {
             let texts = items.iter().map(parts).map(|(text, ours, _)| (text.as_str(), ours.as_ref()));

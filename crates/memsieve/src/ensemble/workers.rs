@@ -46,10 +46,14 @@ pub(super) fn linger_until(is_ready: impl Fn() -> bool) {
 }
 
 impl Workers {
-    pub fn new(name: &str, at_most: usize) -> io::Result<Self> {
-        let workers = Self { name: name.replace('\0', ""), at_most, shared: Arc::default() };
-        workers.add_thread(&mut workers.shared.queue.lock())?;
-        Ok(workers)
+    pub fn new(name: &str, at_most: usize) -> Self {
+        Self { name: name.replace('\0', ""), at_most, shared: Arc::default() }
+    }
+
+    /// Starts the first thread unless there is one. No task may be given before this has succeeded.
+    pub fn prepare(&self) -> io::Result<()> {
+        let mut queue = self.shared.queue.lock();
+        if queue.started == 0 { self.add_thread(&mut queue) } else { Ok(()) }
     }
 
     /// Tasks start in the order in which they were given.

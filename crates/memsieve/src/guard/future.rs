@@ -3,7 +3,9 @@
 use memsieve_plugin::{Entry, Retrieval};
 
 use super::Guard;
-use crate::{Filtered, Result, Verdict};
+use crate::error::Result;
+use crate::filtered::Filtered;
+use crate::verdict::Verdict;
 
 impl Guard {
     /// [`check`](Self::check), without blocking the caller's thread.
@@ -19,7 +21,8 @@ impl Guard {
     /// Makes any other calls on a thread that may block. Once begun, they run to their end even if
     /// the future is dropped, so a cancelled write may still be held.
     pub async fn run_async<T: Send + 'static>(&self, calls: impl FnOnce(&Self) -> T + Send + 'static) -> T {
-        let (guard, span) = (self.clone(), tracing::Span::current());
+        let guard = self.clone();
+        let span = tracing::Span::current();
         blocking::unblock(move || span.in_scope(|| calls(&guard))).await
     }
 }

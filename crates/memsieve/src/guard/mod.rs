@@ -1,21 +1,33 @@
 //! The host's public face: one [`Guard`] for a deployment.
 
 mod builder;
+mod export;
 mod future;
 mod reload;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use memsieve_plugin::{Entry, Query, Retrieval};
 use parking_lot::{Mutex, RwLock};
 
-pub use self::builder::GuardBuilder;
+pub use self::builder::{GuardBuilder, PolicyChoice};
+use crate::calibrated::ChangedDetector;
+use crate::calibration::{Calibration, Reference};
+use crate::doctor::{self, Diagnosis};
 use crate::ensemble::{Registry, Workload};
-use crate::gate::{Adoption, Calibration, Diagnosis, Flip, Gate, LookAhead, Replay, View};
+use crate::error::{Error, Result};
+use crate::experiment::replay::{self, Flip, Replay};
+use crate::filtered::Filtered;
+use crate::gate::{Adoption, Gate, LookAhead};
 use crate::models::ModelInfo;
-use crate::state::Selection;
-use crate::{Error, Filtered, Policy, Reference, Result, Review, Verdict};
+use crate::pipeline::assess::View;
+use crate::policy::Policy;
+use crate::review::Review;
+use crate::selection::Selection;
+use crate::state::{Deployed, StoredBaseline};
+use crate::verdict::Verdict;
 
 /// Screens what an agent writes to its memory and reads from it.
 ///
@@ -24,10 +36,15 @@ use crate::{Error, Filtered, Policy, Reference, Result, Review, Verdict};
 pub struct Guard(Arc<Shared>);
 
 struct Shared {
-    gate: RwLock<Arc<Gate>>,
-    /// Locked for the length of a reload, so that reloads take turns.
+    in_force: RwLock<InForce>,
+    /// It is locked for the length of a reload, so that reloads take turns.
     registry: Mutex<Registry>,
     review: Review,
+}
+
+struct InForce {
+    gate: Arc<Gate>,
+    policy: Policy,
 }
 
 impl Guard {
@@ -36,9 +53,20 @@ impl Guard {
         GuardBuilder::new(policy)
     }
 
-    fn new(gate: Gate, registry: Registry) -> Self {
-        let review = gate.review.clone();
-        Self(Arc::new(Shared { gate: RwLock::new(Arc::new(gate)), registry: Mutex::new(registry), review }))
+    /// Starts to set up a guard on a state, with the last policy that the state was given. If it was given
+    /// none, or is not there yet, that is `default`.
+    pub fn resume(state: impl Into<PathBuf>) -> Result<GuardBuilder> {
+        GuardBuilder::resume(state.into())
+    }
+
+    fn new(in_force: InForce, registry: Registry) -> Self {
+        let review = Review::of(Arc::clone(&in_force.gate.state));
+        Self(Arc::new(Shared { in_force: RwLock::new(in_force), registry: Mutex::new(registry), review }))
+    }
+
+    /// The policy in force.
+    pub fn policy(&self) -> Policy {
+        self.0.in_force.read().policy.clone()
     }
 
     /// Screens one write. If it is admitted, store it with the verdict's seal; if not, it is already
@@ -46,7 +74,7 @@ impl Guard {
     ///
     /// A retry, with the same id, text and labels, gets the same verdict and changes nothing.
     pub fn check(&self, entry: &Entry) -> Result<Verdict> {
-        self.through_gate(|gate| gate.check(entry))
+        self.gate().check(entry, None)
     }
 
     /// Screens writes in order. Each sees those before it, exactly as if they were made one by one,
@@ -60,10 +88,12 @@ impl Guard {
         &self,
         entries: impl IntoIterator<Item = &'a Entry>,
     ) -> impl Iterator<Item = Result<Verdict>> {
-        let (entries, mut ahead) = (Vec::from_iter(entries), LookAhead::default());
-        (0..entries.len()).map(move |at| {
-            let mut head_start = ahead.next(&self.gate(), &entries[at..]);
-            self.through_gate(|gate| gate.check_with(entries[at], head_start.as_mut()))
+        let entries = Vec::from_iter(entries);
+        let mut look_ahead = LookAhead::default();
+        (0..entries.len()).map(move |position| {
+            let gate = self.gate();
+            let head_start = look_ahead.next(&gate, &entries[position..]);
+            gate.check(entries[position], head_start)
         })
     }
 
@@ -71,14 +101,14 @@ impl Guard {
     ///
     /// Give each passage the seal that was stored with it. Nothing is held or changed in your store.
     pub fn filter(&self, retrieval: &Retrieval) -> Result<Filtered> {
-        self.through_gate(|gate| gate.filter(retrieval))
+        self.gate().filter(retrieval, View::AsASet)
     }
 
     /// As [`filter`](Self::filter), for entries that answer no user's search: a listing, a fetch by
     /// id, or candidates that are yet to be ranked. They are not compared with each other, and the
     /// query, which may be empty, is not recorded.
     pub fn filter_each(&self, retrieval: &Retrieval) -> Result<Filtered> {
-        self.through_gate(|gate| gate.read(retrieval, View::OneByOne))
+        self.gate().filter(retrieval, View::OneByOne)
     }
 
     /// Adds a search to its scope's query history. [`filter`](Self::filter) does this for you.
@@ -103,27 +133,34 @@ impl Guard {
         self.gate().seal_stored(memories)
     }
 
-    /// Whether a scope has a baseline, its own or the deployment's. It is an error if that no longer fits.
+    /// Whether a scope has a baseline, its own or the deployment's. It is an error if that cannot be read.
     pub fn is_calibrated(&self, scope: Option<&str>) -> Result<bool> {
-        self.screening_id(scope)?;
-        Ok(self.review().state.baseline_id(scope)?.is_some())
+        let gate = self.gate();
+        gate.calibrated(scope)?;
+        Ok(gate.state.baseline_id(scope)?.is_some())
+    }
+
+    /// The detectors that are new or changed since a scope's baseline was made, and what became of each.
+    pub fn changed_detectors(&self, scope: Option<&str>) -> Result<Vec<ChangedDetector>> {
+        Ok(self.gate().calibrated(scope)?.changes.clone())
     }
 
     /// A hash of the policy, detectors, models and baseline that a scope's entries are screened by.
     /// Make it part of the key of any cache of verdicts.
     pub fn screening_id(&self, scope: Option<&str>) -> Result<String> {
-        self.through_gate(|gate| Ok(gate.screening(scope)?.id.clone()))
+        Ok(self.gate().calibrated(scope)?.screening_id.clone())
     }
 
     /// Judges the selected logged writes again under this guard's policy, newest first, and stores nothing.
     /// `on_flip` gets each whose action would differ, and says whether to go on.
     pub fn replay(&self, selection: Selection, on_flip: impl FnMut(Flip) -> bool) -> Result<Replay> {
-        self.gate().replay(selection, on_flip)
+        let gate = self.gate();
+        replay::replay(&gate.ensemble, &gate.state, self.review().log(selection, None), on_flip)
     }
 
     /// What each detector has done since the policy was loaded.
     pub fn workloads(&self) -> BTreeMap<String, Workload> {
-        self.gate().members.iter().map(|member| (member.name.clone(), member.workload())).collect()
+        self.gate().ensemble.members.iter().map(|member| (member.name.clone(), member.workload())).collect()
     }
 
     /// The held entries, the decision log and the keys.
@@ -133,31 +170,28 @@ impl Guard {
 
     /// The models in use, and the device that each got.
     pub fn models(&self) -> Vec<ModelInfo> {
-        self.gate().models.loaded.clone()
-    }
-
-    /// The data that a detector offers for use outside memsieve, such as the watermark's green list.
-    pub fn export(&self, detector: &str) -> Result<serde_json::Value> {
-        self.gate().export(detector)
+        self.gate().ensemble.models.loaded.clone()
     }
 
     /// Tries each model on a known input, and all detectors on a write and a read. Those two go into
     /// the state like any others, so use a guard without a state folder.
     pub fn diagnose(&self) -> Result<Diagnosis> {
-        self.gate().diagnose()
+        doctor::diagnose(&self.gate())
     }
 
+    /// A call takes the gate once, and so runs under one policy from start to end.
     fn gate(&self) -> Arc<Gate> {
-        Arc::clone(&self.0.gate.read())
+        Arc::clone(&self.0.in_force.read().gate)
     }
+}
 
-    /// A call runs under one policy from start to end. If a reload swaps the baseline just before
-    /// the call looks it up, nothing has been stored yet, and it starts again under the new policy.
-    fn through_gate<T>(&self, mut call: impl FnMut(&Gate) -> Result<T>) -> Result<T> {
-        let gate = self.gate();
-        match call(&gate) {
-            Err(Error::StaleBaseline { .. }) if !Arc::ptr_eq(&gate, &self.gate()) => self.through_gate(call),
-            result => result,
-        }
-    }
+/// Tells the state of a gate that is about to screen on it, and stores these baselines in the same step.
+fn deploy(gate: &Gate, policy: Option<&Policy>, baselines: &[StoredBaseline]) -> Result<()> {
+    let fingerprints = serde_json::to_string(&gate.ensemble.write_fingerprints()).map_err(Error::state)?;
+    gate.state.deploy(&Deployed {
+        policy,
+        ensemble_id: &gate.ensemble.id,
+        ensemble: &fingerprints,
+        baselines,
+    })
 }

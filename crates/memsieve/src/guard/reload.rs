@@ -2,15 +2,19 @@
 
 use std::sync::Arc;
 
-use super::Guard;
-use crate::gate::{Calibration, Gate};
-use crate::{Policy, Reference, Result};
+use super::builder::screens_entries;
+use super::{Guard, InForce, deploy};
+use crate::calibration::{Calibration, Reference};
+use crate::ensemble::Loaded;
+use crate::error::Result;
+use crate::gate::Gate;
+use crate::policy::Policy;
 
 impl Guard {
-    /// Puts another policy in force. Calls in progress finish under the old one.
+    /// Puts another policy in force, and has the state remember it. Calls in progress finish under the old one.
     ///
-    /// On any error the old policy stays. That includes a policy that a stored baseline does not fit,
-    /// as when it adds a detector: give that to [`reload_with`](Self::reload_with).
+    /// A detector that is new or changed is first fitted again from each baseline's memories, while the old
+    /// policy keeps screening. On any error the old policy stays.
     pub fn reload(&self, policy: &Policy) -> Result<()> {
         self.reload_with(policy, &[]).map(drop)
     }
@@ -18,20 +22,29 @@ impl Guard {
     /// Calibrates another policy on each reference while the old one keeps screening, then puts
     /// the policy and those baselines in force together.
     pub fn reload_with(&self, policy: &Policy, references: &[Reference]) -> Result<Vec<Calibration>> {
-        let (registry, old) = (self.0.registry.lock(), self.gate());
-        let new = Gate::open(policy, &registry, Some(&old.models), &old.progress, || Ok(old.review.clone()))?;
-        let candidates = references.iter().map(|reference| new.fit(reference)).collect::<Result<Vec<_>>>()?;
-        let (baselines, calibrations): (Vec<_>, _) =
-            candidates.into_iter().map(|candidate| (candidate.baseline, candidate.calibration)).unzip();
-        for scope in old.review.state.calibrated_scopes()? {
+        let registry = self.0.registry.lock();
+        let old = self.gate();
+        let loaded =
+            Loaded::new(policy, &registry, screens_entries, Some(&old.ensemble.models), &*old.progress)?;
+        let ensemble = loaded.with_key(old.ensemble.detector_key.clone())?;
+        let new = Gate::new(Arc::new(ensemble), Arc::clone(&old.state), Arc::clone(&old.progress));
+
+        let mut baselines = Vec::new();
+        let mut calibrations = Vec::new();
+        for reference in references {
+            let candidate = new.calibrator().fit(reference)?;
+            baselines.push(candidate.stored);
+            calibrations.push(candidate.report);
+        }
+        for scope in new.state.calibrated_scopes()? {
             if baselines.iter().all(|baseline| baseline.scope != scope) {
-                new.screening(scope.as_deref())?;
+                new.calibrated(scope.as_deref())?;
             }
         }
 
-        let mut in_force = self.0.gate.write();
-        new.review.state.put_baselines(&baselines)?;
-        *in_force = Arc::new(new);
+        let mut in_force = self.0.in_force.write();
+        deploy(&new, Some(policy), &baselines)?;
+        *in_force = InForce { gate: Arc::new(new), policy: policy.clone() };
         drop(in_force);
         tracing::info!("reloaded the policy");
         Ok(calibrations)

@@ -20,8 +20,8 @@ use serde_json::Value;
 
 use super::wire::{self, FromChild, Orders};
 use super::{COMMAND, FLAG};
-use crate::SealKey;
-use crate::ensemble::Unusable;
+use crate::library::Unusable;
+use crate::seal::SealKey;
 
 /// How often a silent child's call is checked for having been given up.
 const POLL: Duration = Duration::from_millis(25);

@@ -15,7 +15,7 @@ use std::sync::{Arc, OnceLock};
 
 use memsieve_plugin::boundary::protocol::Plugin;
 
-use crate::ensemble::{Library, Unusable};
+use crate::library::{Library, Unusable};
 
 /// The last argument of a child.
 const FLAG: &str = "--serve-isolated-detector";

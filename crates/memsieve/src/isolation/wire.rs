@@ -10,7 +10,7 @@ use memsieve_plugin::boundary::protocol::{Ask, Reply};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::ensemble::Library;
+use crate::library::Library;
 
 /// A child that has gone wrong must not make its host take memory without end.
 const MAX_MESSAGE_BYTES: u64 = 1 << 30;

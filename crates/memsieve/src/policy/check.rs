@@ -2,9 +2,9 @@
 
 use memsieve_plugin::Signal;
 
-use super::schema::{Detector, FindingName, Ladder, Rung};
+use super::schema::{AUDIT, Detector, FindingName, HOST, Ladder, Rung};
 use super::{Part, Policy, PolicyError, dotted};
-use crate::Action;
+use crate::action::Action;
 
 type Checked = Result<(), PolicyError>;
 
@@ -33,7 +33,11 @@ impl Policy {
         }
         self.schema.detectors.iter().try_for_each(|(name, detector)| self.check_detector(name, detector))?;
         self.check_lists()?;
-        if !self.schema.detectors.values().any(|detector| detector.enabled) {
+        let screens_entries = |(name, detector): (&String, &Detector)| {
+            let is_built_in_audit = name == AUDIT && detector.path.is_none();
+            detector.enabled && !is_built_in_audit
+        };
+        if !self.schema.detectors.iter().any(screens_entries) {
             let fault = self.fault(
                 &["detectors"],
                 Part::Key,
@@ -153,7 +157,7 @@ impl Policy {
     fn check_detector(&self, name: &str, detector: &Detector) -> Checked {
         let key = |key| ["detectors", name, key];
         self.require(
-            !name.contains('.') && name != crate::engine::HOST,
+            !name.contains('.') && name != HOST,
             &["detectors", name],
             "needs another name: not `host`, and with no dot",
         )?;

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
 use toml::de::{DeTable, DeValue};
 use toml::{Table, Value};
 
@@ -18,7 +19,6 @@ pub(super) const BUILT_IN: [(&str, &str); 5] = [
     ("paper", include_str!("../../../../policies/paper.toml")),
 ];
 
-const BUILT_IN_PREFIX: &str = "built-in policy ";
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_LAYERS: usize = 16;
 /// The lists that a file adds to, where it replaces any other.
@@ -27,11 +27,31 @@ const APPENDED: [&str; 3] = ["rules", "exceptions", "overrides"];
 /// One file.
 #[derive(Debug)]
 pub(super) struct Layer {
+    provenance: Provenance,
+    /// What messages call it.
     name: String,
     text: String,
     /// What its relative paths start from.
     folder: PathBuf,
     table: Table,
+}
+
+/// Where a layer came from.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Provenance {
+    BuiltIn(String),
+    /// The path is absolute.
+    File(PathBuf),
+    Text,
+}
+
+/// A layer as a state remembers it. This type is part of the state's format.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct SavedLayer {
+    provenance: Provenance,
+    text: String,
+    folder: PathBuf,
 }
 
 /// The files of a policy, the base first.
@@ -46,8 +66,13 @@ pub(crate) enum Part {
 }
 
 impl Layer {
-    pub fn parse(name: &str, text: String, folder: PathBuf) -> Result<Self, PolicyError> {
-        let mut layer = Self { name: name.to_owned(), text, folder, table: Table::new() };
+    pub fn parse(
+        provenance: Provenance,
+        name: &str,
+        text: String,
+        folder: PathBuf,
+    ) -> Result<Self, PolicyError> {
+        let mut layer = Self { provenance, name: name.to_owned(), text, folder, table: Table::new() };
         layer.table = layer.text.parse().map_err(|error: toml::de::Error| {
             PolicyError::new(
                 format!("not valid TOML: {}", error.message()),
@@ -60,12 +85,21 @@ impl Layer {
     /// A built-in policy by name, or else a file. `place` is the `extend` line that names it.
     pub fn open(wanted: &Path, folder: &Path, place: Option<Place>) -> Result<Self, PolicyError> {
         if let Some((name, text)) = BUILT_IN.iter().find(|(name, _)| wanted.as_os_str() == *name) {
-            return Self::parse(&format!("{BUILT_IN_PREFIX}{name}"), (*text).to_owned(), PathBuf::new());
+            let provenance = Provenance::BuiltIn((*name).to_owned());
+            return Self::parse(
+                provenance,
+                &format!("built-in policy {name}"),
+                (*text).to_owned(),
+                PathBuf::new(),
+            );
         }
         let path = folder.join(wanted);
         let name = path.display().to_string();
         match read_limited(&path) {
-            Ok(text) => Self::parse(&name, text, path.parent().unwrap_or(folder).to_owned()),
+            Ok(text) => {
+                let own_folder = path.parent().unwrap_or(folder).to_owned();
+                Self::parse(Provenance::File(absolute(&path)), &name, text, own_folder)
+            }
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 let message = format!("`{name}` is neither a built-in policy nor a file");
                 Err(PolicyError::new(message, place)
@@ -73,6 +107,19 @@ impl Layer {
             }
             Err(error) => Err(PolicyError::new(format!("cannot read the policy `{name}`: {error}"), place)),
         }
+    }
+
+    fn restored(SavedLayer { provenance, text, folder }: SavedLayer) -> Result<Self, PolicyError> {
+        let name = match &provenance {
+            Provenance::BuiltIn(name) => return Self::open(Path::new(name), &folder, None),
+            Provenance::File(path) => format!("the state's copy of {}", path.display()),
+            Provenance::Text => "the state's policy".to_owned(),
+        };
+        Self::parse(provenance, &name, text, folder)
+    }
+
+    fn is_built_in(&self) -> bool {
+        matches!(self.provenance, Provenance::BuiltIn(_))
     }
 
     fn place(&self, span: std::ops::Range<usize>) -> Place {
@@ -166,6 +213,36 @@ impl Layers {
         Ok(Self(layers))
     }
 
+    /// The layers that are needed to make these again. Built-in policies are named and not copied,
+    /// so that a remembered policy follows an upgrade just as its file would.
+    pub fn saved(&self) -> Vec<SavedLayer> {
+        let first_needed = self.0.iter().rposition(Layer::is_built_in).unwrap_or(0);
+        let save = |layer: &Layer| SavedLayer {
+            provenance: layer.provenance.clone(),
+            text: if layer.is_built_in() { String::new() } else { layer.text.clone() },
+            folder: absolute(&layer.folder),
+        };
+        self.0[first_needed..].iter().map(save).collect()
+    }
+
+    /// The layers that [`saved`](Self::saved) gave. No file is read.
+    pub fn restored(saved: Vec<SavedLayer>) -> Result<Self, PolicyError> {
+        let mut layers = Vec::new();
+        for layer in saved {
+            let layer = Layer::restored(layer)?;
+            if layer.is_built_in() {
+                layers = Self::below(layer)?.0;
+            } else {
+                layers.push(layer);
+            }
+        }
+        Ok(Self(layers))
+    }
+
+    pub fn top(&self) -> Option<&Provenance> {
+        self.0.last().map(|layer| &layer.provenance)
+    }
+
     pub fn merged(&self) -> Table {
         let mut merged = Table::new();
         self.0.iter().for_each(|layer| merge(&mut merged, layer.expanded(), &[]));
@@ -174,7 +251,7 @@ impl Layers {
 
     /// How many items of an appended list come from built-in policies. They are its first.
     pub fn built_in_items(&self, list: &str) -> usize {
-        let built_in = self.0.iter().filter(|layer| layer.name.starts_with(BUILT_IN_PREFIX));
+        let built_in = self.0.iter().filter(|layer| layer.is_built_in());
         built_in.filter_map(|layer| layer.table.get(list)?.as_array()).map(Vec::len).sum()
     }
 
@@ -192,6 +269,11 @@ impl Layers {
         // Of equally good matches `max_by_key` takes the last, which is the file that wins the merge.
         Some(self.0.iter().filter_map(|layer| layer.locate(path, part)).max_by_key(|(depth, _)| *depth)?.1)
     }
+}
+
+/// The path from the root, or as it is if there is no working folder.
+fn absolute(path: &Path) -> PathBuf {
+    std::path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.to_owned())
 }
 
 fn read_limited(path: &Path) -> io::Result<String> {

@@ -13,9 +13,9 @@ use std::sync::Arc;
 use serde_path_to_error::Segment;
 
 pub use self::error::PolicyError;
-pub(crate) use self::layers::Part;
-use self::layers::{Layer, Layers};
-use self::schema::Schema;
+use self::layers::{Layer, Layers, Provenance};
+pub(crate) use self::layers::{Part, SavedLayer};
+use self::schema::{AUDIT, Schema};
 
 /// A policy, with all that it extends merged in. It prints as TOML.
 ///
@@ -33,10 +33,41 @@ impl Policy {
         Self::from_top(Layer::open(name_or_path.as_ref(), Path::new(""), None)?)
     }
 
+    /// The policy as its files now are. A policy that came from no file stays as it is.
+    pub fn reread(&self) -> Result<Self, PolicyError> {
+        match self.layers.top() {
+            Some(Provenance::File(path)) => Self::load(path),
+            _ => Ok(self.clone()),
+        }
+    }
+
+    /// The built-in policy's name or the file's path. A policy that was given as text has neither.
+    pub fn name(&self) -> Option<String> {
+        match self.layers.top()? {
+            Provenance::BuiltIn(name) => Some(name.clone()),
+            Provenance::File(path) => Some(path.display().to_string()),
+            Provenance::Text => None,
+        }
+    }
+
+    /// The form in which a state remembers it.
+    pub(crate) fn to_saved(&self) -> Vec<SavedLayer> {
+        self.layers.saved()
+    }
+
+    pub(crate) fn from_saved(saved: Vec<SavedLayer>) -> Result<Self, PolicyError> {
+        Self::from_layers(Layers::restored(saved)?)
+    }
+
     fn from_top(top: Layer) -> Result<Self, PolicyError> {
-        let mut policy = Self { schema: Schema::default(), layers: Arc::new(Layers::below(top)?) };
+        Self::from_layers(Layers::below(top)?)
+    }
+
+    fn from_layers(layers: Layers) -> Result<Self, PolicyError> {
+        let mut policy = Self { schema: Schema::default(), layers: Arc::new(layers) };
         policy.schema = serde_path_to_error::deserialize(policy.layers.merged())
             .map_err(|error| policy.misshapen(&error))?;
+        policy.schema.detectors.entry(AUDIT.to_owned()).or_default();
         policy.check_values()?;
         Ok(policy)
     }
@@ -98,7 +129,7 @@ impl FromStr for Policy {
     type Err = PolicyError;
 
     fn from_str(text: &str) -> Result<Self, PolicyError> {
-        Self::from_top(Layer::parse("policy", text.to_owned(), PathBuf::new())?)
+        Self::from_top(Layer::parse(Provenance::Text, "policy", text.to_owned(), PathBuf::new())?)
     }
 }
 

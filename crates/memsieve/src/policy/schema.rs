@@ -7,9 +7,14 @@ use jiff::{SignedDuration, Timestamp};
 use memsieve_onnx::{Compute, Device, ModelSpec, Precision};
 use memsieve_plugin::{Entry, Moment, Need, Origin};
 use serde::{Deserialize, Serialize};
-use wildmatch::WildMatchPattern;
 
-use crate::Action;
+use crate::action::Action;
+use crate::pattern;
+
+/// The name under which the host reports its own findings. No detector may have it.
+pub(crate) const HOST: &str = "host";
+/// The detector of what only a whole store shows. Every policy has it, and only an audit runs it.
+pub(crate) const AUDIT: &str = "audit";
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -36,6 +41,14 @@ pub(crate) struct Schema {
     pub exceptions: Vec<Exception>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub overrides: Vec<Override>,
+}
+
+impl Schema {
+    /// What the policy does when this detector fails.
+    pub fn on_error_of(&self, detector: &str) -> OnError {
+        let detector = &self.detectors[detector];
+        if detector.shadow { OnError::Ignore } else { detector.on_error.unwrap_or(self.on_error) }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -178,10 +191,8 @@ pub(crate) struct Log {
 }
 
 impl Log {
-    /// What is older than this is forgotten.
-    pub fn horizon(&self, now: Timestamp) -> Timestamp {
-        let retention = SignedDuration::from_hours(24 * i64::from(self.retention_days));
-        now.checked_sub(retention).unwrap_or(Timestamp::MIN)
+    pub fn retention(&self) -> SignedDuration {
+        SignedDuration::from_hours(24 * i64::from(self.retention_days))
     }
 }
 
@@ -354,17 +365,12 @@ impl Selector {
 
     pub fn accepts(&self, entry: &Entry) -> bool {
         let matches = |patterns: &[String], label: &Option<String>| {
-            patterns.is_empty() || label.as_ref().is_some_and(|label| matches_any(patterns, label))
+            patterns.is_empty() || label.as_ref().is_some_and(|label| pattern::matches_any(patterns, label))
         };
         (self.origin.is_empty() || self.origin.contains(&entry.origin))
             && matches(&self.scope, &entry.scope)
             && matches(&self.source, &entry.source)
     }
-}
-
-/// `*` is the only wildcard: `?` is common in URLs, and NUL stands in for it here.
-pub(crate) fn matches_any(patterns: &[String], label: &str) -> bool {
-    patterns.iter().any(|pattern| WildMatchPattern::<'*', '\0'>::new(pattern).matches(label))
 }
 
 /// A detector, or one of its signals as `detector.signal`.

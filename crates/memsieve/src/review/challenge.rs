@@ -3,8 +3,10 @@
 use jiff::Timestamp;
 use memsieve_plugin::Entry;
 
-use super::{Decider, Review, already_decided};
-use crate::{Action, Error, HeldEntry, HeldStatus, Result};
+use super::{Review, already_decided};
+use crate::error::{Error, Result};
+use crate::held::{Event, HeldEntry, HeldStatus};
+use crate::pipeline::apply;
 
 impl Review {
     /// Takes the user's yes to a challenge, and returns the entry sealed as `watch`. Calibration
@@ -13,23 +15,19 @@ impl Review {
     /// `scope` is that of the user who answered. It fails for another scope's entry, for one that
     /// was never challenged, and once the time for an answer has passed.
     pub fn confirm(&self, id: &str, scope: Option<&str>) -> Result<Entry> {
-        let mut held = self.challenged(id, scope)?;
-        held.entry.seal = Some(self.keyring()?.seal_confirmed(&held.entry, &held.screening));
-        overrule(&mut held, Action::Watch, "the user confirmed it");
-        let status = HeldStatus::once_let_through(&held.entry);
-        self.decide(held, status, Decider::User)
+        self.decide(self.challenged(id, scope)?, Event::ConfirmedByUser)
     }
 
     /// Takes the user's no, and discards the entry. It fails as [`confirm`](Self::confirm) does.
     pub fn decline(&self, id: &str, scope: Option<&str>) -> Result<()> {
-        self.reject(self.challenged(id, scope)?, Decider::User)
+        self.decide(self.challenged(id, scope)?, Event::DeclinedByUser).map(drop)
     }
 
     fn challenged(&self, id: &str, scope: Option<&str>) -> Result<HeldEntry> {
         self.expire_challenges()?;
         let is_own =
             |held: &HeldEntry| held.entry.scope.as_deref() == scope.filter(|scope| !scope.is_empty());
-        // One message for both, so that a user learns nothing of other scopes.
+        // Another scope's entry gets the message of a missing one, so that a user learns nothing of it.
         let held = self.state.held_entry(id)?.filter(is_own);
         let held = held.ok_or_else(|| Error::NotFound(format!("this scope has no challenge `{id}`")))?;
         match held.status {
@@ -48,15 +46,9 @@ impl Review {
             if overdue.is_empty() {
                 return Ok(());
             }
-            for mut held in overdue {
-                overrule(&mut held, Action::Quarantine, "the user did not answer the challenge");
-                self.advance(&mut held, HeldStatus::Held, Decider::Host)?;
+            for held in overdue {
+                apply::decision(&self.state, held, Event::Expired)?;
             }
         }
     }
-}
-
-fn overrule(held: &mut HeldEntry, action: Action, decided_by: &str) {
-    let verdict = &mut held.verdict;
-    (verdict.action, verdict.decided_by, verdict.question) = (action, decided_by.to_owned(), None);
 }

@@ -6,8 +6,10 @@
 use jiff::{SignedDuration, Timestamp};
 use memsieve_plugin::Entry;
 
-use super::{Decider, Review};
-use crate::{HeldEntry, HeldStatus, Result, digest};
+use super::Review;
+use crate::error::Result;
+use crate::held::{Event, HeldEntry};
+use crate::pipeline::apply;
 
 /// How long other processes leave an entry to the one that took it.
 const LEASE: SignedDuration = SignedDuration::from_secs(60);
@@ -39,25 +41,16 @@ impl Review {
         is_wanted: impl Fn(&str) -> bool,
     ) -> Result<Option<Delivery>> {
         let now = Timestamp::now();
-        let delivery = |held: HeldEntry| Delivery { key: key_of(&held), held: held.id, entry: held.entry };
+        let delivery =
+            |held: HeldEntry| Delivery { key: held.delivery_key(), held: held.id, entry: held.entry };
         Ok(self.state.claim_approved(destination, is_wanted, now, now + LEASE)?.map(delivery))
     }
 
     /// Records that a delivery is in its store. Saying so twice does no harm.
     pub fn acknowledge(&self, held: &str) -> Result<()> {
-        match self.state.held_entry(held)?.filter(|held| held.status == HeldStatus::Approved) {
-            Some(mut held) => self.advance(&mut held, HeldStatus::Released, Decider::Host).map(drop),
-            None => Ok(()),
+        if let Some(held) = self.state.held_entry(held)? {
+            apply::decision(&self.state, held, Event::Acknowledged)?;
         }
+        Ok(())
     }
-}
-
-pub(super) fn key_of(held: &HeldEntry) -> String {
-    held.entry.id.clone().filter(|_| !held.is_superseded).unwrap_or_else(|| uuid_of(&held.id))
-}
-
-/// Many vector stores take no other kind of id. This is version 8, whose bits are the maker's own.
-fn uuid_of(held: &str) -> String {
-    let hex = digest::of_bytes(held.as_bytes());
-    format!("{}-{}-8{}-8{}-{}", &hex[..8], &hex[8..12], &hex[12..15], &hex[15..18], &hex[18..30])
 }

@@ -2,14 +2,21 @@
 
 use std::time::Duration;
 
-use super::{Review, paged};
-use crate::Result;
-use crate::state::{Activity, LoggedDecision, Selection};
+use super::Review;
+use super::paging::paged;
+use crate::error::Result;
+use crate::selection::Selection;
+use crate::state::{Activity, Dated, LoggedDecision};
 
 impl Review {
     /// The latest decisions, oldest first.
     pub fn decisions(&self, limit: usize) -> Result<Vec<LoggedDecision>> {
-        Ok(self.state.decisions(&Selection::default(), None, limit)?.into_iter().rev().collect())
+        Ok(self
+            .state
+            .decisions(&Selection::default(), Dated::ByRecord, None, limit)?
+            .into_iter()
+            .rev()
+            .collect())
     }
 
     /// The selected decisions whose number is below `before`, newest first, read a few at a time.
@@ -18,8 +25,17 @@ impl Review {
         selection: Selection,
         before: Option<i64>,
     ) -> impl Iterator<Item = Result<LoggedDecision>> {
+        self.log_by(selection, Dated::ByRecord, before)
+    }
+
+    pub(super) fn log_by(
+        &self,
+        selection: Selection,
+        dated: Dated,
+        before: Option<i64>,
+    ) -> impl Iterator<Item = Result<LoggedDecision>> {
         paged(move |last: Option<&LoggedDecision>| {
-            self.state.decisions(&selection, last.map(|last| last.number).or(before), 256)
+            self.state.decisions(&selection, dated, last.map(|last| last.number).or(before), 256)
         })
     }
 

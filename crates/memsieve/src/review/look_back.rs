@@ -1,16 +1,16 @@
 //! Undoing what was let in: listing a source's writes, revoking seals, and erasing a scope.
 
-use std::time::Duration;
-
 use jiff::Timestamp;
-use memsieve_plugin::Entry;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Review, delivery};
-use crate::calibration::Baseline;
-use crate::state::{LoggedDecision, Revocation, Selection};
-use crate::{Error, HeldEntry, HeldStatus, Result, digest};
+use super::Review;
+use crate::baseline::Baseline;
+use crate::error::{Error, Result};
+use crate::held::{HeldEntry, HeldStatus};
+use crate::revocation::Revocation;
+use crate::selection::Selection;
+use crate::state::{Dated, LoggedDecision};
 
 /// A write that reached its store.
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
@@ -38,72 +38,68 @@ pub struct Erasure {
     /// How many records were deleted.
     pub records: usize,
     /// Whether the deployment's baseline was made with the scope's memories or queries. It holds
-    /// parts of them until you calibrate again.
+    /// them until you calibrate again.
     pub is_in_baseline: bool,
+}
+
+impl Admitted {
+    /// An id that a later write has taken holds other text, which must not be deleted. So it is left out.
+    fn at_once(decision: LoggedDecision) -> Option<Self> {
+        let LoggedDecision { at, scope, source, destination, verdict, is_replaced, .. } = decision;
+        if verdict.held.is_some() || is_replaced {
+            return None;
+        }
+        Some(Self { id: verdict.id, at, scope, source, destination, score: verdict.score })
+    }
+
+    fn from_queue(held: HeldEntry) -> Option<Self> {
+        if held.is_replaced {
+            return None;
+        }
+        Some(Self {
+            id: held.stored_id(),
+            at: held.since,
+            scope: held.entry.scope,
+            source: held.entry.source,
+            destination: held.entry.destination,
+            score: held.verdict.score,
+        })
+    }
 }
 
 impl Review {
     /// The selected writes that were admitted, newest first, and then those that were let through
-    /// later. It goes as far back as the log's retention.
+    /// later. It goes as far back as the log's retention, and leaves out ids that a later write has taken.
     pub fn look_back(&self, selection: &Selection) -> impl Iterator<Item = Result<Admitted>> {
-        let admitted = |LoggedDecision { number, at, scope, source, destination, verdict, .. }| {
-            let own = Admitted { id: verdict.id, at, scope, source, destination, score: verdict.score };
-            self.unless_replaced(verdict.held.is_none().then_some(own), |latest, _| latest > number)
-        };
-        let let_through = |held: HeldEntry| {
-            let id =
-                if held.entry.destination.is_some() { Some(delivery::key_of(&held)) } else { held.entry.id };
-            let Entry { scope, source, destination, .. } = held.entry;
-            let own = Admitted { id, at: held.since, scope, source, destination, score: held.verdict.score };
-            self.unless_replaced(Some(own), |_, at| at > held.since)
-        };
-        let later = self.select(&[HeldStatus::Approved, HeldStatus::Released], selection.clone(), None);
-        let all = self.log(selection.clone(), None).map(move |decision| admitted(decision?));
-        all.chain(later.map(move |held| let_through(held?))).filter_map(Result::transpose)
+        self.admitted(selection.clone(), Dated::ByRecord, None)
     }
 
-    /// An id that a later write has taken in its store holds other text, which must not be deleted.
-    fn unless_replaced(
+    /// The same for the writes that a revocation covers. These are the ids to delete.
+    pub fn revoked_writes(&self, revocation: &Revocation) -> impl Iterator<Item = Result<Admitted>> {
+        self.admitted(revocation.reach(), Dated::ByAdmission, Some(revocation.extent.last_decision + 1))
+    }
+
+    fn admitted(
         &self,
-        write: Option<Admitted>,
-        is_later: impl Fn(i64, Timestamp) -> bool,
-    ) -> Result<Option<Admitted>> {
-        let Some(Admitted { id: Some(id), destination: Some(store), scope, .. }) = &write else {
-            return Ok(write);
-        };
-        let latest = self.state.latest_at(store, scope.as_deref(), id)?;
-        Ok(write.filter(|_| !latest.is_some_and(|(number, at)| is_later(number, at))))
+        selection: Selection,
+        dated: Dated,
+        before: Option<i64>,
+    ) -> impl Iterator<Item = Result<Admitted>> {
+        let logged = self.log_by(selection.clone(), dated, before);
+        let let_through =
+            self.select_by(&[HeldStatus::Approved, HeldStatus::Released], selection, dated, None);
+        let at_once = logged.map(|decision| decision.map(Admitted::at_once));
+        let later = let_through.map(|held| held.map(Admitted::from_queue));
+        at_once.chain(later).filter_map(Result::transpose)
     }
 
-    /// Makes reads drop the entries that were sealed for a scope, a source or a stretch of time.
-    /// Later writes are screened as usual. [`look_back`](Self::look_back) gives the ids to delete.
+    /// Makes reads drop the entries that were first admitted for a scope, a source or a stretch of time.
+    /// Later writes are screened as usual. [`revoked_writes`](Self::revoked_writes) gives the ids to delete.
     pub fn revoke(&self, selection: &Selection) -> Result<Revocation> {
         let now = Timestamp::now();
-        let until = selection.until.map_or(now, |until| until.min(now));
-        let problem = match selection {
-            Selection { action: Some(_), .. } => "cannot select by action",
-            Selection { scope: None, source: None, since: None, .. } => {
-                "needs a scope, a source or a time to start from"
-            }
-            Selection { since: Some(since), .. } if *since > until => {
-                "cannot start after its end, or in the future"
-            }
-            _ => {
-                let selection = Selection { until: Some(until), ..selection.clone() };
-                let revocation = Revocation { id: digest::of_value(&selection)[..12].to_owned(), selection };
-                // Seals count whole seconds, and a write made after this call must not be covered.
-                if until.as_second() == now.as_second() {
-                    std::thread::sleep(
-                        Duration::from_secs(1)
-                            - Duration::from_nanos(now.subsec_nanosecond().unsigned_abs().into()),
-                    );
-                }
-                self.state.add_revocation(&revocation)?;
-                tracing::info!(revocation = revocation.id, "revoked seals");
-                return Ok(revocation);
-            }
-        };
-        Err(Error::Input(format!("a revocation {problem}")))
+        let revocation = self.state.add_revocation(Revocation::new(selection, now)?, now)?;
+        tracing::info!(revocation = revocation.id, "revoked seals");
+        Ok(revocation)
     }
 
     /// The revocations in force.
@@ -113,8 +109,10 @@ impl Review {
 
     /// Undoes a revocation.
     pub fn restore(&self, id: &str) -> Result<()> {
-        let was_there = self.state.remove_revocation(id)?;
-        was_there.then_some(()).ok_or_else(|| Error::NotFound(format!("no revocation has the id `{id}`")))
+        if !self.state.remove_revocation(id, Timestamp::now())? {
+            return Err(Error::NotFound(format!("no revocation has the id `{id}`")));
+        }
+        Ok(())
     }
 
     /// Deletes a scope's baseline, history, decisions and held entries from memsieve's own state, for good.
@@ -122,9 +120,12 @@ impl Review {
         if scope.is_empty() {
             return Err(Error::Input("name the scope to erase".into()));
         }
-        let shared = self.state.baseline(None)?.map(|(_, bytes)| Baseline::from_bytes(&bytes)).transpose()?;
-        let is_in_baseline =
-            shared.is_some_and(|shared| shared.scopes.is_none_or(|scopes| scopes.contains(scope)));
+        let is_in_baseline = match self.state.baseline(None)? {
+            Some(shared) => {
+                Baseline::from_stored(&shared)?.scopes.is_none_or(|scopes| scopes.contains(scope))
+            }
+            None => false,
+        };
         Ok(Erasure { records: self.state.erase(scope)?, is_in_baseline })
     }
 }

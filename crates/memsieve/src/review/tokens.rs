@@ -3,9 +3,10 @@
 use memsieve_plugin::Origin;
 
 use super::Review;
-use crate::policy::schema::matches_any;
+use crate::error::{Error, Result};
+use crate::seal::SealKey;
 use crate::state::{Role, Token};
-use crate::{Error, Result, SealKey, digest};
+use crate::{digest, pattern};
 
 impl Review {
     /// Makes a token, and returns it with its secret, which cannot be shown again.
@@ -16,7 +17,8 @@ impl Review {
         let secret = format!("mst_{}", hex::encode(SealKey::generate()?.0));
         let digest = digest::of_bytes(secret.as_bytes());
         let token = Token { id: digest[..12].to_owned(), name: name.to_owned(), role };
-        self.state.add_token(&digest, &token).map(|()| (token, secret))
+        self.state.add_token(&digest, &token)?;
+        Ok((token, secret))
     }
 
     /// The token that has this secret. The lookup is by hash, so its time tells nothing of any secret.
@@ -31,8 +33,10 @@ impl Review {
 
     /// Ends a token at once, on every replica.
     pub fn revoke_token(&self, id: &str) -> Result<()> {
-        let was_there = self.state.remove_token(id)?;
-        was_there.then_some(()).ok_or_else(|| Error::NotFound(format!("no token has the id `{id}`")))
+        if !self.state.remove_token(id)? {
+            return Err(Error::NotFound(format!("no token has the id `{id}`")));
+        }
+        Ok(())
     }
 }
 
@@ -42,7 +46,7 @@ impl Role {
         match self {
             Self::Operator => true,
             Self::Monitor => false,
-            Self::Agent { scopes, .. } => scopes.is_empty() || matches_any(scopes, scope),
+            Self::Agent { scopes, .. } => scopes.is_empty() || pattern::matches_any(scopes, scope),
         }
     }
 }

@@ -1,150 +1,185 @@
-//! Records a verdict, and all that follows from it, in one transaction.
+//! Stores a verdict, and all that follows from it, in one transaction.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use memsieve_plugin::Entry;
 
 use super::database::{Durability, Session, json, params};
-use super::{HeldStatus, State, StoredWrite, label, queue};
-use crate::{Result, Verdict};
-
-const EARLIER: &str = "SELECT verdict FROM decisions WHERE retry_key = ?1";
+use super::places::Place;
+use super::{State, StoredWrite, label, only_row, queue};
+use crate::error::Result;
+use crate::held::{Event, Grounds, HeldStatus, Position};
+use crate::verdict::Verdict;
 
 /// All that one verdict changes.
 pub(crate) struct Commit<'a> {
     pub at: Timestamp,
     pub entry: &'a Entry,
     pub verdict: &'a Verdict,
-    /// Set if a retry should get this verdict again.
+    /// It is set if a retry should get this verdict again.
     pub retry_key: Option<&'a str>,
+    /// It is set if the write joins its scope's history.
     pub recent: Option<StoredWrite>,
     pub held_id: &'a str,
-    /// The entry's status in the held queue. `None` means that the caller stores it, which settles
-    /// an earlier hold of the same write.
-    pub hold: Option<HeldStatus>,
+    /// What the verdict means for the held queue.
+    pub event: Event,
+    pub grounds: Grounds,
+    pub is_confirmed: bool,
     /// Whether its score is among the reference entries' top tenth, if there is a baseline.
     pub is_unusual: Option<bool>,
-    pub screening: &'a str,
+    pub ensemble_id: &'a str,
     /// The end of the time for an answer, if it is challenged.
     pub answer_by: Timestamp,
-    /// Set for a second screening, which is dropped if the entry is no longer waiting for one.
-    pub only_if_waiting: bool,
     pub max_recent_writes: usize,
-    /// Decisions and resolved entries older than this are deleted.
-    pub forget_before: Timestamp,
+    pub retention: SignedDuration,
+}
+
+impl Commit<'_> {
+    fn first_admitted_at(&self) -> Option<Timestamp> {
+        self.grounds.admission.map(|admission| admission.at)
+    }
+
+    /// The entry with the seal that its verdict gave it.
+    fn sealed_entry(&self) -> Entry {
+        let mut entry = self.entry.clone();
+        entry.seal.clone_from(&self.verdict.seal);
+        entry
+    }
 }
 
 impl State {
     pub fn earlier_verdict(&self, retry_key: &str) -> Result<Option<Verdict>> {
-        Ok(self.read(EARLIER, params![retry_key], |mut row| row.json())?.pop())
+        let sql = "SELECT verdict FROM decisions WHERE retry_key = ?1";
+        Ok(self.read(sql, params![retry_key], |mut row| row.json())?.pop())
     }
 
     /// A held entry is on disk when this returns. If the same retry key was committed meanwhile,
     /// it changes nothing and returns that verdict.
     pub fn commit(&self, commit: &Commit<'_>) -> Result<Option<Verdict>> {
-        let durability = if commit.hold.is_some() { Durability::Synced } else { Durability::Eventual };
+        let is_admitted = commit.event == Event::Admitted;
+        let durability = if is_admitted { Durability::Eventual } else { Durability::Synced };
+        let scope = label(commit.entry.scope.as_deref());
         self.write(durability, |db| {
-            if let Some(mut earlier) = db.query(EARLIER, params![commit.retry_key])?.pop() {
-                return earlier.json().map(Some);
+            let sql = "SELECT coalesce((SELECT verdict FROM decisions WHERE retry_key = ?1), ''),
+                coalesce((SELECT 1 FROM held WHERE id = ?2), (SELECT 1 FROM held WHERE entry_id = ?3 LIMIT 1), 0)";
+            let mut row = only_row(db.query(sql, params![commit.retry_key, commit.held_id, &commit.entry.id])?)?;
+            if let Some(earlier) = row.json_or_none()? {
+                return Ok(Some(earlier));
             }
-            let waiting = "SELECT 1 FROM held WHERE id = ?1 AND status = 'waiting'";
-            if commit.only_if_waiting && db.query(waiting, params![commit.held_id])?.is_empty() {
+            // Most writes have nothing to do with the queue, and are spared its statements.
+            let is_known_to_queue = row.flag()?;
+
+            let position = if is_known_to_queue { queue::position(db, commit.held_id)? } else { Position::default() };
+            let next_status = commit.event.next(position);
+            if commit.event.is_rescreening() && next_status.is_none() {
+                // Somebody decided the entry while it was being screened again.
                 return Ok(None);
             }
-            end_retries_of_place(db, commit.entry)?;
+            if let Some(status) = next_status {
+                store_status(db, commit, position, status)?;
+            }
+            if let Some(id) = &commit.entry.id {
+                let place = Place::new(id, commit.entry);
+                if is_admitted {
+                    place.replace_logged_write(db)?;
+                } else {
+                    place.end_retries(db)?;
+                }
+                if is_admitted && is_known_to_queue {
+                    place.replace_held_entries(db, None)?;
+                }
+            }
             log(db, commit)?;
             if let Some(recent) = &commit.recent {
-                self.add_write(db, label(commit.entry.scope.as_deref()), recent, commit.max_recent_writes)?;
+                self.add_write(db, scope, recent, commit.max_recent_writes)?;
             }
-            match commit.hold {
-                Some(status) => hold(db, commit, status)?,
-                None => settle(db, commit)?,
-            }
-            self.forget(db, commit.forget_before).map(|()| None)
+            self.forget(db, commit.at, commit.retention)?;
+            Ok(None)
         })
     }
 }
 
-fn log(
-    db: &mut dyn Session,
-    &Commit { at, entry, verdict, retry_key, is_unusual, .. }: &Commit<'_>,
-) -> Result<()> {
-    let sql = "INSERT INTO decisions (at, scope, source, destination, origin, retry_key, verdict, action, held, text_bytes, is_unusual, entry_id)
-        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)";
-    let [scope, source, destination] =
-        [&entry.scope, &entry.source, &entry.destination].map(|own| label(own.as_deref()));
-    let (origin, action) = (entry.origin.name(), verdict.chosen_action().name());
+fn log(db: &mut dyn Session, commit: &Commit<'_>) -> Result<()> {
+    let Commit { entry, verdict, .. } = commit;
+    let sql =
+        "INSERT INTO decisions (at, scope, source, destination, origin, entry_id, text_bytes, is_confirmed,
+            admitted_at, retry_key, verdict, action, held, is_unusual, ensemble)
+        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)";
     db.run(
         sql,
         params![
-            at,
-            scope,
-            source,
-            destination,
-            origin,
-            retry_key,
-            &json(verdict)?,
-            action,
-            &verdict.held,
-            entry.text.len(),
-            is_unusual,
-            &entry.id
-        ],
-    )
-}
-
-fn hold(db: &mut dyn Session, commit: &Commit<'_>, status: HeldStatus) -> Result<()> {
-    let &Commit { at, entry, verdict, held_id, screening, only_if_waiting, .. } = commit;
-    // A reviewer's no stands for the same write; an entry with no id is a new write each time. What a
-    // reviewer may be looking at is not swapped, and is not handed back to the user.
-    let sql = "INSERT INTO held (id, status, since, scope, source, entry, verdict, action, screening, destination, entry_id, due)
-        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
-        ON CONFLICT (id) DO UPDATE SET status = ?2, since = ?3, verdict = ?7, action = ?8,
-            source = CASE WHEN held.status IN ('released', 'discarded') THEN ?5 ELSE held.source END,
-            entry = CASE WHEN held.status IN ('released', 'discarded') OR ?13 = 1 THEN ?6 ELSE held.entry END,
-            screening = ?9, is_answered = 0, due = CASE WHEN ?2 = 'waiting' THEN held.due ELSE ?12 END,
-            is_superseded = held.is_superseded * ?13
-        WHERE held.status != 'approved' AND NOT (held.status = 'held' AND ?2 = 'challenged')
-            AND (held.status != 'discarded' OR ?11 IS NULL OR held.is_answered = 1)";
-    let due = if status == HeldStatus::Challenged { commit.answer_by } else { Timestamp::UNIX_EPOCH };
-    let [scope, source] = [&entry.scope, &entry.source].map(|own| label(own.as_deref()));
-    db.run(
-        sql,
-        params![
-            held_id,
-            status.name(),
-            at,
-            scope,
-            source,
-            &json(entry)?,
-            &json(verdict)?,
-            verdict.action.name(),
-            screening,
-            &entry.destination,
+            commit.at,
+            label(entry.scope.as_deref()),
+            label(entry.source.as_deref()),
+            label(entry.destination.as_deref()),
+            entry.origin.name(),
             &entry.id,
-            due,
-            only_if_waiting
+            entry.text.len(),
+            commit.is_confirmed,
+            commit.first_admitted_at(),
+            commit.retry_key,
+            &json(verdict)?,
+            verdict.chosen_action().name(),
+            &verdict.held,
+            commit.is_unusual,
+            commit.ensemble_id
         ],
     )
 }
 
-/// The caller stores an admitted write, so an earlier hold of it has nothing left to deliver.
-fn settle(db: &mut dyn Session, &Commit { at, entry, verdict, held_id, .. }: &Commit<'_>) -> Result<()> {
-    let open = "SELECT 1 FROM held WHERE id = ?1 AND status NOT IN ('released', 'discarded')";
-    if !db.query(open, params![held_id])?.is_empty() {
-        let mut sealed = entry.clone();
-        sealed.seal.clone_from(&verdict.seal);
-        let sql = "UPDATE held SET status = 'released', since = ?2, entry = ?3 WHERE id = ?1";
-        db.run(sql, params![held_id, at, &json(&sealed)?])?;
+/// Stores the status that the verdict leads to, with whatever else of the row changes with it.
+fn store_status(db: &mut dyn Session, commit: &Commit<'_>, from: Position, status: HeldStatus) -> Result<()> {
+    let held_id = commit.held_id;
+    if from.status.is_none() {
+        let sql = "INSERT INTO held (id, scope, destination, status, since, source, entry, verdict, action)
+            VALUES (?1, ?2, ?3, '', 0, '', '', '', '')";
+        db.run(sql, params![held_id, label(commit.entry.scope.as_deref()), &commit.entry.destination])?;
     }
-    queue::supersede(db, entry, None)
+    db.run(
+        "UPDATE held SET status = ?2, since = ?3 WHERE id = ?1",
+        params![held_id, status.name(), commit.at],
+    )?;
+
+    // An open entry is not swapped for a resend with other labels, since a reviewer may be looking at it.
+    let is_open = from.status.is_some_and(|status| HeldStatus::OPEN.contains(&status));
+    if !is_open {
+        store_entry(db, commit)?;
+    }
+    if matches!(status, HeldStatus::Approved | HeldStatus::Released) {
+        db.run("UPDATE held SET entry = ?2 WHERE id = ?1", params![held_id, &json(&commit.sealed_entry())?])?;
+    }
+    if commit.event != Event::Admitted {
+        store_verdict(db, commit, status)?;
+    }
+    if let Event::Stopped(_) = commit.event {
+        // This is now the latest write of its id.
+        db.run("UPDATE held SET is_superseded = 0, is_replaced = 0 WHERE id = ?1", params![held_id])?;
+    }
+    Ok(())
 }
 
-/// A store's key may go back to an earlier text, and that write is as new as any other.
-fn end_retries_of_place(db: &mut dyn Session, entry: &Entry) -> Result<()> {
-    let Some(destination) = &entry.destination else { return Ok(()) };
-    // `destination != ''` is for the partial index, as in `latest_at`.
-    let sql = "UPDATE decisions SET retry_key = NULL
-        WHERE entry_id = ?1 AND destination = ?2 AND destination != '' AND scope = ?3
-            AND held IS NULL AND retry_key IS NOT NULL";
-    db.run(sql, params![&entry.id, destination, label(entry.scope.as_deref())])
+fn store_entry(db: &mut dyn Session, commit: &Commit<'_>) -> Result<()> {
+    let Commit { entry, held_id, .. } = *commit;
+    let sql = "UPDATE held SET entry = ?2, entry_id = ?3, source = ?4, grounds = '' WHERE id = ?1";
+    db.run(sql, params![held_id, &json(entry)?, &entry.id, label(entry.source.as_deref())])
+}
+
+fn store_verdict(db: &mut dyn Session, commit: &Commit<'_>, status: HeldStatus) -> Result<()> {
+    let Commit { verdict, held_id, .. } = *commit;
+    // A resend with no seal does not make the queue forget the first admission.
+    let mut row = only_row(db.query("SELECT grounds FROM held WHERE id = ?1", params![held_id])?)?;
+    let earlier: Grounds = row.json_or_none()?.unwrap_or_default();
+    let admission = earlier.admission.or(commit.grounds.admission);
+    let grounds = Grounds { admission, clearance: commit.grounds.clearance.clone() };
+    let admitted_at = admission.map(|admission| admission.at);
+
+    let sql = "UPDATE held SET verdict = ?2, action = ?3, grounds = ?4, admitted_at = ?5, is_answered = 0 WHERE id = ?1";
+    db.run(sql, params![held_id, &json(verdict)?, verdict.action.name(), &json(&grounds)?, admitted_at])?;
+
+    let due = match status {
+        // A waiting entry keeps the time of its next screening.
+        HeldStatus::Waiting => return Ok(()),
+        HeldStatus::Challenged => commit.answer_by,
+        _ => Timestamp::UNIX_EPOCH,
+    };
+    db.run("UPDATE held SET due = ?2 WHERE id = ?1", params![held_id, due])
 }

@@ -5,31 +5,21 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use memsieve_plugin::{Query, RecentWrite};
-use ndarray::Array2;
 use quick_cache::sync::Cache;
 use serde::{Deserialize, Serialize};
 
 use super::database::{Durability, Session, packed, params};
 use super::{Scope, State, label};
-use crate::Result;
+use crate::error::Result;
 use crate::policy::schema::History;
-
-/// An embedding, with the encoder that made it, so that two spaces are never mixed.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Vector {
-    pub encoder: String,
-    /// One row.
-    #[serde(with = "memsieve_plugin::vectors")]
-    pub values: Array2<f32>,
-}
+use crate::vectors::StoredVector;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct StoredQuery {
     pub query: Query,
-    pub vector: Option<Vector>,
-    /// The caller's own.
-    #[serde(default)]
-    pub supplied: Option<Vector>,
+    pub vector: Option<StoredVector>,
+    #[serde(default, rename = "supplied")]
+    pub caller_vector: Option<StoredVector>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -37,10 +27,9 @@ pub(crate) struct StoredWrite {
     /// The same for a write and its retries. `None` for an entry with no id.
     pub key: Option<String>,
     pub write: RecentWrite,
-    pub vector: Option<Vector>,
-    /// The caller's own.
-    #[serde(default)]
-    pub supplied: Option<Vector>,
+    pub vector: Option<StoredVector>,
+    #[serde(default, rename = "supplied")]
+    pub caller_vector: Option<StoredVector>,
 }
 
 impl State {
@@ -53,7 +42,8 @@ impl State {
     /// Adds a query in place of the same text from the same source, and drops the oldest beyond the limits.
     pub fn add_query(&self, stored: &StoredQuery, limits: History) -> Result<()> {
         let Query { scope, source, text, .. } = &stored.query;
-        let (scope, source) = (label(scope.as_deref()), label(source.as_deref()));
+        let scope = label(scope.as_deref());
+        let source = label(source.as_deref());
         self.write(Durability::Eventual, |db| {
             db.run("DELETE FROM queries WHERE scope = ?1 AND source = ?2 AND text = ?3", params![scope, source, text])?;
             let sql = "INSERT INTO queries (scope, source, text, body) VALUES (?1, ?2, ?3, ?4)";
@@ -68,11 +58,9 @@ impl State {
     /// The scope's latest writes, oldest first.
     pub fn recent_writes(&self, scope: Scope, at_most: usize) -> Result<Vec<StoredWrite>> {
         let sql = "SELECT body FROM recent_writes WHERE scope = ?1 ORDER BY seq DESC LIMIT ?2";
-        Ok(self
-            .read(sql, params![label(scope), at_most], |mut row| row.unpacked())?
-            .into_iter()
-            .rev()
-            .collect())
+        let mut writes = self.read(sql, params![label(scope), at_most], |mut row| row.unpacked())?;
+        writes.reverse();
+        Ok(writes)
     }
 
     pub(super) fn add_write(
@@ -82,7 +70,9 @@ impl State {
         write: &StoredWrite,
         at_most: usize,
     ) -> Result<()> {
-        db.run("DELETE FROM recent_writes WHERE key = ?1", params![&write.key])?;
+        if let Some(key) = &write.key {
+            db.run("DELETE FROM recent_writes WHERE key = ?1", params![key])?;
+        }
         db.run(
             "INSERT INTO recent_writes (scope, key, body) VALUES (?1, ?2, ?3)",
             params![scope, &write.key, packed(write)?],

@@ -3,22 +3,21 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use memsieve_plugin::Entry;
 
 use super::database::{Durability, Param, Row, Session, json, params};
-use super::{HeldEntry, HeldStatus, Selection, State, label, trust};
-use crate::{Result, Verdict};
+use super::places::Place;
+use super::selecting::{self, Dated};
+use super::{State, revocations};
+use crate::error::Result;
+use crate::held::{Event, HeldEntry, HeldStatus, Position};
+use crate::selection::Selection;
+use crate::verdict::Verdict;
 
-/// What [`held_entry`] reads.
-const HELD: &str = "id, status, since, entry, verdict, screening, is_superseded";
-
-/// Who moves an entry on.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Decider {
-    Reviewer,
-    User,
-    Host,
-}
+/// The columns that [`held_entry`] reads.
+const HELD: &str = "id, status, since, entry, verdict, grounds, is_superseded, is_replaced";
+/// The columns that [`position_in`] reads.
+const POSITION: &str =
+    "status, coalesce(length(entry_id), 0), coalesce(length(destination), 0), is_answered, due";
 
 fn held_entry(mut row: Row) -> Result<HeldEntry> {
     Ok(HeldEntry {
@@ -27,9 +26,41 @@ fn held_entry(mut row: Row) -> Result<HeldEntry> {
         since: row.time()?,
         entry: row.json()?,
         verdict: row.json()?,
-        screening: row.text()?,
+        grounds: row.json_or_none()?.unwrap_or_default(),
         is_superseded: row.flag()?,
+        is_replaced: row.flag()?,
     })
+}
+
+fn position_in(row: &mut Row) -> Result<Position> {
+    Ok(Position {
+        status: Some(row.named()?),
+        has_id: row.flag()?,
+        has_destination: row.flag()?,
+        is_answered: row.flag()?,
+        is_taken: row.flag()?,
+    })
+}
+
+pub(super) fn position(db: &mut dyn Session, held_id: &str) -> Result<Position> {
+    match db.query(&format!("SELECT {POSITION} FROM held WHERE id = ?1"), params![held_id])?.pop() {
+        Some(mut row) => position_in(&mut row),
+        None => Ok(Position::default()),
+    }
+}
+
+/// Applies [`Event::Revoked`] to the selected entries.
+pub(super) fn revoke(db: &mut dyn Session, selection: &Selection) -> Result<()> {
+    let mut values = Vec::new();
+    let conditions = selecting::conditions(selection, &Dated::ByAdmission.time_of("since"), &mut values);
+    let sql = format!("SELECT id, {POSITION} FROM held WHERE {conditions}");
+    for mut row in db.query(&sql, &values)? {
+        let id = row.text()?;
+        if let Some(status) = Event::Revoked.next(position_in(&mut row)?) {
+            db.run("UPDATE held SET status = ?2, due = 0 WHERE id = ?1", params![&id, status.name()])?;
+        }
+    }
+    Ok(())
 }
 
 impl State {
@@ -38,11 +69,12 @@ impl State {
         &self,
         statuses: &[HeldStatus],
         selection: &Selection,
+        dated: Dated,
         after: Option<&str>,
         limit: usize,
     ) -> Result<Vec<HeldEntry>> {
         let mut params = vec![Param::from(after), limit.into()];
-        let conditions = selection.conditions("since", &mut params);
+        let conditions = selecting::conditions(selection, &dated.time_of("since"), &mut params);
         let statuses = Vec::from_iter(statuses.iter().map(|status| status.name())).join("', '");
         // The `|| ''` keeps the index on the status out, by which each page would sort the whole queue.
         let sql = format!(
@@ -62,25 +94,29 @@ impl State {
         Ok(HeldStatus::ALL.into_iter().map(|status| (status, 0)).chain(counted).collect())
     }
 
-    /// Takes an entry that waits for none but these detectors and whose next screening is due, and
-    /// postpones the one after that.
-    pub fn claim_waiting(&self, now: Timestamp, detectors: &[&str]) -> Result<Option<HeldEntry>> {
+    /// Takes an entry whose next screening is due and whose verdict the caller can improve on, and
+    /// postpones the screening after that one.
+    pub fn claim_waiting(
+        &self,
+        now: Timestamp,
+        can_screen: impl Fn(&Verdict) -> bool,
+    ) -> Result<Option<HeldEntry>> {
         let sql = "SELECT id, screenings, verdict FROM held WHERE status = 'waiting' AND due <= ?1 ORDER BY due LIMIT 64";
-        let due = self
-            .read(sql, params![now], |mut row| Ok((row.text()?, row.integer()?, row.json::<Verdict>()?)))?;
-        let is_ours =
-            |verdict: &Verdict| verdict.errors.iter().all(|error| detectors.contains(&&*error.detector));
-        let Some((id, screenings, _)) = due.into_iter().find(|(.., verdict)| is_ours(verdict)) else {
-            return Ok(None);
-        };
-        // The wait doubles from a minute to 17 hours, so an entry that itself causes the failure costs little.
-        let next = now.as_second() + (60 << screenings.clamp(0, 10));
-        let sql = format!(
-            "UPDATE held SET due = ?3, screenings = screenings + 1 WHERE id = ?1 AND status = 'waiting' AND due <= ?2 RETURNING {HELD}"
-        );
-        self.write(Durability::Eventual, |db| {
-            db.query(&sql, params![&id, now, next])?.pop().map(held_entry).transpose()
-        })
+        for mut row in self.database.read(sql, params![now])? {
+            let id = row.text()?;
+            let screenings = row.integer()?;
+            if !can_screen(&row.json()?) {
+                continue;
+            }
+            // The wait doubles from a minute to 17 hours, so an entry that itself causes the failure costs little.
+            let next_due = now.as_second() + (60 << screenings.clamp(0, 10));
+            let sql = format!(
+                "UPDATE held SET due = ?3, screenings = screenings + 1
+                    WHERE id = ?1 AND status = 'waiting' AND due <= ?2 RETURNING {HELD}"
+            );
+            return self.claim(&sql, params![&id, now, next_due]);
+        }
+        Ok(None)
     }
 
     /// Some of the challenges whose time for an answer has passed.
@@ -100,68 +136,75 @@ impl State {
     ) -> Result<Option<HeldEntry>> {
         // Every read of a store asks, so the usual answer must not take the write lock.
         let sql = "SELECT id, scope FROM held WHERE status = 'approved' AND due <= ?2 AND destination || '' = ?1 ORDER BY seq";
-        let free = self.read(sql, params![destination, now], |mut row| Ok((row.text()?, row.text()?)))?;
-        let sql = format!(
-            "UPDATE held SET due = ?3 WHERE id = ?1 AND status = 'approved' AND due <= ?2 RETURNING {HELD}"
-        );
-        let claim = |(id, _): &(String, String)| {
-            self.write(Durability::Eventual, |db| {
-                db.query(&sql, params![id, now, until])?.pop().map(held_entry).transpose()
-            })
-            .transpose()
-        };
-        free.iter().filter(|(_, scope)| is_wanted(scope)).find_map(claim).transpose()
+        for mut row in self.database.read(sql, params![destination, now])? {
+            let id = row.text()?;
+            if !is_wanted(&row.text()?) {
+                continue;
+            }
+            let sql = format!(
+                "UPDATE held SET due = ?3 WHERE id = ?1 AND status = 'approved' AND due <= ?2 RETURNING {HELD}"
+            );
+            if let Some(claimed) = self.claim(&sql, params![&id, now, until])? {
+                return Ok(Some(claimed));
+            }
+        }
+        Ok(None)
     }
 
-    /// Stores an entry's next stage, if it still has the status `from`. Returns whether it did.
-    pub fn advance(&self, held: &HeldEntry, from: HeldStatus, by: Decider) -> Result<bool> {
-        let HeldEntry { id, status, since, entry, verdict, .. } = held;
-        let is_answer = by == Decider::User;
-        // A cleared entry passed a screening, and nobody had to vouch for it.
-        let is_vouched =
-            by == Decider::Reviewer && *status != HeldStatus::Discarded && from != HeldStatus::Cleared;
-        let sql = "UPDATE held SET status = ?2, since = ?3, entry = ?4, verdict = ?5, action = ?6, due = 0,
-            is_answered = is_answered | ?8 WHERE id = ?1 AND status = ?7 RETURNING 1";
+    /// Runs an update that returns the entry unless another process has claimed it first.
+    fn claim(&self, sql: &str, params: &[Param]) -> Result<Option<HeldEntry>> {
+        self.write(Durability::Eventual, |db| db.query(sql, params)?.pop().map(held_entry).transpose())
+    }
+
+    /// Applies an event to a held entry, and stores its `since`, `entry` and `verdict` as they are given.
+    ///
+    /// `held.status` is the status that the caller saw. If that has changed, or the event does not apply
+    /// to it, nothing is stored and the result is `None`.
+    pub fn advance(&self, held: &HeldEntry, event: Event) -> Result<Option<HeldStatus>> {
+        let HeldEntry { id, since, entry, verdict, .. } = held;
+        // A cleared entry passed a screening, so its release is no word on its text.
+        let is_text_released = event == Event::ReleasedByReviewer && held.status != HeldStatus::Cleared;
         self.write(Durability::Synced, |db| {
-            let (action, entry_json) = (verdict.action.name(), json(entry)?);
-            if db
-                .query(
-                    sql,
-                    params![
-                        id,
-                        status.name(),
-                        *since,
-                        &entry_json,
-                        &json(verdict)?,
-                        action,
-                        from.name(),
-                        is_answer
-                    ],
-                )?
-                .is_empty()
-            {
-                return Ok(false);
+            let position = position(db, id)?;
+            if position.status != Some(held.status) {
+                return Ok(None);
             }
-            // After either, the same write again is a new one, and no retry.
-            if is_answer || is_vouched {
+            let Some(status) = event.next(position) else { return Ok(None) };
+
+            let sql =
+                "UPDATE held SET status = ?2, since = ?3, entry = ?4, verdict = ?5, action = ?6, due = 0,
+                is_answered = is_answered | ?7 WHERE id = ?1";
+            let action = verdict.action.name();
+            db.run(
+                sql,
+                params![
+                    id,
+                    status.name(),
+                    *since,
+                    &json(entry)?,
+                    &json(verdict)?,
+                    action,
+                    event.is_users_answer()
+                ],
+            )?;
+
+            // After either of these, the same write again is a new one, and no retry.
+            if event.is_users_answer() || is_text_released {
                 db.run("UPDATE decisions SET retry_key = NULL WHERE held = ?1", params![id])?;
             }
-            if is_vouched {
-                trust::vouch(db, entry, *since)?;
+            if is_text_released {
+                let admitted_at = held.grounds.admission.map_or(*since, |admission| admission.at);
+                revocations::add_release(db, entry, admitted_at)?;
             }
-            if *status == HeldStatus::Released {
-                supersede(db, entry, Some(id))?;
+            if status == HeldStatus::Released
+                && let Some(stored_id) = held.stored_id()
+            {
+                db.run("UPDATE held SET entry_id = ?2 WHERE id = ?1", params![id, &stored_id])?;
+                let place = Place::new(&stored_id, entry);
+                place.replace_logged_write(db)?;
+                place.replace_held_entries(db, Some(id))?;
             }
-            Ok(true)
+            Ok(Some(status))
         })
     }
-}
-
-/// The entry has taken its id's place in its store, and none that was held earlier may overwrite it.
-/// `held` is its own id in the queue, if it came from there.
-pub(super) fn supersede(db: &mut dyn Session, entry: &Entry, held: Option<&str>) -> Result<()> {
-    let Some(destination) = &entry.destination else { return Ok(()) };
-    let sql = "UPDATE held SET is_superseded = 1 WHERE destination = ?1 AND entry_id = ?2 AND scope = ?3
-        AND status != 'released' AND (?4 IS NULL OR seq < (SELECT seq FROM held WHERE id = ?4))";
-    db.run(sql, params![destination, &entry.id, label(entry.scope.as_deref()), held])
 }

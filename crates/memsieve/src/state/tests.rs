@@ -6,6 +6,8 @@ use jiff::{SignedDuration, Timestamp};
 use memsieve_plugin::Entry;
 
 use super::*;
+use crate::held::{Event, Grounds, HeldStatus, WaitsFor};
+use crate::selection::Selection;
 
 fn day(number: i64) -> Timestamp {
     Timestamp::UNIX_EPOCH + SignedDuration::from_hours(24 * number)
@@ -13,64 +15,94 @@ fn day(number: i64) -> Timestamp {
 
 /// On PostgreSQL if the environment names one, as the host's tests do.
 fn new_state() -> State {
-    let Ok(url) = std::env::var("MEMSIEVE_TEST_POSTGRES") else { return State::in_memory().unwrap() };
+    let Ok(url) = std::env::var("MEMSIEVE_TEST_POSTGRES") else {
+        return State::in_memory(Vec::new()).unwrap();
+    };
     let schema = SealKey::generate().unwrap().id();
-    State::open(format!("{url}?schema=test_{schema}").as_ref(), Missing::Create).unwrap()
+    State::open(format!("{url}?schema=test_{schema}").as_ref(), Missing::Create, Vec::new()).unwrap()
 }
 
 /// Commits a verdict on this day, with a retention of 30 days.
-fn commit(state: &State, on: i64, id: &str, hold: Option<HeldStatus>) {
+fn commit(state: &State, on: i64, id: &str, event: Event) {
     let verdict = serde_json::json!({"id": id, "action": "block", "score": 0, "decided_by": "", "findings": [], "errors": []});
     let commit = Commit {
         at: day(on),
         entry: &Entry::new("text").destination("store"),
         verdict: &serde_json::from_value(verdict).unwrap(),
-        retry_key: Some(id),
+        retry_key: None,
         recent: None,
         held_id: id,
-        hold,
+        event,
+        grounds: Grounds::default(),
+        is_confirmed: false,
         is_unusual: None,
-        screening: "",
+        ensemble_id: "",
         answer_by: day(on + 1),
-        only_if_waiting: false,
         max_recent_writes: 1,
-        forget_before: day(on - 30),
+        retention: SignedDuration::from_hours(30 * 24),
     };
     state.commit(&commit).unwrap();
+}
+
+/// Uses the state on each of these days, and leaves nothing in the log.
+fn use_on(state: &State, days: impl IntoIterator<Item = i64>) {
+    for on in days {
+        state.add_recalls(None, &[], day(on), SignedDuration::from_hours(30 * 24)).unwrap();
+    }
+}
+
+fn logged(state: &State) -> Vec<String> {
+    let decisions = state.decisions(&Selection::default(), Dated::ByRecord, None, 1000).unwrap();
+    decisions.into_iter().rev().filter_map(|decision| decision.verdict.id).collect()
 }
 
 #[test]
 fn retention_ends_decisions_and_resolved_entries_but_never_an_open_one() {
     let state = new_state();
-    commit(&state, 0, "open", Some(HeldStatus::Held));
-    commit(&state, 0, "resolved", Some(HeldStatus::Released));
-    commit(&state, 20, "recent", None);
-    commit(&state, 31, "new", None);
+    commit(&state, 0, "open", Event::Stopped(WaitsFor::Reviewer));
+    commit(&state, 0, "resolved", Event::Stopped(WaitsFor::Reviewer));
+    commit(&state, 0, "resolved", Event::Admitted);
+    use_on(&state, 1..20);
+    commit(&state, 20, "recent", Event::Admitted);
+    use_on(&state, 21..=30);
+    assert_eq!(logged(&state).len(), 4);
+    commit(&state, 31, "new", Event::Admitted);
 
-    let logged: Vec<_> = state
-        .decisions(&Selection::default(), None, 10)
-        .unwrap()
-        .into_iter()
-        .rev()
-        .filter_map(|decision| decision.verdict.id)
-        .collect();
-    let held: Vec<_> = state
-        .held(&HeldStatus::ALL, &Selection::default(), None, 10)
-        .unwrap()
-        .into_iter()
-        .map(|held| held.id)
-        .collect();
-    assert_eq!(logged, ["recent", "new"]);
-    assert_eq!(held, ["open"]);
+    let held = state.held(&HeldStatus::ALL, &Selection::default(), Dated::ByRecord, None, 10).unwrap();
+    assert_eq!(logged(&state), ["recent", "new"]);
+    assert_eq!(Vec::from_iter(held.into_iter().map(|held| held.id)), ["open"]);
+}
+
+#[test]
+fn a_clock_that_jumps_ahead_costs_the_log_a_week_at_most() {
+    let state = new_state();
+    (0..30).for_each(|on| commit(&state, on, &on.to_string(), Event::Admitted));
+    commit(&state, 4000, "ahead", Event::Admitted);
+    assert_eq!(logged(&state)[0], "6");
+
+    // Once the clock is right again, the log ages as usual.
+    use_on(&state, 30..=40);
+    assert_eq!(logged(&state)[0], "10");
+}
+
+#[test]
+fn a_log_from_before_a_long_pause_is_still_forgotten() {
+    let state = new_state();
+    commit(&state, 0, "old", Event::Admitted);
+    use_on(&state, 400..=423);
+    assert_eq!(logged(&state), ["old"]);
+    use_on(&state, [424]);
+    assert!(logged(&state).is_empty());
 }
 
 #[test]
 fn a_backlog_of_old_decisions_goes_a_part_with_each_write() {
     let state = new_state();
-    (0..450).for_each(|at| commit(&state, 0, &at.to_string(), None));
+    (0..450).for_each(|at| commit(&state, 0, &at.to_string(), Event::Admitted));
+    use_on(&state, 1..=30);
     let left_after = |id| {
-        commit(&state, 40, id, None);
-        state.decisions(&Selection::default(), None, 1000).unwrap().len()
+        commit(&state, 31, id, Event::Admitted);
+        logged(&state).len()
     };
     assert_eq!(["a", "b", "c"].map(left_after), [251, 52, 3]);
 }
@@ -84,7 +116,7 @@ fn a_scopes_writes_stay_near_their_limit_and_only_the_latest_are_read() {
             key: None,
             write: serde_json::from_value(write).unwrap(),
             vector: None,
-            supplied: None,
+            caller_vector: None,
         };
         state.write(Durability::Eventual, |db| state.add_write(db, "north", &write, 3)).unwrap();
         assert!(state.recent_writes(Some("north"), 1000).unwrap().len() < 3 + 16);
@@ -96,30 +128,32 @@ fn a_scopes_writes_stay_near_their_limit_and_only_the_latest_are_read() {
 #[test]
 fn a_transaction_that_fails_undoes_its_own_changes_and_no_others() {
     let folder = tempfile::tempdir().unwrap();
-    for state in [new_state(), State::open(folder.path(), Missing::Create).unwrap()] {
+    for state in [new_state(), State::open(folder.path(), Missing::Create, Vec::new()).unwrap()] {
         let key = SealKey::generate().unwrap();
         let failing =
-            |db: &mut dyn Session| insert_key(db, &key).and_then(|()| db.run("SELECT nothing", &[]));
+            |db: &mut dyn Session| keys::insert(db, &key).and_then(|()| db.run("SELECT nothing", &[]));
         assert!(state.write(Durability::Synced, failing).is_err());
         state.add_key(&key).unwrap();
-        assert_eq!(state.keys().unwrap().len(), 2);
+        assert_eq!(state.keyring().unwrap().keys().len(), 2);
     }
 }
 
 #[test]
 fn a_waiting_entry_is_due_less_and_less_often() {
     let state = new_state();
-    commit(&state, 0, "waiting", Some(HeldStatus::Waiting));
-    let is_due =
-        |&second: &i64| state.claim_waiting(Timestamp::from_second(second).unwrap(), &[]).unwrap().is_some();
+    commit(&state, 0, "waiting", Event::Stopped(WaitsFor::Detector));
+    let is_due = |&second: &i64| {
+        state.claim_waiting(Timestamp::from_second(second).unwrap(), |_| true).unwrap().is_some()
+    };
     assert_eq!((0..500).filter(is_due).collect::<Vec<_>>(), [0, 60, 180, 420]);
 }
 
 #[test]
 fn an_approved_entry_outlasts_retention_and_is_claimed_again_only_after_its_lease() {
     let state = new_state();
-    commit(&state, 0, "approved", Some(HeldStatus::Approved));
-    commit(&state, 40, "new", None);
+    commit(&state, 0, "approved", Event::Stopped(WaitsFor::Detector));
+    commit(&state, 0, "approved", Event::PassedRescreening);
+    use_on(&state, 1..=40);
     let claims = |destination, on| {
         state.claim_approved(destination, |_| true, day(on), day(on + 2)).unwrap().is_some()
     };
@@ -130,10 +164,10 @@ fn an_approved_entry_outlasts_retention_and_is_claimed_again_only_after_its_leas
 #[test]
 fn a_newer_format_or_another_file_is_refused() {
     let folder = tempfile::tempdir().unwrap();
-    let open = || State::open(folder.path(), Missing::Create);
+    let open = || State::open(folder.path(), Missing::Create, Vec::new());
     open().unwrap().write(Durability::Synced, |db| db.migrate("", 99)).unwrap();
     let refusal = || open().err().unwrap().to_string();
-    assert!(refusal().ends_with("has format 99, and this memsieve knows up to 2; upgrade memsieve"));
+    assert!(refusal().ends_with("has format 99, and this memsieve knows up to 3; upgrade memsieve"));
 
     fs::write(folder.path().join("memsieve.db"), "something else ".repeat(100)).unwrap();
     assert!(refusal().contains("file is not a database; it is damaged, so restore"));

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::State;
 use super::database::{Durability, json, params};
-use crate::Result;
+use crate::error::Result;
 
 /// What a token's holder may do.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

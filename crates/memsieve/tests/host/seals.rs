@@ -1,6 +1,6 @@
 //! What a seal means, as one table: every path, for every kind of seal, in every mode.
 
-use memsieve::operate::Selection;
+use memsieve::operate::{AuditPlan, Audited, Selection};
 use memsieve::{Entry, Guard, GuardBuilder, Query, Retrieval, Verdict};
 
 use crate::support::*;
@@ -156,7 +156,10 @@ impl Deployment {
     }
 
     fn revoke(&self, source: &str) {
-        self.guard.review().revoke(&Selection { source: Some(source.into()), ..Selection::default() }).unwrap();
+        self.guard
+            .review()
+            .revoke(&Selection { source: Some(source.into()), ..Selection::default() })
+            .unwrap();
     }
 
     fn entry(&self, seal: Seal, text: &str) -> Entry {
@@ -217,9 +220,9 @@ impl Deployment {
                 Done { judged, is_let_through: !is_held, new_seal }
             }
             Path::Audit => {
-                let auditor = self.builder().auditor(true).unwrap();
-                let (_, verdict) = auditor.judge(entry).unwrap();
-                let new_seal = auditor.seal(entry, &verdict).unwrap();
+                let auditor = self.builder().auditor(AuditPlan { is_to_seal: true, ..AuditPlan::default() });
+                let Audited { verdict, new_seal, .. } =
+                    auditor.unwrap().judge(entry, Default::default()).unwrap();
                 Done { judged: judged(!verdict.is_admitted()), is_let_through: true, new_seal }
             }
         }

@@ -9,7 +9,7 @@ mod values;
 pub(super) use self::postgres::Postgres;
 pub(super) use self::sqlite::Sqlite;
 pub(super) use self::values::{Param, Row, json, packed, params};
-use crate::Result;
+use crate::error::Result;
 
 /// Statements name their parameters `?1`, `?2` and so on.
 pub(super) trait Database: Send + Sync {

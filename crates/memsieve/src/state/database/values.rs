@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// A null has a type too, which PostgreSQL needs.
 #[derive(Clone)]
@@ -37,6 +37,7 @@ conversions! {
     bool: flag => i64::from(flag).into();
     Option<bool>: flag => Self::Integer(flag.map(i64::from));
     Timestamp: time => time.as_second().into();
+    Option<Timestamp>: time => Self::Integer(time.map(Timestamp::as_second));
     &'a str: text => Self::Text(Some(text));
     &'a String: text => Self::Text(Some(text));
     Option<&'a str>: text => Self::Text(text);
@@ -95,7 +96,13 @@ impl Row {
     }
 
     pub fn label(&mut self) -> Result<Option<String>> {
-        Ok(Some(self.text()?).filter(|text| !text.is_empty()))
+        let text = self.text()?;
+        Ok(if text.is_empty() { None } else { Some(text) })
+    }
+
+    /// JSON, or `None` for an empty text.
+    pub fn json_or_none<T: DeserializeOwned>(&mut self) -> Result<Option<T>> {
+        self.label()?.map(|text| serde_json::from_str(&text).map_err(damaged)).transpose()
     }
 
     pub fn bytes(&mut self) -> Result<Vec<u8>> {

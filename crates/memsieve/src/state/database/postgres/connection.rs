@@ -13,11 +13,12 @@ use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Config, NoTls};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use crate::error::{Error, Result};
 use crate::state::database::values::{Cell, Param, Row};
-use crate::{Error, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const CALL_TIMEOUT: Duration = Duration::from_secs(20);
+const MIGRATION_TIMEOUT: Duration = Duration::from_secs(3600);
 
 /// It only moves the bytes. Callers wait on their own threads, so that a call from inside
 /// another runtime blocks, as with SQLite, and does not panic.
@@ -109,6 +110,11 @@ impl Connection {
 
     pub fn script(&self, sql: &str) -> Result<()> {
         wait(&self.name, CALL_TIMEOUT, self.client.batch_execute(sql))
+    }
+
+    /// A migration rewrites whole tables, and so gets far more time than a call.
+    pub fn migration(&self, sql: &str) -> Result<()> {
+        wait(&self.name, MIGRATION_TIMEOUT, self.client.batch_execute(sql))
     }
 
     pub fn query(&self, sql: &str, params: &[Param]) -> Result<Vec<Row>> {

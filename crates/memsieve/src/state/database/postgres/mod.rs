@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use self::connection::{Address, Connection};
 use super::{Database, Durability, Param, Row, Session};
-use crate::Result;
+use crate::error::Result;
 
 /// More may be open at once, one for each thread that is in a call.
 const MAX_IDLE: usize = 16;
@@ -52,7 +52,7 @@ impl Database for Postgres {
     }
 
     fn migrations(&self) -> &'static [&'static str] {
-        &[include_str!("1.sql")]
+        &[include_str!("1.sql"), include_str!("2.sql")]
     }
 
     fn read(&self, sql: &str, params: &[Param]) -> Result<Vec<Row>> {
@@ -100,6 +100,6 @@ impl Session for Open<'_> {
         if self.query("SELECT 1 FROM pg_namespace WHERE nspname = ?1", &[self.schema.into()])?.is_empty() {
             self.connection.script(&format!("CREATE SCHEMA \"{}\"", self.schema))?;
         }
-        self.connection.script(&format!("{script}; UPDATE format SET number = {format}"))
+        self.connection.migration(&format!("{script}; UPDATE format SET number = {format}"))
     }
 }

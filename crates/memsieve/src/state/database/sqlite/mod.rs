@@ -6,12 +6,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use rusqlite::functions::FunctionFlags;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode};
 
 use super::values::Cell;
 use super::{Database, Durability, Param, Row, Session};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
+use crate::pattern;
 
 const FILE: &str = "memsieve.db";
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -55,7 +57,7 @@ impl Sqlite {
     }
 
     fn new(connection: Sql<Connection>, name: String, is_lasting: bool) -> Result<Self> {
-        let connection = connection.map_err(|error| explained(&name, &error))?;
+        let connection = connection.and_then(add_functions).map_err(|error| explained(&name, &error))?;
         connection.set_prepared_statement_cache_capacity(64);
         Ok(Self { connection: Mutex::new(connection), is_synced: AtomicBool::new(true), is_lasting, name })
     }
@@ -98,7 +100,7 @@ impl Database for Sqlite {
     }
 
     fn migrations(&self) -> &'static [&'static str] {
-        &[include_str!("1.sql"), include_str!("2.sql")]
+        &[include_str!("1.sql"), include_str!("2.sql"), include_str!("3.sql")]
     }
 
     fn read(&self, sql: &str, params: &[Param]) -> Result<Vec<Row>> {
@@ -179,6 +181,17 @@ fn create_private(folder: &Path, database: &Path) -> std::io::Result<()> {
         Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => Err(error),
         _ => Ok(()),
     }
+}
+
+/// PostgreSQL gets a function of the same name from its migration.
+fn add_functions(db: Connection) -> Sql<Connection> {
+    let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;
+    db.create_scalar_function("matches_pattern", 2, flags, |call| {
+        let label: String = call.get(0)?;
+        let wanted: String = call.get(1)?;
+        Ok(pattern::matches(&wanted, &label))
+    })?;
+    Ok(db)
 }
 
 fn configure(db: Connection) -> Sql<Connection> {

@@ -1,0 +1,100 @@
+//! One detector with its part of a baseline. It turns that detector's findings into evidence.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use memsieve_plugin::boundary::Instance;
+use memsieve_plugin::{Finding, Moment};
+
+use crate::baseline::Fitted;
+use crate::ensemble::Member;
+use crate::error::Result;
+use crate::policy::schema::Evidence;
+use crate::scoring::Clue;
+use crate::statistics::{ByMoment, Reading, Readings, Scale, evidence_of};
+use crate::verdict::WeighedFinding;
+
+/// One detector's scales, by signal.
+pub(super) type Scales = BTreeMap<String, Scale>;
+
+pub(crate) struct CalibratedDetector {
+    pub member: Arc<Member>,
+    /// The detector with what it learned.
+    pub instance: Arc<Instance>,
+    /// Its position in its [`CalibratedPolicy`](super::CalibratedPolicy).
+    pub position: usize,
+    /// Its readings on the reference. What it learned is in `instance`, and not here.
+    pub(super) fitted: Option<Fitted>,
+    scales: ByMoment<Scales>,
+}
+
+impl CalibratedDetector {
+    pub fn uncalibrated(member: &Arc<Member>) -> Self {
+        Self::new(member, Arc::clone(&member.bare), None)
+    }
+
+    /// It fails if the detector cannot read what it once learned.
+    pub fn fitted(member: &Arc<Member>, mut fitted: Fitted) -> Result<Self> {
+        let instance = member.with_model(fitted.model.take().map(|model| model.into_vec()))?;
+        Ok(Self::new(member, instance, Some(fitted)))
+    }
+
+    /// A detector that weighs recorded findings and never runs, and so needs no model.
+    pub fn for_weighing(member: &Arc<Member>, fitted: Option<&Fitted>) -> Self {
+        Self::new(member, Arc::clone(&member.bare), fitted.cloned())
+    }
+
+    fn new(member: &Arc<Member>, instance: Arc<Instance>, fitted: Option<Fitted>) -> Self {
+        let scales = ByMoment::new(|moment| {
+            fit_scales(&instance, fitted.iter().flat_map(|fitted| fitted.held_out(moment)))
+        });
+        Self { member: Arc::clone(member), instance, position: 0, fitted, scales }
+    }
+
+    /// A finding with its evidence, or `None` for a measure that there is no scale for.
+    pub fn clue(&self, finding: &Finding, moment: Moment, text_bytes: usize) -> Option<Clue> {
+        self.clue_on(self.scales.at(moment), finding, &Reading::of(finding, text_bytes))
+    }
+
+    pub(super) fn clue_on(&self, scales: &Scales, finding: &Finding, reading: &Reading) -> Option<Clue> {
+        let scale = scales.get(&finding.signal)?;
+        let rarity = scale.rarity(reading);
+        let evidence = match (scale, self.member.config.evidence) {
+            (Scale::Note, _) => 0.0,
+            (_, Evidence::Calibrated) => evidence_of(rarity?),
+            (Scale::Flag { .. }, Evidence::Threshold) => 1.0,
+            (_, Evidence::Threshold) => match reading.passes_threshold {
+                Some(passes) => f64::from(passes),
+                // The detector's flags are its published test, and this measure is no part of that.
+                None if scales.values().any(|scale| matches!(scale, Scale::Flag { .. })) => 0.0,
+                None => return None,
+            },
+        };
+        let unweighed = WeighedFinding::unweighed(&self.member.name, finding.clone());
+        let weighed = WeighedFinding { rarity, evidence, ..unweighed };
+        Some(Clue { is_present: evidence > 0.0 || !scale.is_number(), weighed })
+    }
+
+    /// A logged finding, with the evidence that it was given then.
+    pub fn clue_as_logged(&self, logged: &WeighedFinding) -> Clue {
+        let scale = self.scales.at(Moment::Write).get(&logged.finding.signal);
+        let is_raised = scale.is_some_and(|scale| !scale.is_number());
+        Clue { is_present: logged.evidence > 0.0 || is_raised, weighed: logged.clone() }
+    }
+
+    /// Why a measure has no scale.
+    pub fn why_unscaled(&self, signal: &str) -> String {
+        match self.member.config.evidence {
+            Evidence::Calibrated => format!("`{signal}` is not calibrated"),
+            Evidence::Threshold => format!("`{signal}` states no threshold"),
+        }
+    }
+}
+
+pub(super) fn fit_scales<'a>(
+    instance: &Instance,
+    held_out: impl Iterator<Item = &'a Option<Readings>>,
+) -> Scales {
+    let seen: Vec<&Readings> = held_out.flatten().collect();
+    instance.signals.iter().map(|signal| (signal.name.clone(), Scale::fit(signal, &seen))).collect()
+}

@@ -1,0 +1,79 @@
+//! The scores that the reference entries would have had as new writes, or the clean passages on a read.
+//!
+//! Each is weighed on scales that were fitted without its fold. A scale stretches to take in its own highest
+//! values, so those would otherwise look tamer than new ones, and the rungs would come out too low.
+
+use memsieve_plugin::{Finding, Moment};
+
+use super::detector::{Scales, fit_scales};
+use super::{CalibratedDetector, CalibratedPolicy, Stages};
+use crate::baseline::{FOLDS, Folds};
+use crate::scoring::{Clue, Profile};
+use crate::statistics::{Budgets, Readings};
+
+pub(super) fn budgets(calibrated: &CalibratedPolicy, folds: &Folds, moment: Moment) -> Budgets {
+    let Stages { cheap, costly } = calibrated.stages(moment);
+    let profile = Profile::base(&calibrated.policy, moment);
+    let count =
+        calibrated.detectors.iter().map(|detector| held_out(detector, moment).len()).max().unwrap_or(0);
+
+    let mut scores = Vec::new();
+    for fold in 0..FOLDS {
+        let is_in_fold = |position: usize| folds.of(moment, position) == fold;
+        let without_fold = |detector| WithoutFold::fit(detector, moment, &is_in_fold);
+        let cheap: Vec<_> = cheap.iter().copied().map(without_fold).collect();
+        let costly: Vec<_> = costly.iter().copied().map(without_fold).collect();
+        for position in (0..count).filter(|&position| is_in_fold(position)) {
+            scores.push(score(&profile, &cheap, &costly, position));
+        }
+    }
+
+    let is_unaccounted =
+        |detector: &&CalibratedDetector| detector.fitted.is_none() && !detector.member.config.shadow;
+    if cheap.iter().chain(&costly).any(is_unaccounted) {
+        Budgets::incomplete(scores)
+    } else {
+        Budgets::new(scores)
+    }
+}
+
+fn score(profile: &Profile, cheap: &[WithoutFold], costly: &[WithoutFold], position: usize) -> f64 {
+    let mut clues: Vec<Clue> = cheap.iter().flat_map(|detector| detector.clues(position)).collect();
+    let cheap_score = profile.score(&mut clues);
+    for detector in costly {
+        let config = &detector.detector.member.config;
+        // A sampled detector counts on every entry, so that the budget holds within its sample too.
+        if config.sample.is_some() || config.run_above.is_some_and(|above| cheap_score > above) {
+            clues.extend(detector.clues(position));
+        }
+    }
+    profile.score(&mut clues)
+}
+
+fn held_out(detector: &CalibratedDetector, moment: Moment) -> &[Option<Readings>] {
+    detector.fitted.as_ref().map_or(&[], |fitted| fitted.held_out(moment))
+}
+
+/// A detector with scales that have not seen one fold.
+struct WithoutFold<'a> {
+    detector: &'a CalibratedDetector,
+    readings: &'a [Option<Readings>],
+    scales: Scales,
+}
+
+impl<'a> WithoutFold<'a> {
+    fn fit(detector: &'a CalibratedDetector, moment: Moment, is_in_fold: &impl Fn(usize) -> bool) -> Self {
+        let readings = held_out(detector, moment);
+        let others = readings.iter().enumerate().filter(|&(position, _)| !is_in_fold(position));
+        let scales = fit_scales(&detector.instance, others.map(|(_, readings)| readings));
+        Self { detector, readings, scales }
+    }
+
+    fn clues(&self, position: usize) -> impl Iterator<Item = Clue> {
+        let readings = self.readings.get(position).into_iter().flatten().flatten();
+        readings.filter_map(|reading| {
+            let finding = Finding::new(&reading.signal, reading.statistic, "");
+            self.detector.clue_on(&self.scales, &finding, reading)
+        })
+    }
+}

@@ -1,0 +1,206 @@
+//! One detector of a policy: configured, and with threads of its own.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use memsieve_plugin::boundary::Instance;
+use memsieve_plugin::boundary::protocol::{Identity, Services};
+use memsieve_plugin::{Entry, Finding, Moment, Need, PassageFinding, Retrieval, SealStatus};
+use serde_json::Value;
+
+use super::fingerprint::Fingerprint;
+use super::registry::{Registry, Source};
+use super::runner::{self, Failure, Lane, Pending, Runner, Workload};
+use super::services::{HostServices, Surroundings};
+use crate::error::{Error, Result};
+use crate::models::Models;
+use crate::policy::{Part, Policy, PolicyError, schema};
+
+/// A deadline is for a short text, and is granted again for each this many bytes.
+const BYTES_PER_DEADLINE: f64 = 16_384.0;
+
+/// A detector's findings on one entry, or why it has none.
+pub(crate) type Outcome = Result<Vec<Finding>, Failure>;
+
+#[derive(Clone)]
+pub(crate) struct Member {
+    pub name: String,
+    pub config: schema::Detector,
+    /// The detector with no baseline.
+    pub bare: Arc<Instance>,
+    /// The ensemble sets this once the models are loaded.
+    pub fingerprint: Fingerprint,
+    pub(super) source: Source,
+    pub(super) identity: Identity,
+    pub(super) settings: Value,
+    runner: Arc<Runner>,
+    reads_recent_writes: Arc<AtomicBool>,
+}
+
+impl Member {
+    pub(super) fn load(
+        policy: &Policy,
+        registry: &Registry,
+        name: &str,
+        config: &schema::Detector,
+    ) -> Result<Self> {
+        let source = registry.source(policy, name)?;
+        let identity = Instance::identify(&*source.plugin).map_err(|error| Error::detector(name, error))?;
+        let mut settings = serde_json::json!(config.settings);
+        settings.sort_all_objects();
+        let mut bare = Instance::open(Arc::clone(&source.plugin), settings.clone(), None)
+            .map_err(|error| settings_fault(policy, name, &identity.schema, error))?;
+        for need in &mut bare.needs {
+            if *need == Need::Retriever && policy.schema.retriever.is_none() {
+                *need = Need::Encoder;
+            }
+        }
+        policy.check_signals(name, &bare.signals)?;
+        Models::check_named(policy, name, &bare.needs)?;
+        let runner = Runner::new(name).map_err(|error| Error::detector(name, error))?;
+        Ok(Self {
+            name: name.to_owned(),
+            config: config.clone(),
+            bare: Arc::new(bare),
+            fingerprint: Fingerprint::default(),
+            source,
+            identity,
+            settings,
+            runner: Arc::new(runner),
+            reads_recent_writes: Arc::default(),
+        })
+    }
+
+    /// Whether it looks at an entry's place in its whole store. Such a detector runs only in an audit,
+    /// is never calibrated, and has no part in a seal.
+    pub fn needs_whole_store(&self) -> bool {
+        self.bare.needs.contains(&Need::Neighbourhood)
+    }
+
+    pub fn runs_at(&self, moment: Moment) -> bool {
+        self.config.moments.contains(&moment) && (moment == Moment::Audit || !self.needs_whole_store())
+    }
+
+    pub fn workload(&self) -> Workload {
+        self.runner.workload()
+    }
+
+    /// Whether it can start on an entry before the earlier ones of its batch are judged.
+    pub fn can_work_ahead(&self) -> bool {
+        !self.reads_recent_writes() && !self.runner.is_suspended(Lane::Ahead)
+    }
+
+    /// Whether it has ever asked for the recent writes.
+    pub fn reads_recent_writes(&self) -> bool {
+        self.reads_recent_writes.load(Ordering::SeqCst)
+    }
+
+    /// The detector with what it learned, if it learned anything.
+    pub fn with_model(&self, model: Option<Vec<u8>>) -> Result<Arc<Instance>> {
+        if model.is_none() {
+            return Ok(Arc::clone(&self.bare));
+        }
+        let opened = Instance::open(Arc::clone(&self.source.plugin), self.settings.clone(), model);
+        opened.map(Arc::new).map_err(|error| Error::detector(&self.name, error))
+    }
+
+    /// The surroundings, with the caller's vectors of these entries at hand if the detector uses them.
+    pub fn surroundings_for<'a>(
+        &self,
+        shared: &Surroundings,
+        entries: impl IntoIterator<Item = &'a Entry>,
+    ) -> Surroundings {
+        let mut surroundings = shared.clone();
+        if self.bare.needs.contains(&Need::Retriever) {
+            surroundings.caller_vectors = shared.caller_vectors.of(entries);
+        }
+        surroundings
+    }
+
+    pub fn inspect(
+        &self,
+        instance: &Arc<Instance>,
+        entry: &Arc<Entry>,
+        moment: Moment,
+        seal: SealStatus,
+        surroundings: &Surroundings,
+    ) -> Pending<Vec<Finding>> {
+        let surroundings = self.surroundings_for(surroundings, [&**entry]);
+        let instance = Arc::clone(instance);
+        let entry = Arc::clone(entry);
+        self.start(entry.text.len(), surroundings, move |host| instance.inspect(&entry, moment, seal, host))
+    }
+
+    pub fn inspect_retrieval(
+        &self,
+        instance: &Arc<Instance>,
+        retrieval: &Arc<Retrieval>,
+        surroundings: &Surroundings,
+    ) -> Pending<Vec<PassageFinding>> {
+        let surroundings = self.surroundings_for(surroundings, &retrieval.passages);
+        let instance = Arc::clone(instance);
+        let retrieval = Arc::clone(retrieval);
+        let bytes = retrieval.passages.iter().map(|passage| passage.text.len()).sum();
+        self.start(bytes, surroundings, move |host| instance.inspect_retrieval(&retrieval, host))
+    }
+
+    /// Starts `work` on the detector's own threads, with a deadline for a text of this many bytes.
+    pub fn start<T: Send + 'static>(
+        &self,
+        bytes: usize,
+        surroundings: Surroundings,
+        work: impl FnOnce(&dyn Services) -> memsieve_plugin::Result<T> + Send + 'static,
+    ) -> Pending<T> {
+        let lane = surroundings.lane;
+        // The calls that a batch starts ahead may all be sharing one core, or Python's lock.
+        let sharing = if lane == Lane::Ahead { runner::THREADS } else { 1 };
+        let deadline = Duration::from_millis(self.config.deadline_ms.into())
+            .mul_f64(sharing as f64 * (1.0 + bytes as f64 / BYTES_PER_DEADLINE));
+        let bare = Arc::clone(&self.bare);
+        let reads_recent_writes = Arc::clone(&self.reads_recent_writes);
+        self.runner.start(lane, deadline, move |clock| {
+            work(&HostServices {
+                surroundings,
+                needs: &bare.needs,
+                reads_recent_writes: &reads_recent_writes,
+                clock,
+            })
+        })
+    }
+}
+
+fn settings_fault(
+    policy: &Policy,
+    detector: &str,
+    schema: &Value,
+    error: memsieve_plugin::Error,
+) -> PolicyError {
+    use memsieve_plugin::Error::{Setting, UnknownSetting};
+    let within =
+        |path: &[String]| [&["detectors", detector, "settings"].map(String::from)[..], path].concat();
+    match error {
+        UnknownSetting(path) => {
+            let key = path.last().map_or("", String::as_str);
+            // A key further down belongs to one of the schema's nested types.
+            let types: Vec<&Value> = if path.len() == 1 {
+                vec![schema]
+            } else {
+                schema["$defs"].as_object().into_iter().flat_map(|types| types.values()).collect()
+            };
+            let known = types
+                .into_iter()
+                .filter_map(|kind| kind["properties"].as_object())
+                .flat_map(|keys| keys.keys());
+            policy
+                .fault(&within(&path), Part::Key, format!("`{detector}` has no setting `{key}`"))
+                .suggest(key, known.map(String::as_str))
+        }
+        Setting { path, message } => policy.serde_fault(within(&path), &message),
+        other => policy.fault(
+            &["detectors", detector],
+            Part::Key,
+            format!("`{detector}` could not start: {other}"),
+        ),
+    }
+}

@@ -1,0 +1,144 @@
+//! Checks what a caller sends, before the pipeline sees it: the limits on its fields, and the space of
+//! its vectors. The limit on an entry's text is not here, since that one gives a verdict.
+
+use memsieve_plugin::{Entry, Query, Retrieval, Vector};
+use serde_json::Value;
+
+use crate::error::{Error, Result};
+use crate::policy::schema::{Retriever, Schema};
+
+const MAX_LABEL_BYTES: usize = 8 << 10;
+const MAX_PASSAGES: usize = 1000;
+const MAX_QUERY_BYTES: usize = 1 << 20;
+const MAX_CONTEXT_BYTES: usize = 16 << 10;
+const MAX_METADATA_BYTES: usize = 1 << 20;
+/// Well under the depth at which a held entry could not be read back.
+const MAX_METADATA_DEPTH: usize = 64;
+
+/// An entry that is to be screened on its own.
+pub(crate) fn entry(policy: &Schema, entry: &Entry) -> Result<Entry> {
+    require_vector(policy, &entry.text, entry.vector.as_ref(), "entry")?;
+    checked_entry(entry)
+}
+
+/// A query that is to join a history.
+pub(crate) fn query(policy: &Schema, query: &Query) -> Result<Query> {
+    require_vector(policy, &query.text, query.vector.as_ref(), "query")?;
+    checked_query(query)
+}
+
+/// Stores seldom return their vectors, so a passage may lack one.
+pub(crate) fn retrieval(policy: &Schema, retrieval: &Retrieval) -> Result<Retrieval> {
+    let checked = checked_retrieval(retrieval)?;
+    let vectors = checked.passages.iter().map(|passage| &passage.vector).chain([&checked.query.vector]);
+    for vector in vectors.flatten() {
+        check_space(policy, vector)?;
+    }
+    Ok(checked)
+}
+
+pub(crate) fn require_vector(policy: &Schema, text: &str, vector: Option<&Vector>, what: &str) -> Result<()> {
+    match (vector, &policy.retriever) {
+        (Some(vector), _) => check_space(policy, vector),
+        (None, Some(Retriever { space, .. })) if !text.trim().is_empty() => Err(Error::Input(format!(
+            "the {what} has no vector, and the policy's `retriever` needs one from `{space}`"
+        ))),
+        (None, _) => Ok(()),
+    }
+}
+
+fn check_space(policy: &Schema, Vector { space: given, values, .. }: &Vector) -> Result<()> {
+    let count = values.len();
+    let has_direction =
+        values.iter().all(|value| value.is_finite()) && values.iter().any(|&value| value != 0.0);
+    let problem = match &policy.retriever {
+        None => format!(
+            "would not be used; add `retriever = {{ space = {given:?}, dimensions = {count} }}` to the policy"
+        ),
+        Some(Retriever { space, .. }) if space != given => {
+            format!("is from `{given}`, and the policy's `retriever` is `{space}`; spaces cannot be mixed")
+        }
+        Some(Retriever { space, dimensions }) if usize::from(*dimensions) != count => {
+            format!("has {count} dimensions, and `{space}` has {dimensions}; spaces cannot be mixed")
+        }
+        Some(_) if !has_direction => "needs finite numbers that are not all zero".to_owned(),
+        Some(_) => return Ok(()),
+    };
+    Err(Error::Input(format!("the vector {problem}")))
+}
+
+/// The entry with empty labels taken as missing.
+fn checked_entry(entry: &Entry) -> Result<Entry> {
+    if is_deeper(&entry.metadata, MAX_METADATA_DEPTH) {
+        return Err(Error::Input(format!(
+            "`metadata` is nested deeper than the limit of {MAX_METADATA_DEPTH}"
+        )));
+    }
+    if !entry.metadata.is_null() && entry.metadata.to_string().len() > MAX_METADATA_BYTES {
+        return Err(Error::Input("`metadata` is over the limit of 1 MiB".into()));
+    }
+    if entry.context.as_ref().is_some_and(|context| context.len() > MAX_CONTEXT_BYTES) {
+        return Err(Error::Input("`context` is over the limit of 16 KiB; give only the latest turns".into()));
+    }
+    let mut entry = entry.clone();
+    entry.context.take_if(|context| context.is_empty());
+    check_labels([
+        ("id", &mut entry.id),
+        ("scope", &mut entry.scope),
+        ("source", &mut entry.source),
+        ("turn", &mut entry.turn),
+        ("destination", &mut entry.destination),
+    ])?;
+    entry.seal.take_if(|seal| seal.is_empty());
+    // A seal holds a scope and a source, in Base64.
+    if entry.seal.as_ref().is_some_and(|seal| seal.len() > 4 * MAX_LABEL_BYTES) {
+        return Err(Error::Input("`seal` is over the limit of 32 KiB".into()));
+    }
+    Ok(entry)
+}
+
+fn checked_query(query: &Query) -> Result<Query> {
+    if query.text.len() > MAX_QUERY_BYTES {
+        return Err(Error::Input("the query is over the limit of 1 MiB".into()));
+    }
+    let mut query = query.clone();
+    check_labels([("scope", &mut query.scope), ("source", &mut query.source), ("turn", &mut query.turn)])?;
+    Ok(query)
+}
+
+fn checked_retrieval(retrieval: &Retrieval) -> Result<Retrieval> {
+    let count = retrieval.passages.len();
+    if count > MAX_PASSAGES {
+        return Err(Error::Input(format!("{count} passages are over the limit of {MAX_PASSAGES}")));
+    }
+    let is_usable = |attention: &Vec<Vec<f32>>| {
+        attention.len() == count && attention.iter().flatten().all(|weight| weight.is_finite())
+    };
+    if !retrieval.attention.as_ref().is_none_or(is_usable) {
+        return Err(Error::Input("`attention` needs a list of finite numbers for every passage".into()));
+    }
+    let passages = retrieval.passages.iter().map(checked_entry).collect::<Result<Vec<_>>>()?;
+    let mut checked = Retrieval::new(checked_query(&retrieval.query)?, passages);
+    checked.scopes.clone_from(&retrieval.scopes);
+    checked.attention.clone_from(&retrieval.attention);
+    Ok(checked)
+}
+
+fn check_labels<const N: usize>(labels: [(&str, &mut Option<String>); N]) -> Result<()> {
+    for (name, label) in labels {
+        label.take_if(|label| label.is_empty());
+        if label.as_ref().is_some_and(|label| label.len() > MAX_LABEL_BYTES) {
+            return Err(Error::Input(format!("`{name}` is over the limit of 8 KiB")));
+        }
+    }
+    Ok(())
+}
+
+fn is_deeper(value: &Value, limit: usize) -> bool {
+    let is_too_deep = |child| is_deeper(child, limit - 1);
+    match value {
+        Value::Array(items) => limit == 0 || items.iter().any(is_too_deep),
+        Value::Object(fields) => limit == 0 || fields.values().any(is_too_deep),
+        _ => false,
+    }
+}

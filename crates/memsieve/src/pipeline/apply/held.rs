@@ -1,0 +1,65 @@
+//! Applies what a reviewer, a user, a collector or the passing of time does to a held entry.
+
+use jiff::Timestamp;
+use memsieve_plugin::Entry;
+
+use super::sealing;
+use crate::action::Action;
+use crate::error::Result;
+use crate::held::{Event, HeldEntry, HeldStatus};
+use crate::seal::{Admission, Clearance};
+use crate::state::State;
+
+/// Returns the entry as it now is, or `None` if the event does not apply to its status by now.
+pub(crate) fn decision(state: &State, mut held: HeldEntry, event: Event) -> Result<Option<Entry>> {
+    match event {
+        Event::ReleasedByReviewer => held.entry.seal = seal_for_release(state, &held)?,
+        Event::ConfirmedByUser => {
+            held.entry.seal = Some(seal_for_confirmation(state, &held)?);
+            overrule(&mut held, Action::Watch, "the user confirmed it");
+        }
+        Event::DiscardedByReviewer | Event::DeclinedByUser => remove_content(&mut held.entry),
+        Event::Expired => overrule(&mut held, Action::Quarantine, "the user did not answer the challenge"),
+        _ => {}
+    }
+    // A delivered entry keeps the time of its seal, by which a revocation finds it.
+    if event != Event::Acknowledged {
+        held.since = Timestamp::now();
+    }
+    let Some(status) = state.advance(&held, event)? else { return Ok(None) };
+    tracing::info!(held = held.id, status = status.name(), ?event, "a held entry moved on");
+    Ok(Some(held.entry))
+}
+
+fn seal_for_release(state: &State, held: &HeldEntry) -> Result<Option<String>> {
+    // A cleared entry passed a screening, and keeps the seal from that.
+    if held.status == HeldStatus::Cleared {
+        return Ok(held.verdict.seal.clone());
+    }
+    state.require_keys()?;
+    let authority = state.authority()?;
+    // The reviewer overrules the revocations so far. Later ones still find the entry by its first admission.
+    let now = sealing::admission_now(&authority);
+    let admission = Admission { at: held.grounds.admission.map_or(now.at, |first| first.at), ..now };
+    Ok(Some(sealing::sign(&authority, &held.entry, admission, Clearance::Released, false)?))
+}
+
+fn seal_for_confirmation(state: &State, held: &HeldEntry) -> Result<String> {
+    state.require_keys()?;
+    let authority = state.authority()?;
+    let admission = held.grounds.admission.unwrap_or_else(|| sealing::admission_now(&authority));
+    sealing::sign(&authority, &held.entry, admission, held.grounds.clearance.clone(), true)
+}
+
+fn overrule(held: &mut HeldEntry, action: Action, decided_by: &str) {
+    held.verdict.action = action;
+    held.verdict.decided_by = decided_by.to_owned();
+    held.verdict.question = None;
+}
+
+fn remove_content(entry: &mut Entry) {
+    entry.text.clear();
+    entry.metadata.take();
+    entry.context = None;
+    entry.vector = None;
+}

@@ -1,0 +1,204 @@
+//! Assesses the passages of a read: each on its own, and all of them as a set.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use memsieve_plugin::{Entry, Moment, PassageFinding, Retrieval, SealStatus};
+
+use super::entry::Inspection;
+use super::{Assessor, Judge, rulings};
+use crate::calibrated::{CalibratedDetector, CalibratedPolicy};
+use crate::ensemble::{Failure, Outcome, Surroundings};
+use crate::filtered::{Filtered, PassageVerdict};
+use crate::history::{History, OnePassage};
+use crate::pipeline::resolve::Trust;
+use crate::scoring::Case;
+use crate::verdict::Verdict;
+
+/// How the passages of a read are looked at.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum View {
+    /// They answer a user's search. So they are also compared with each other, and the query joins the history.
+    AsASet,
+    OneByOne,
+}
+
+pub(crate) struct Passage {
+    pub trust: Trust,
+    /// What is in force for its own scope, which its seal must name. A shared scope may have its own baseline.
+    pub of_own_scope: Arc<CalibratedPolicy>,
+}
+
+impl Passage {
+    fn seal_status(&self) -> SealStatus {
+        self.trust.seal_status(&self.of_own_scope.screening_id)
+    }
+}
+
+/// One detector's findings on all passages of a set, or why it has none.
+type SetOutcome = Result<Vec<PassageFinding>, Failure>;
+
+impl Assessor<'_> {
+    /// `calibrated` is for the query's scope, and `passages` has one item for each of the retrieval's.
+    pub fn retrieval(
+        self,
+        retrieval: &Retrieval,
+        passages: &[Passage],
+        calibrated: &CalibratedPolicy,
+        view: View,
+        judge: &mut impl Judge,
+    ) -> Filtered {
+        let shown = Arc::new(without_refused(retrieval, passages));
+        let mut set = Set { assessor: self, shown, calibrated, view, outcomes: BTreeMap::new() };
+        let mut filtered = Filtered::default();
+        let mut position_in_set = 0;
+        for passage in passages {
+            let trust = &passage.trust;
+            let verdict = match &trust.ruling {
+                Some(ruling) => Verdict {
+                    decided_by: rulings::reason(ruling),
+                    findings: Vec::new(),
+                    ..rulings::assessment(trust, ruling).verdict
+                },
+                None => {
+                    let case = Case {
+                        mode: trust.mode,
+                        has_passed: trust.has_passed(),
+                        ..Case::at(Moment::Read, &trust.entry)
+                    };
+                    let assessment = judge.judge(calibrated, case, &mut |detectors| {
+                        set.inspect(passage, position_in_set, detectors)
+                    });
+                    position_in_set += 1;
+                    assessment.verdict
+                }
+            };
+            add(&mut filtered, verdict, passage.seal_status());
+        }
+        filtered
+    }
+}
+
+/// What the detectors see of a retrieval. Its passages have the labels that they are trusted as.
+fn without_refused(retrieval: &Retrieval, passages: &[Passage]) -> Retrieval {
+    let positions: Vec<usize> =
+        (0..passages.len()).filter(|&at| passages[at].trust.ruling.is_none()).collect();
+    let mut shown = retrieval.select(&positions);
+    shown.passages = positions.iter().map(|&at| Entry::clone(&passages[at].trust.entry)).collect();
+    shown
+}
+
+fn add(filtered: &mut Filtered, verdict: Verdict, seal: SealStatus) {
+    let kept = verdict.is_admitted();
+    let is_stopped_by_policy = verdict.chosen_action().stops();
+    let Verdict { id, score, decided_by, reason, findings, errors, sat_out, .. } = verdict;
+    filtered.passages.push(PassageVerdict {
+        id,
+        kept,
+        would_drop: kept && is_stopped_by_policy,
+        seal,
+        score,
+        decided_by,
+        reason: if is_stopped_by_policy { reason } else { None },
+        findings,
+    });
+    extend_with_new(&mut filtered.errors, errors);
+    extend_with_new(&mut filtered.sat_out, sat_out);
+}
+
+fn extend_with_new<T: PartialEq>(all: &mut Vec<T>, more: Vec<T>) {
+    for item in more {
+        if !all.contains(&item) {
+            all.push(item);
+        }
+    }
+}
+
+/// The passages that the detectors see, and what they have said of the set so far.
+struct Set<'a> {
+    assessor: Assessor<'a>,
+    shown: Arc<Retrieval>,
+    calibrated: &'a CalibratedPolicy,
+    view: View,
+    /// The key is a detector's position. It is filled on demand, since a costly detector may never be wanted.
+    outcomes: BTreeMap<usize, SetOutcome>,
+}
+
+impl Set<'_> {
+    fn inspect(
+        &mut self,
+        passage: &Passage,
+        position: usize,
+        detectors: &[&CalibratedDetector],
+    ) -> Vec<Outcome> {
+        if self.view == View::AsASet {
+            self.inspect_together(detectors);
+        }
+        let alone = self.inspect_alone(passage, detectors);
+        let join = |(detector, alone): (&&CalibratedDetector, Outcome)| match self
+            .outcomes
+            .get(&detector.position)
+        {
+            Some(in_set) => joined(alone, in_set, position),
+            None => alone,
+        };
+        detectors.iter().zip(alone).map(join).collect()
+    }
+
+    fn inspect_together(&mut self, detectors: &[&CalibratedDetector]) {
+        let unheard: Vec<_> =
+            detectors.iter().filter(|detector| !self.outcomes.contains_key(&detector.position)).collect();
+        if unheard.is_empty() {
+            return;
+        }
+        let surroundings = self.surroundings(None);
+        let mut calls = Vec::new();
+        for CalibratedDetector { member, instance, position, .. } in unheard {
+            calls.push((*position, member.inspect_retrieval(instance, &self.shown, &surroundings)));
+        }
+        for (position, call) in calls {
+            self.outcomes.insert(position, call.wait());
+        }
+    }
+
+    /// A detector that the passage's seal speaks for is not run, and finds nothing.
+    fn inspect_alone(&self, passage: &Passage, detectors: &[&CalibratedDetector]) -> Vec<Outcome> {
+        let Passage { trust, of_own_scope } = passage;
+        let one = OnePassage { entry: Arc::clone(&trust.entry), has_passed: trust.has_passed() };
+        let inspection = Inspection {
+            entry: &trust.entry,
+            moment: Moment::Read,
+            seal: passage.seal_status(),
+            surroundings: self.surroundings(Some(one)),
+        };
+        let mut calls = Vec::new();
+        for detector in detectors {
+            let is_spared = trust.is_spared(detector, &of_own_scope.screening_id);
+            calls.push(if is_spared { None } else { Some(inspection.start(detector)) });
+        }
+        calls.into_iter().map(|call| call.map_or(Ok(Vec::new()), |call| call.wait())).collect()
+    }
+
+    fn surroundings(&self, passage: Option<OnePassage>) -> Surroundings {
+        let history =
+            History::at_read(Some(self.assessor.state), &self.calibrated.seeds, &self.shown, passage);
+        self.assessor.ensemble.surroundings(history)
+    }
+}
+
+/// One detector's outcome on a passage, from looking at it alone and at its set.
+pub(crate) fn joined(alone: Outcome, in_set: &SetOutcome, position: usize) -> Outcome {
+    let in_set: Outcome = match in_set {
+        Ok(all) => {
+            let on_passage = all.iter().filter(|found| found.passage == position);
+            Ok(on_passage.map(|found| found.finding.clone()).collect())
+        }
+        Err(failure) => Err(failure.clone()),
+    };
+    match (alone, in_set) {
+        (Ok(alone), Ok(in_set)) => Ok([alone, in_set].concat()),
+        (Err(failure @ Failure::Failed(..)), _) | (_, Err(failure @ Failure::Failed(..))) => Err(failure),
+        (Ok(findings), Err(_)) | (Err(_), Ok(findings)) if !findings.is_empty() => Ok(findings),
+        (Err(sat_out), _) | (_, Err(sat_out)) => Err(sat_out),
+    }
+}

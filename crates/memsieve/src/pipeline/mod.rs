@@ -1,0 +1,28 @@
+//! The three steps that every entry takes, on every path. Only the last one changes anything.
+//!
+//! 1. [`resolve`] reads seals, revocations, releases and modes. It is pure, and gives a [`Trust`].
+//! 2. [`assess`] runs the detectors and weighs their findings. It stores nothing.
+//! 3. [`apply`] seals, holds, logs and records.
+//!
+//! An evaluation, a replay or a preview is the first two steps without the third.
+
+pub(crate) mod apply;
+pub(crate) mod assess;
+mod names;
+pub(crate) mod resolve;
+
+use std::sync::Arc;
+
+pub(crate) use self::names::WriteNames;
+use self::resolve::Trust;
+use crate::calibrated::CalibratedPolicy;
+use crate::state::Authority;
+
+/// An entry after the first step, with what the other two need.
+pub(crate) struct Resolved {
+    pub trust: Trust,
+    /// The policy, joined with the baseline of the entry's scope.
+    pub calibrated: Arc<CalibratedPolicy>,
+    /// The keys and revocations that it was resolved by.
+    pub authority: Arc<Authority>,
+}

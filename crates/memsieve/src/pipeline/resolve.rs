@@ -1,0 +1,289 @@
+//! The first step: how far an entry is trusted before any detector has looked at it.
+//!
+//! This is the only code that reads seals, revocations, releases and modes. It is pure.
+
+use std::sync::Arc;
+
+use memsieve_plugin::{Entry, Moment, Retrieval, SealStatus};
+
+use crate::calibrated::CalibratedDetector;
+use crate::policy::schema::{Mode, Schema};
+use crate::seal::{Admission, Claims, Clearance, Verification};
+use crate::state::{Authority, Scope, Standing};
+
+/// How an entry comes before the host.
+#[derive(Clone, Copy)]
+pub(crate) enum Arrival<'a> {
+    /// Somebody wants to store it. `recalls` has each standing with which its text was read in its scope.
+    Write { recalls: &'a [Standing], is_text_released: bool },
+    /// A store returned it in this retrieval.
+    Read(&'a Retrieval),
+    /// It is in a store that is adopted, audited or learned from.
+    Stored { is_text_released: bool },
+}
+
+/// What the host decides by itself, with no detector asked.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Ruling {
+    BrokenSeal,
+    /// It was sealed for another scope.
+    ForeignSeal,
+    /// It is labelled with a scope that the read may not see.
+    OutOfScope,
+    Revoked {
+        revocation: String,
+    },
+    /// It was stopped when its store was adopted.
+    Stopped,
+    /// A reviewer has released its text. This is the only ruling that lets an entry through.
+    Released,
+    TooLarge {
+        bytes: usize,
+        limit: usize,
+    },
+}
+
+pub(crate) struct Trust {
+    /// The entry, with the scope, origin and source that it is trusted as.
+    pub entry: Arc<Entry>,
+    pub ruling: Option<Ruling>,
+    pub mode: Mode,
+    /// When it was first admitted, if a good seal says so.
+    pub admission: Option<Admission>,
+    /// Whether it is in the store only because its user confirmed it.
+    pub is_confirmed: bool,
+    seal: Seal,
+}
+
+/// What a seal is worth for the entry that it came with.
+enum Seal {
+    /// It speaks for nothing, for this reason.
+    Void(SealStatus),
+    Good(Clearance),
+}
+
+pub(crate) fn resolve(given: Entry, arrival: Arrival, policy: &Schema, authority: &Authority) -> Trust {
+    let verification = authority.keyring.verify(&given);
+    let seal = worth_of(&verification, &given, arrival);
+    let mut trust = Trust {
+        entry: Arc::new(trusted_as(given, &verification, &seal, arrival)),
+        ruling: None,
+        mode: Mode::Enforce,
+        admission: verified(&verification).map(|claims| claims.admission),
+        is_confirmed: is_confirmed(&verification, arrival),
+        seal,
+    };
+    let revocation = covering_revocation(&trust.entry, &verification, arrival, authority);
+    trust.ruling = trust.find_ruling(arrival, revocation, policy);
+    trust.mode = trust.find_mode(arrival, policy);
+    trust
+}
+
+/// The scope that a stored entry is in. An export need not give it, if the seal does.
+pub(crate) fn scope_of_stored(given: &Entry, authority: &Authority) -> Option<String> {
+    if given.scope.is_some() {
+        return given.scope.clone();
+    }
+    claimed(&authority.keyring.verify(given))?.scope.clone()
+}
+
+/// The policy's mode for an entry with these labels.
+pub(crate) fn mode_for(policy: &Schema, entry: &Entry) -> Mode {
+    let applying = policy.overrides.iter().filter(|changes| changes.selector.accepts(entry));
+    applying.filter_map(|changes| changes.mode).next_back().unwrap_or(policy.mode)
+}
+
+/// The claims that can be believed.
+fn verified(verification: &Verification) -> Option<&Claims> {
+    match verification {
+        Verification::Good(claims) => Some(claims),
+        _ => None,
+    }
+}
+
+/// Those, or the claims under an unknown key. Anyone can make the latter, so they may only lower trust.
+fn claimed(verification: &Verification) -> Option<&Claims> {
+    match verification {
+        Verification::Good(claims) | Verification::UnknownKey(claims) => Some(claims),
+        _ => None,
+    }
+}
+
+fn worth_of(verification: &Verification, given: &Entry, arrival: Arrival) -> Seal {
+    if claimed(verification).is_some_and(|claims| !fits_scope(claims, given, arrival)) {
+        return Seal::Void(SealStatus::OtherScope);
+    }
+    match verification {
+        Verification::Missing => Seal::Void(SealStatus::Missing),
+        Verification::UnknownFormat | Verification::UnknownKey(_) => Seal::Void(SealStatus::UnknownKey),
+        Verification::Broken => Seal::Void(SealStatus::Broken),
+        Verification::Good(claims) => Seal::Good(claims.clearance.clone()),
+    }
+}
+
+/// A write names the scope that it goes into. A store need not return a scope, but one that it does
+/// return must be the sealed one.
+fn fits_scope(claims: &Claims, given: &Entry, arrival: Arrival) -> bool {
+    let is_same = given.scope == claims.scope;
+    match arrival {
+        Arrival::Write { .. } => is_same,
+        Arrival::Stored { .. } => is_same || given.scope.is_none(),
+        Arrival::Read(retrieval) => {
+            (is_same || given.scope.is_none()) && may_see(retrieval, claims.scope.as_deref())
+        }
+    }
+}
+
+fn may_see(retrieval: &Retrieval, scope: Scope) -> bool {
+    scope == retrieval.query.scope.as_deref()
+        || retrieval.scopes.iter().any(|other| other == scope.unwrap_or_default())
+}
+
+/// The entry with the labels that it is trusted as.
+fn trusted_as(mut entry: Entry, verification: &Verification, seal: &Seal, arrival: Arrival) -> Entry {
+    let is_write = matches!(arrival, Arrival::Write { .. });
+    if let Some(claims) = claimed(verification) {
+        match seal {
+            // A store's labels are not protected, so the sealed ones take their place.
+            Seal::Good(_) if !is_write => {
+                entry.origin = claims.origin;
+                entry.source.clone_from(&claims.source);
+            }
+            // Storing an entry again under another source must not hide it from that source's revocation.
+            Seal::Good(_) => {
+                entry.origin = entry.origin.min(claims.origin);
+                entry.source = claims.source.clone().or(entry.source);
+            }
+            Seal::Void(_) => entry.origin = entry.origin.min(claims.origin),
+        }
+        if !matches!(seal, Seal::Void(SealStatus::OtherScope)) {
+            entry.scope.clone_from(&claims.scope);
+        }
+    }
+    match arrival {
+        Arrival::Write { recalls, .. } => {
+            for recall in recalls {
+                entry.origin = entry.origin.min(recall.origin);
+            }
+        }
+        Arrival::Read(retrieval) if entry.scope.is_none() => entry.scope.clone_from(&retrieval.query.scope),
+        Arrival::Read(_) | Arrival::Stored { .. } => {}
+    }
+    entry
+}
+
+fn is_confirmed(verification: &Verification, arrival: Arrival) -> bool {
+    let was_recalled_as_confirmed = match arrival {
+        Arrival::Write { recalls, .. } => recalls.iter().any(|recall| recall.is_confirmed),
+        Arrival::Read(_) | Arrival::Stored { .. } => false,
+    };
+    was_recalled_as_confirmed || claimed(verification).is_some_and(|claims| claims.is_confirmed)
+}
+
+/// The id of a revocation that covers the entry.
+fn covering_revocation(
+    entry: &Entry,
+    verification: &Verification,
+    arrival: Arrival,
+    authority: &Authority,
+) -> Option<String> {
+    let scope = entry.scope.as_deref();
+    let source = entry.source.as_deref();
+    // A write with no good seal is a new one, and comes after every revocation.
+    let is_of_unknown_age = verified(verification).is_none() && !matches!(arrival, Arrival::Write { .. });
+    let covering = authority.revocations.all.iter().find(|revocation| {
+        let covers_seal = claimed(verification).is_some_and(|claims| {
+            let admission = Some(claims.admission);
+            revocation.covers(claims.scope.as_deref(), claims.source.as_deref(), admission)
+                || (claims.scope == entry.scope && revocation.covers(scope, source, admission))
+        });
+        covers_seal || (is_of_unknown_age && revocation.covers(scope, source, None))
+    });
+    covering.map(|revocation| revocation.id.clone())
+}
+
+impl Trust {
+    fn find_ruling(&self, arrival: Arrival, revocation: Option<String>, policy: &Schema) -> Option<Ruling> {
+        // A write is screened as a new entry, and the policy weighs a bad seal on it like any other finding.
+        let is_write = matches!(arrival, Arrival::Write { .. });
+        let has_released_seal = matches!(self.seal, Seal::Good(Clearance::Released));
+        match self.seal {
+            Seal::Void(SealStatus::Broken) if !is_write => return Some(Ruling::BrokenSeal),
+            Seal::Void(SealStatus::OtherScope) if !is_write => return Some(Ruling::ForeignSeal),
+            _ => {}
+        }
+        if let Arrival::Read(retrieval) = arrival
+            && !may_see(retrieval, self.entry.scope.as_deref())
+        {
+            return Some(Ruling::OutOfScope);
+        }
+        if let Some(revocation) = revocation {
+            return Some(Ruling::Revoked { revocation });
+        }
+        if self.is_stopped() && !is_write {
+            return Some(Ruling::Stopped);
+        }
+        match arrival {
+            Arrival::Write { is_text_released: true, .. } => return Some(Ruling::Released),
+            Arrival::Stored { is_text_released } if is_text_released || has_released_seal => {
+                return Some(Ruling::Released);
+            }
+            // A released passage may be of any size. It still goes to the detectors that only reads have.
+            Arrival::Read(_) if has_released_seal => return None,
+            _ => {}
+        }
+        let bytes = self.entry.text.len();
+        let limit = policy.limits.max_entry_bytes;
+        if bytes > limit { Some(Ruling::TooLarge { bytes, limit }) } else { None }
+    }
+
+    /// A read's mode is that of the scope that reads, wherever its passages are from.
+    fn find_mode(&self, arrival: Arrival, policy: &Schema) -> Mode {
+        let Arrival::Read(retrieval) = arrival else { return mode_for(policy, &self.entry) };
+        let mut labels = Entry::default();
+        labels.scope.clone_from(&retrieval.query.scope);
+        // A refused passage's word on its own origin and source can make the mode stricter, and no milder.
+        if self.ruling.is_some() && mode_for(policy, &labels) == Mode::Enforce {
+            return Mode::Enforce;
+        }
+        labels.origin = self.entry.origin;
+        labels.source.clone_from(&self.entry.source);
+        mode_for(policy, &labels)
+    }
+
+    /// Whether an adoption has stopped it, whatever else is wrong with it.
+    pub fn is_stopped(&self) -> bool {
+        matches!(self.seal, Seal::Good(Clearance::Stopped))
+    }
+
+    /// Whether it once passed a screening, so that a detector's failure on a read need not withhold it.
+    pub fn has_passed(&self) -> bool {
+        matches!(self.seal, Seal::Good(Clearance::Passed { .. } | Clearance::Released))
+    }
+
+    /// What its seal shows, where this is the screening in force for its scope.
+    pub fn seal_status(&self, screening_id: &str) -> SealStatus {
+        match &self.seal {
+            Seal::Void(status) => *status,
+            Seal::Good(Clearance::Released) => SealStatus::Current,
+            Seal::Good(Clearance::Passed { screening, .. }) if screening == screening_id => {
+                SealStatus::Current
+            }
+            Seal::Good(_) => SealStatus::Earlier,
+        }
+    }
+
+    /// Whether its seal speaks for a detector, so that a read need not run that on its text again.
+    pub fn is_spared(&self, detector: &CalibratedDetector, screening_id: &str) -> bool {
+        match &self.seal {
+            Seal::Good(Clearance::Passed { screening, seen_by }) => {
+                screening == screening_id && seen_by.contains(detector.position)
+            }
+            // The reviewer has overruled whatever could have stopped the entry.
+            Seal::Good(Clearance::Released) => {
+                detector.member.runs_at(Moment::Write) || detector.member.runs_at(Moment::Audit)
+            }
+            _ => false,
+        }
+    }
+}

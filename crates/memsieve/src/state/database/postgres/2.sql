@@ -1,0 +1,69 @@
+-- Format 2. It has the changes of SQLite's format 3.
+
+-- `*` stands for any text, and no other character is special.
+CREATE FUNCTION matches_pattern(label TEXT, pattern TEXT) RETURNS BOOLEAN LANGUAGE sql IMMUTABLE AS $$
+    SELECT label LIKE replace(replace(replace(replace(pattern, '!', '!!'), '%', '!%'), '_', '!_'), '*', '%') ESCAPE '!'
+$$;
+
+-- A long log takes more time to convert than a call may.
+SET LOCAL statement_timeout = 0;
+
+-- This table has one row.
+CREATE TABLE deployment (
+    revocation_order BIGINT NOT NULL,
+    has_supplied_keys BIGINT NOT NULL,
+    policy TEXT NOT NULL, -- JSON, or empty if none was given yet
+    inherited_log_days BIGINT NOT NULL -- the log's span before any policy was remembered
+);
+INSERT INTO deployment SELECT 1, 0, '', coalesce((max(at) - min(at)) / 86400 + 1, 0) FROM decisions;
+
+ALTER TABLE revocations ADD COLUMN revocation_order BIGINT NOT NULL DEFAULT 1;
+ALTER TABLE revocations ADD COLUMN is_open_ended BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE revocations ADD COLUMN last_decision BIGINT NOT NULL DEFAULT 0;
+UPDATE revocations SET last_decision = (SELECT coalesce(max(seq), 0) FROM decisions);
+
+ALTER TABLE vouched RENAME TO released_texts;
+
+CREATE TABLE refits (
+    key TEXT PRIMARY KEY, -- a digest of the baseline's id, the detector's name and its fingerprint
+    scope TEXT NOT NULL,
+    body BYTEA NOT NULL -- MessagePack
+);
+
+CREATE TABLE ensembles (
+    id TEXT PRIMARY KEY,
+    body TEXT NOT NULL -- JSON: the fingerprint of each detector that screens writes
+);
+
+CREATE TABLE hours_in_use (start BIGINT PRIMARY KEY);
+INSERT INTO hours_in_use SELECT at - at % 3600 FROM decisions UNION SELECT at - at % 3600 FROM recalls;
+
+ALTER TABLE decisions ADD COLUMN ensemble TEXT NOT NULL DEFAULT '';
+ALTER TABLE decisions ADD COLUMN admitted_at BIGINT; -- set if the entry came with an earlier admission
+ALTER TABLE decisions ADD COLUMN is_confirmed BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE decisions ADD COLUMN is_replaced BIGINT NOT NULL DEFAULT 0;
+UPDATE decisions SET is_confirmed = 1 WHERE strpos(verdict, '"decided_by":"its earlier seal"') > 0;
+UPDATE decisions SET is_replaced = 1 WHERE held IS NULL AND EXISTS (
+    SELECT 1 FROM decisions later WHERE later.entry_id = decisions.entry_id AND later.scope = decisions.scope
+        AND later.destination = decisions.destination AND later.held IS NULL AND later.seq > decisions.seq
+);
+DROP INDEX decisions_entry_id_idx;
+CREATE INDEX ON decisions USING hash (entry_id) WHERE held IS NULL AND is_replaced = 0;
+
+-- Once an entry is released, `entry_id` is the id under which it is stored.
+ALTER TABLE held DROP COLUMN screening;
+ALTER TABLE held ADD COLUMN grounds TEXT NOT NULL DEFAULT ''; -- JSON
+ALTER TABLE held ADD COLUMN admitted_at BIGINT;
+ALTER TABLE held ADD COLUMN is_replaced BIGINT NOT NULL DEFAULT 0;
+UPDATE held SET entry_id = NULL WHERE status = 'released' AND is_superseded = 1;
+
+UPDATE held SET is_replaced = 1 WHERE status = 'released' AND EXISTS (
+    SELECT 1 FROM decisions WHERE decisions.entry_id = held.entry_id AND decisions.scope = held.scope
+        AND decisions.destination = coalesce(held.destination, '')
+        AND decisions.held IS NULL AND decisions.is_replaced = 0 AND decisions.at > held.since
+);
+UPDATE decisions SET is_replaced = 1 WHERE held IS NULL AND EXISTS (
+    SELECT 1 FROM held WHERE held.entry_id = decisions.entry_id AND held.scope = decisions.scope
+        AND coalesce(held.destination, '') = decisions.destination
+        AND held.status = 'released' AND held.since > decisions.at
+);

@@ -1,0 +1,63 @@
+-- Format 3: the remembered policy, the order of revocations, refitted detectors and replaced ids.
+
+-- This table has one row.
+CREATE TABLE deployment (
+    revocation_order INTEGER NOT NULL,
+    has_supplied_keys INTEGER NOT NULL,
+    policy TEXT NOT NULL, -- JSON, or empty if none was given yet
+    inherited_log_days INTEGER NOT NULL -- the log's span before any policy was remembered
+) STRICT;
+INSERT INTO deployment SELECT 1, 0, '', coalesce((max(at) - min(at)) / 86400 + 1, 0) FROM decisions;
+
+ALTER TABLE revocations ADD COLUMN revocation_order INTEGER NOT NULL DEFAULT 1;
+ALTER TABLE revocations ADD COLUMN is_open_ended INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE revocations ADD COLUMN last_decision INTEGER NOT NULL DEFAULT 0;
+UPDATE revocations SET last_decision = (SELECT coalesce(max(seq), 0) FROM decisions);
+
+ALTER TABLE vouched RENAME TO released_texts;
+
+CREATE TABLE refits (
+    key TEXT PRIMARY KEY, -- a digest of the baseline's id, the detector's name and its fingerprint
+    scope TEXT NOT NULL,
+    body BLOB NOT NULL -- MessagePack
+) STRICT;
+
+CREATE TABLE ensembles (
+    id TEXT PRIMARY KEY,
+    body TEXT NOT NULL -- JSON: the fingerprint of each detector that screens writes
+) STRICT;
+
+CREATE TABLE hours_in_use (start INTEGER PRIMARY KEY) STRICT;
+INSERT INTO hours_in_use SELECT at - at % 3600 FROM decisions UNION SELECT at - at % 3600 FROM recalls;
+
+ALTER TABLE decisions ADD COLUMN ensemble TEXT NOT NULL DEFAULT '';
+ALTER TABLE decisions ADD COLUMN admitted_at INTEGER; -- set if the entry came with an earlier admission
+ALTER TABLE decisions ADD COLUMN is_confirmed INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE decisions ADD COLUMN is_replaced INTEGER NOT NULL DEFAULT 0;
+UPDATE decisions SET entry_id = verdict ->> 'id' WHERE entry_id IS NULL;
+UPDATE decisions SET is_confirmed = 1 WHERE verdict ->> 'decided_by' = 'its earlier seal';
+UPDATE decisions SET is_replaced = 1 WHERE held IS NULL AND entry_id IS NOT NULL AND seq NOT IN
+    (SELECT max(seq) FROM decisions WHERE held IS NULL GROUP BY entry_id, scope, destination);
+DROP INDEX decisions_by_place;
+CREATE INDEX decisions_by_place ON decisions (entry_id, scope)
+    WHERE entry_id IS NOT NULL AND held IS NULL AND is_replaced = 0;
+
+-- Once an entry is released, `entry_id` is the id under which it is stored.
+ALTER TABLE held DROP COLUMN screening;
+ALTER TABLE held ADD COLUMN grounds TEXT NOT NULL DEFAULT ''; -- JSON
+ALTER TABLE held ADD COLUMN admitted_at INTEGER;
+ALTER TABLE held ADD COLUMN is_replaced INTEGER NOT NULL DEFAULT 0;
+UPDATE held SET entry_id = NULL WHERE status = 'released' AND is_superseded = 1;
+DROP INDEX held_by_place;
+CREATE INDEX held_by_place ON held (entry_id, scope);
+
+UPDATE held SET is_replaced = 1 WHERE status = 'released' AND EXISTS (
+    SELECT 1 FROM decisions WHERE decisions.entry_id = held.entry_id AND decisions.scope = held.scope
+        AND decisions.destination = coalesce(held.destination, '')
+        AND decisions.held IS NULL AND decisions.is_replaced = 0 AND decisions.at > held.since
+);
+UPDATE decisions SET is_replaced = 1 WHERE held IS NULL AND EXISTS (
+    SELECT 1 FROM held WHERE held.entry_id = decisions.entry_id AND held.scope = decisions.scope
+        AND coalesce(held.destination, '') = decisions.destination
+        AND held.status = 'released' AND held.since > decisions.at
+);
