@@ -31,8 +31,10 @@ pub struct Args {
 }
 
 pub fn run(&Args { calls, scopes }: &Args) -> Result<()> {
-    let (state, mut texts) = (scratch()?, Texts::new());
+    let state = scratch()?;
+    let mut texts = Texts::new();
     let guard = Guard::builder(POLICY.parse()?).state(state.path()).open()?;
+    mark_as_long_in_use(state.path())?;
     let writes_a_day = calls / DAYS / 2;
     table::header(&["Calls", "Memory, MiB", "Threads", "Open files", "State, MiB", "Calls/s"]);
     for day in 0..DAYS {
@@ -70,10 +72,22 @@ fn write_and_read(guard: &Guard, at: usize, scope: &str, texts: &mut Texts) -> R
     Ok(())
 }
 
+/// Only the hours in which a state was used count in full towards its retention.
+fn mark_as_long_in_use(state: &Path) -> Result<()> {
+    let database = rusqlite::Connection::open(state.join("memsieve.db"))?;
+    for hours_ago in 1..=24 {
+        database
+            .execute("INSERT INTO hours_in_use VALUES ((unixepoch() / 3600 - ?1) * 3600)", [hours_ago])?;
+    }
+    Ok(())
+}
+
 /// Retention is in days, so the stored times move back in place of a clock that would have to race.
+/// They move by 25 hours, since the state counts from the start of the present hour.
 fn age_by_a_day(state: &Path) -> Result<()> {
     let tables = [("decisions", "at"), ("recalls", "at"), ("held", "since")];
-    let script = tables.map(|(table, time)| format!("UPDATE {table} SET {time} = {time} - 86400;")).concat();
+    let script =
+        tables.map(|(table, time)| format!("UPDATE {table} SET {time} = {time} - 25 * 3600;")).concat();
     let database = rusqlite::Connection::open(state.join("memsieve.db"))?;
     Ok(database.execute_batch(&(script + "PRAGMA wal_checkpoint(TRUNCATE)"))?)
 }

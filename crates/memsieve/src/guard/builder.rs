@@ -59,9 +59,11 @@ impl GuardBuilder {
         let (policy, choice) = match policy {
             Some(policy) => (policy, PolicyChoice::Remembered),
             None => {
-                // A state of an earlier format does not say how long its log is to be kept. None of it may be lost.
                 let mut policy = Policy::load("default")?;
-                policy.schema.log.retention_days = policy.schema.log.retention_days.max(inherited_log_days);
+                // A longer log was kept under some other policy. None of it goes until a policy is given.
+                if inherited_log_days > policy.schema.log.retention_days + 1 {
+                    policy.schema.log.retention_days = u16::MAX;
+                }
                 (policy, PolicyChoice::Default)
             }
         };

@@ -109,6 +109,14 @@ impl Layer {
         }
     }
 
+    fn saved(&self) -> SavedLayer {
+        let provenance = self.provenance.clone();
+        if self.is_built_in() {
+            return SavedLayer { provenance, text: String::new(), folder: PathBuf::new() };
+        }
+        SavedLayer { provenance, text: self.text.clone(), folder: absolute(&self.folder) }
+    }
+
     fn restored(SavedLayer { provenance, text, folder }: SavedLayer) -> Result<Self, PolicyError> {
         let name = match &provenance {
             Provenance::BuiltIn(name) => return Self::open(Path::new(name), &folder, None),
@@ -217,12 +225,7 @@ impl Layers {
     /// so that a remembered policy follows an upgrade just as its file would.
     pub fn saved(&self) -> Vec<SavedLayer> {
         let first_needed = self.0.iter().rposition(Layer::is_built_in).unwrap_or(0);
-        let save = |layer: &Layer| SavedLayer {
-            provenance: layer.provenance.clone(),
-            text: if layer.is_built_in() { String::new() } else { layer.text.clone() },
-            folder: absolute(&layer.folder),
-        };
-        self.0[first_needed..].iter().map(save).collect()
+        self.0[first_needed..].iter().map(Layer::saved).collect()
     }
 
     /// The layers that [`saved`](Self::saved) gave. No file is read.

@@ -30,7 +30,8 @@ pub(super) struct Sweep {
     retention: i64,
     /// What is older than this second is deleted.
     horizon: i64,
-    is_finished: bool,
+    /// The last second in which nothing was left to delete. It is not looked for again within that second.
+    finished_at: Option<i64>,
 }
 
 impl State {
@@ -45,15 +46,15 @@ impl State {
         let last_sweep = *self.last_sweep.lock();
         let mut sweep = match last_sweep {
             Some(sweep) if sweep.hour == hour && sweep.retention == retention => sweep,
-            _ => Sweep { hour, retention, horizon: begin_hour(db, hour, retention)?, is_finished: false },
+            _ => Sweep { hour, retention, horizon: begin_hour(db, hour, retention)?, finished_at: None },
         };
-        if sweep.is_finished {
+        if sweep.finished_at == Some(now.as_second()) {
             return Ok(());
         }
-        sweep.is_finished = true;
+        sweep.finished_at = Some(now.as_second());
         for sql in DELETIONS {
             if db.query(sql, params![sweep.horizon, ROWS_AT_ONCE])?.len() == ROWS_AT_ONCE {
-                sweep.is_finished = false;
+                sweep.finished_at = None;
             }
         }
         *self.last_sweep.lock() = Some(sweep);

@@ -7,6 +7,8 @@ use memsieve_plugin::Entry;
 
 use super::*;
 use crate::held::{Event, Grounds, HeldStatus, WaitsFor};
+use crate::revocation::Revocation;
+use crate::seal::Admission;
 use crate::selection::Selection;
 
 fn day(number: i64) -> Timestamp {
@@ -171,4 +173,25 @@ fn a_newer_format_or_another_file_is_refused() {
 
     fs::write(folder.path().join("memsieve.db"), "something else ".repeat(100)).unwrap();
     assert!(refusal().contains("file is not a database; it is damaged, so restore"));
+}
+
+#[test]
+fn a_revocation_covers_what_a_writer_whose_clock_is_ahead_let_in_before_it() {
+    let state = new_state();
+    let now = day(1) - SignedDuration::from_mins(5);
+    let admitted_now =
+        || Admission { at: day(1), revocation_order: state.authority().unwrap().revocations.order };
+    let before = admitted_now();
+    commit(&state, 1, "admitted", Event::Admitted);
+    commit(&state, 1, "asked", Event::Stopped(WaitsFor::User));
+
+    let everything = Selection { source: Some("*".into()), ..Selection::default() };
+    let revocation = state.add_revocation(Revocation::new(&everything, now).unwrap(), now).unwrap();
+    let stored = &state.authority().unwrap().revocations.all[0];
+    assert_eq!(
+        [before, admitted_now()].map(|admission| stored.covers(None, None, Some(admission))),
+        [true, false]
+    );
+    assert_eq!(state.held_entry("asked").unwrap().unwrap().status, HeldStatus::Held);
+    assert_eq!(state.decisions(&revocation.reach(), Dated::ByAdmission, None, 10).unwrap().len(), 2);
 }

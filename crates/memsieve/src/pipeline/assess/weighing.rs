@@ -1,5 +1,7 @@
 //! From the detectors' outcomes to a verdict, in two stages. This is pure.
 
+use memsieve_plugin::Moment;
+
 use super::Assessment;
 use crate::action::Action;
 use crate::calibrated::{CalibratedDetector, CalibratedPolicy, Stages};
@@ -129,7 +131,8 @@ impl<'a> Tally<'a> {
     /// Whether a costly detector is to run, now that the cheap ones have led to this action.
     fn wants(&self, detector: &CalibratedDetector, action: Action) -> bool {
         let config = &detector.member.config;
-        let is_in_sample = config.sample.is_some_and(|share| self.case.sample_draw < share);
+        let is_write = self.case.moment == Moment::Write;
+        let is_in_sample = config.sample.is_some_and(|share| !is_write || self.case.sample_draw < share);
         let is_open = config.run_above.is_some_and(|above| self.profile.is_open(above, self.score, action));
         is_in_sample || is_open
     }
