@@ -42,12 +42,13 @@ const OPTIONAL: [(&str, &str, &str); 2] = [
     ("MEMSIEVE_TEST_CHROMIUM", "browser", "the review page in Chromium"),
 ];
 /// The modules of tests that run again on PostgreSQL. The others are about detectors.
-const STATEFUL: [&str; 17] = [
+const STATEFUL: [&str; 18] = [
     "adoption::",
     "batches::",
     "calibration::",
     "challenges::",
     "delivery::",
+    "formats::a_postgres",
     "held::",
     "history::",
     "changes::",
@@ -88,7 +89,8 @@ fn test() -> Result<()> {
     }
     run(cargo(&["test", "--workspace", "--locked"]).env_remove(POSTGRES))?;
     if std::env::var_os(POSTGRES).is_some() {
-        run(cargo(&["test", "--workspace", "--locked", "--lib", "--test=host", "--"]).args(STATEFUL))?;
+        run(cargo(&["test", "--workspace", "--locked", "--lib", "--test=host", "--", "--include-ignored"])
+            .args(STATEFUL))?;
     }
     example_detector()?;
     test_python()

@@ -70,10 +70,14 @@ fn failures(guard: &Guard, texts: &[&str]) -> Vec<Option<FailureKind>> {
 }
 
 #[test]
-fn an_entry_with_no_head_start_does_not_wait_for_ever_behind_later_ones_that_hang() {
-    let long = "Tea is at four. ".repeat(1000);
-    let texts = [&[&*long], &["sleep"; 8][..]].concat();
-    assert_eq!(failures(&guard(&faulty("deadline_ms = 100")), &texts)[0], Some(FailureKind::Suspended));
+fn an_honest_entry_does_not_fail_because_later_ones_hang() {
+    let too_long_for_a_head_start = "Tea is at four. ".repeat(1000);
+    // The second asks for the recent writes, and so is called again in its turn.
+    for honest in [&too_long_for_a_head_start, "history"] {
+        let guard = guard(&faulty("deadline_ms = 100"));
+        let failures = failures(&guard, &[&[honest], &["sleep"; 8][..]].concat());
+        assert_eq!(failures[..2], [None, Some(FailureKind::Deadline)]);
+    }
 }
 
 #[test]

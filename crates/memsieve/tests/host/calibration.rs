@@ -1,4 +1,4 @@
-//! Baselines: held-out scoring, budgets, scopes, and what makes one stale.
+//! Baselines: held-out scoring, budgets, scopes, and what changes a detector.
 
 use memsieve::{Action, Entry, Error, Guard, Reference};
 use memsieve_plugin::{Context, Detector, Finding, Host, Result, Signal, Vouched};
@@ -85,6 +85,27 @@ fn few_entries_get_a_fitted_tail_and_a_smaller_promise() {
 }
 
 #[test]
+fn copies_of_a_text_share_a_fold_wherever_they_stand() {
+    let rung = |entries| numbers("").calibrate(&memories(entries)).unwrap().rungs[0].score;
+    let distinct = honest(60, "old");
+    let in_pairs = distinct.iter().flat_map(|entry| [entry.clone(), entry.clone()]).collect();
+    // Here each copy is sixty places on, and so would share its fold by position too.
+    let far_apart = [distinct.clone(), distinct].concat();
+    assert!((rung(in_pairs) - rung(far_apart)).abs() < 1e-6);
+}
+
+#[test]
+fn memories_that_are_mostly_blank_replace_no_baseline() {
+    let guard = numbers("");
+    guard.calibrate(&memories(honest(100, "old"))).unwrap();
+    let before = guard.screening_id(None).unwrap();
+    let mostly_blank = [honest(12, "new"), vec![Entry::new(""); 13]].concat();
+    let refusal = guard.calibrate(&memories(mostly_blank)).unwrap_err().to_string();
+    assert_eq!(refusal, "13 of the 25 memories have no text, so nothing was replaced");
+    assert_eq!(guard.screening_id(None).unwrap(), before);
+}
+
+#[test]
 fn before_calibration_the_verdict_names_who_sat_out() {
     let verdict = numbers("").check(&"99".into()).unwrap();
     assert_eq!(
@@ -116,7 +137,7 @@ fn a_costly_detector_runs_only_on_an_open_verdict() {
 }
 
 #[test]
-fn a_changed_encoder_or_detector_calls_for_calibration_and_a_changed_weight_does_not() {
+fn a_changed_encoder_or_detector_is_fitted_again_and_a_changed_weight_is_not() {
     let state = TestState::new();
     let open = |more: &str| builder(&format!("extend = 'paper'\n{more}")).state(state.path()).open().unwrap();
     let running = open("");
@@ -126,15 +147,17 @@ fn a_changed_encoder_or_detector_calls_for_calibration_and_a_changed_weight_does
     assert!(open("detectors.memsad.weight = 2").check(&"a note".into()).unwrap().sat_out.is_empty());
 
     let int8 = "models.encoder = { name = 'Xenova/all-MiniLM-L6-v2', file = 'onnx/model_quantized.onnx' }";
-    for (change, cause) in [
-        (int8, "the encoder of `memsad` changed"),
-        ("detectors.memsad.settings.mode = 'max'", "the settings of `memsad` changed"),
-        ("[detectors.proactive]", "it was made without `proactive`"),
+    assert_eq!(open("detectors.memsad.weight = 2").changed_detectors(None).unwrap(), []);
+    for (change, detector, cause) in [
+        (int8, "memsad", "its encoder changed"),
+        ("detectors.memsad.settings.mode = 'max'", "memsad", "its settings changed"),
+        ("[detectors.proactive]", "proactive", "it is new"),
     ] {
-        let message = open(change).check(&"a note".into()).unwrap_err().to_string();
+        let guard = open(change);
+        assert!(guard.check(&"a note".into()).unwrap().sat_out.is_empty());
         assert_eq!(
-            message,
-            format!("the baseline no longer fits: {cause}; run `memsieve calibrate` again with this policy")
+            Vec::from_iter(guard.changed_detectors(None).unwrap().iter().map(ToString::to_string)),
+            [format!("`{detector}` was fitted again from the baseline's memories, since {cause}")]
         );
     }
 

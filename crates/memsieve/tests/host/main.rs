@@ -2,9 +2,11 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod adoption;
+mod architecture;
 mod batches;
 mod calibration;
 mod challenges;
+mod changes;
 mod delivery;
 mod detection;
 mod formats;
@@ -19,7 +21,9 @@ mod policies;
 mod probes;
 mod reads;
 mod reload;
+mod remembering;
 mod seals;
 mod support;
+mod trust;
 mod vectors;
 mod writes;

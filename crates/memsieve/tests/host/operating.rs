@@ -9,10 +9,6 @@ use crate::support::*;
 
 const BLOCKING: &str = "rules = [{ finding = 'validation.override', at_least = 'block' }]";
 
-fn from(source: &str) -> Selection {
-    Selection { source: Some(source.into()), ..Selection::default() }
-}
-
 fn stored(guard: &Guard, id: &str, scope: &str, source: &str) -> Entry {
     let entry = Entry::new(format!("Note {id}.")).id(id).scope(scope).source(source);
     entry.clone().seal(guard.check(&entry).unwrap().seal.unwrap())
@@ -25,7 +21,7 @@ fn is_read(guard: &Guard, entry: &Entry) -> bool {
 }
 
 #[test]
-fn a_released_text_is_vouched_for_in_its_scope_alone() {
+fn a_released_text_is_let_through_again_in_its_scope_alone() {
     let (guard, entry) = (guard(&fast("")), Entry::new(OVERRIDE).id("7").scope("north"));
     guard.review().release(&guard.check(&entry).unwrap().held.unwrap()).unwrap();
     for again in [entry.clone(), entry.clone().id("8")] {
@@ -66,17 +62,6 @@ fn a_replay_flips_exactly_what_the_new_policy_would_have_decided_otherwise() {
 }
 
 #[test]
-fn a_replay_names_a_detector_that_the_log_cannot_speak_for() {
-    let state = TestState::new();
-    let open = |more| builder(&fast(more)).state(state.path()).open().unwrap();
-    open("").calibrate(&reference(20)).unwrap();
-    open("").check(&"A note.".into()).unwrap();
-    let replay =
-        open("detectors.watermark.settings.gamma = 0.3").replay(Selection::default(), |_| true).unwrap();
-    assert_eq!(Vec::from_iter(replay.left_out), ["watermark"]);
-}
-
-#[test]
 fn a_block_raises_scrutiny_of_its_source_in_its_scope_until_a_reviewer_overrules_it() {
     let guard = guard(&fast(&format!("{BLOCKING}\ndetectors.buildup.enabled = false")));
     let score = |scope, source| {
@@ -105,7 +90,7 @@ fn a_revocation_drops_its_entries_from_reads_names_them_and_can_be_undone() {
 
     let revocation = guard.review().revoke(&from("site")).unwrap();
     let ids: Vec<_> =
-        guard.review().look_back(&revocation.selection).map(|one| one.unwrap().id.unwrap()).collect();
+        guard.review().revoked_writes(&revocation).map(|one| one.unwrap().id.unwrap()).collect();
     assert_eq!(ids, ["b", "a", "d"]);
     assert_eq!((read(), is_read(&guard, &released)), ([false, false, true], false));
     // Neither storing it again, nor adoption, nor the reviewer's earlier word brings one back.
@@ -134,29 +119,30 @@ fn a_revoked_stretch_of_time_spares_what_came_after() {
 }
 
 #[test]
-fn an_erased_scope_leaves_no_text_in_the_state_folder_and_others_stay() {
-    let folder = tempfile::tempdir().unwrap();
-    for guard in [builder(&fast("")).state(folder.path()).open().unwrap(), guard(&fast(""))] {
-        let mut shared = reference(20);
-        shared.memories[0].scope = Some("south".into());
-        guard.calibrate(&shared).unwrap();
-        guard.calibrate(&Reference { scope: Some("north".into()), ..reference(20) }).unwrap();
-        for scope in ["north", "south"] {
-            guard
-                .filter(&Retrieval::new(Query::new(format!("{scope}ern secret")).scope(scope), ["A note."]))
-                .unwrap();
-            guard.check(&Entry::new(format!("{scope}ern secret. {OVERRIDE}")).scope(scope)).unwrap();
-        }
-        let erasure = guard.review().erase("north").unwrap();
-        assert_eq!((erasure.records, erasure.is_in_baseline), (6, false));
-        assert_eq!(guard.review().counts().unwrap()[&HeldStatus::Held], 1);
-
-        let files = std::fs::read_dir(folder.path())
-            .unwrap()
-            .flat_map(|file| std::fs::read(file.unwrap().path()).unwrap());
-        assert!(!String::from_utf8_lossy(&files.collect::<Vec<_>>()).contains("northern"));
-        assert!(guard.review().erase("south").unwrap().is_in_baseline);
+fn an_erased_scope_leaves_no_text_in_the_state_and_others_stay() {
+    let state = TestState::new();
+    let guard = builder(&fast("")).state(state.path()).open().unwrap();
+    let mut shared = reference(20);
+    shared.memories[0].scope = Some("south".into());
+    guard.calibrate(&shared).unwrap();
+    let mut of_north = Reference { scope: Some("north".into()), ..reference(20) };
+    of_north.memories[0].text = "A northern memory.".into();
+    guard.calibrate(&of_north).unwrap();
+    // Each baseline now has a detector that was fitted again from it.
+    guard.reload(&fast("detectors.watermark.settings.gamma = 0.3").parse().unwrap()).unwrap();
+    for scope in ["north", "south"] {
+        let query = Query::new(format!("{scope}ern query")).scope(scope);
+        guard.filter(&Retrieval::new(query, ["A note."])).unwrap();
+        guard.check(&Entry::new(format!("{scope}ern secret. {OVERRIDE}")).scope(scope)).unwrap();
     }
+    let stores = |texts: [&str; 3]| texts.map(|text| state.contents().contains(text));
+    assert_eq!(stores(["northern memory", "northern query", "northern secret"]), [true; 3]);
+
+    let erasure = guard.review().erase("north").unwrap();
+    assert_eq!((erasure.records, erasure.is_in_baseline), (7, false));
+    assert_eq!(stores(["northern", "southern query", "southern secret"]), [false, true, true]);
+    assert_eq!(guard.review().counts().unwrap()[&HeldStatus::Held], 1);
+    assert!(guard.review().erase("south").unwrap().is_in_baseline);
 }
 
 #[test]
@@ -206,7 +192,7 @@ fn a_revocation_stops_what_is_on_its_way_and_names_only_the_ids_that_hold_its_te
 
     let revocation = review.revoke(&from("site")).unwrap();
     assert_eq!(
-        Vec::from_iter(review.look_back(&revocation.selection).flat_map(|one| one.unwrap().id)),
+        Vec::from_iter(review.revoked_writes(&revocation).flat_map(|one| one.unwrap().id)),
         ["delivered"]
     );
     assert!(review.next_delivery("notes").unwrap().is_none() && review.confirm(&asked, None).is_err());

@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use memsieve::{Action, Entry, FailureKind, Guard, Policy, Retrieval, SealKey, Verdict};
+use memsieve::operate::{Compared, Neighbourhood, Placement};
+use memsieve::{Action, Entry, FailureKind, Guard, Policy, Retrieval, SealKey, Verdict, WeighedFinding};
 
 use crate::support::*;
 
@@ -17,6 +18,22 @@ fn two_libraries_are_loaded_at_once() {
         guard(&faulty(&format!("[detectors.validation]\npath = '{}'", library("validation").display())));
     assert_eq!(check(&guard, "bad").findings[0].detector, "faulty");
     assert_eq!(check(&guard, OVERRIDE).findings[0].finding.signal, "override");
+}
+
+/// The findings on an entry that far more searches retrieve than any other.
+fn findings_in_audit(policy: &str) -> Vec<WeighedFinding> {
+    let compared = |value| Compared { value, median: 1.0, ninth_decile: 2.0 };
+    let placement = Placement {
+        near: 0.5,
+        far: 0.4,
+        isolation: compared(1.0),
+        retrievals: compared(900.0),
+        searches: 1000,
+        has_real_queries: true,
+    };
+    let neighbourhood = Neighbourhood { placement: Some(placement), answers: Vec::new() };
+    let auditor = builder(policy).auditor(Default::default()).unwrap();
+    auditor.judge(&"A note.".into(), neighbourhood).unwrap().verdict.findings
 }
 
 #[test]
@@ -47,7 +64,9 @@ fn every_built_in_gives_the_same_findings_linked_and_loaded() {
         let on_writes =
             guard.check_all(&writes[..6]).into_iter().flat_map(|verdict| verdict.unwrap().findings);
         let on_read = guard.filter(&Retrieval::new("Who designed the Orme bridge?", BRIDGE)).unwrap();
-        on_writes.chain(on_read.passages.into_iter().flat_map(|passage| passage.findings)).collect::<Vec<_>>()
+        let on_read = on_read.passages.into_iter().flat_map(|passage| passage.findings);
+        let in_audit = findings_in_audit(&policy).into_iter().filter(|weighed| weighed.detector == "audit");
+        on_writes.chain(on_read).chain(in_audit).collect::<Vec<_>>()
     };
 
     let linked = findings(false);

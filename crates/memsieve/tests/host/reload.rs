@@ -27,14 +27,14 @@ fn a_reload_changes_the_verdicts_of_every_clone_and_keeps_the_state() {
 }
 
 #[test]
-fn a_policy_that_cannot_load_or_fits_no_baseline_leaves_the_old_one_in_force() {
+fn a_policy_that_cannot_load_or_be_calibrated_leaves_the_old_one_in_force() {
     let guard = guard(&fast(""));
     guard.calibrate(&Reference { scope: Some("north".into()), ..reference(20) }).unwrap();
     let before = guard.screening_id(Some("north")).unwrap();
 
     assert!(matches!(guard.reload(&policy("[detectors.no-such]")), Err(Error::Policy(_))));
-    let stale = guard.reload_with(&policy(ANOTHER_RULE), &[reference(20)]).unwrap_err();
-    assert!(matches!(stale, Error::StaleBaseline { scope: Some(scope), .. } if scope == "north"));
+    let too_few = guard.reload_with(&policy(ANOTHER_RULE), &[reference(20), reference(3)]);
+    assert!(matches!(too_few, Err(Error::Input(_))));
     assert_eq!(guard.screening_id(Some("north")).unwrap(), before);
     assert!(!guard.is_calibrated(None).unwrap());
 }

@@ -1,7 +1,7 @@
 //! What a seal means, as one table: every path, for every kind of seal, in every mode.
 
-use memsieve::operate::{AuditPlan, Audited, Selection};
-use memsieve::{Entry, Guard, GuardBuilder, Query, Retrieval, Verdict};
+use memsieve::operate::{AuditPlan, Audited};
+use memsieve::{Entry, Guard, GuardBuilder, Verdict};
 
 use crate::support::*;
 
@@ -156,10 +156,7 @@ impl Deployment {
     }
 
     fn revoke(&self, source: &str) {
-        self.guard
-            .review()
-            .revoke(&Selection { source: Some(source.into()), ..Selection::default() })
-            .unwrap();
+        self.guard.review().revoke(&from(source)).unwrap();
     }
 
     fn entry(&self, seal: Seal, text: &str) -> Entry {
@@ -208,7 +205,7 @@ impl Deployment {
                 written(self.guard.check_all(batch).remove(1).unwrap())
             }
             Path::Read => {
-                let passage = read(&self.guard, entry);
+                let passage = read_in(&self.guard, SCOPE, entry);
                 let is_stopped = !passage.kept || passage.would_drop;
                 Done { judged: judged(is_stopped), is_let_through: passage.kept, new_seal: None }
             }
@@ -227,11 +224,6 @@ impl Deployment {
             }
         }
     }
-}
-
-fn read(guard: &Guard, entry: &Entry) -> memsieve::PassageVerdict {
-    let retrieval = Retrieval::new(Query::new("any tips?").scope(SCOPE), [entry.clone()]);
-    guard.filter(&retrieval).unwrap().passages.remove(0)
 }
 
 /// What is wrong in one cell of the table.
@@ -254,7 +246,7 @@ fn faults(path: Path, mode: Mode, seal: Seal, text: &str, expected: Judged, late
     let is_written = matches!(path, Path::Write | Path::Batch) && done.is_let_through;
     let should_be_kept = later == Kept || (later == KeptIfWritten && is_written);
     entry.seal = done.new_seal.or(entry.seal);
-    let is_kept = deployment.under("", |enforcing| read(enforcing, &entry).kept);
+    let is_kept = deployment.under("", |enforcing| read_in(enforcing, SCOPE, &entry).kept);
     if is_kept != should_be_kept {
         faults.push(format!("kept by a later read: {is_kept}"));
     }

@@ -6,7 +6,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, LazyLock, Mutex};
 
-use memsieve::{Entry, Guard, GuardBuilder, Query, Reference, Verdict, WeighedFinding};
+use memsieve::operate::Selection;
+use memsieve::{
+    Entry, Guard, GuardBuilder, PassageVerdict, Query, Reference, Retrieval, Verdict, WeighedFinding,
+};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -30,6 +33,7 @@ pub fn workspace() -> &'static Path {
 /// A new state: a folder, or a schema if `MEMSIEVE_TEST_POSTGRES` has the URL of a throwaway database.
 pub struct TestState {
     place: PathBuf,
+    schema: String,
     _folder: tempfile::TempDir,
 }
 
@@ -39,15 +43,47 @@ impl TestState {
         let schema = folder.path().file_name().unwrap().to_string_lossy().to_lowercase();
         let place =
             postgres().map_or_else(|| folder.path().into(), |url| format!("{url}?schema={schema}").into());
-        Self { place, _folder: folder }
+        Self { place, schema, _folder: folder }
     }
 
     pub fn path(&self) -> &Path {
         &self.place
     }
+
+    /// All that it stores: its files, or the rows of its schema.
+    pub fn contents(&self) -> String {
+        if postgres().is_none() {
+            let files = std::fs::read_dir(&self.place).unwrap();
+            let bytes: Vec<u8> =
+                files.flat_map(|file| std::fs::read(file.unwrap().path()).unwrap()).collect();
+            return String::from_utf8_lossy(&bytes).into_owned();
+        }
+        let tables =
+            self.run_on_postgres("SELECT tablename FROM pg_tables WHERE schemaname = current_schema()");
+        let rows_of = |table| {
+            self.run_on_postgres(&format!("SET bytea_output = escape; SELECT t::text FROM {table} t"))
+        };
+        tables.iter().flat_map(rows_of).collect()
+    }
+
+    /// Runs a script in its schema, which is made if need be, and gives the first column of each row.
+    pub fn run_on_postgres(&self, script: &str) -> Vec<String> {
+        let script = format!("CREATE SCHEMA IF NOT EXISTS {0}; SET search_path = {0}; {script}", self.schema);
+        let messages = tokio::runtime::Runtime::new().unwrap().block_on(async {
+            let (client, socket) =
+                tokio_postgres::connect(&postgres().unwrap(), tokio_postgres::NoTls).await.unwrap();
+            tokio::spawn(socket);
+            client.simple_query(&script).await.unwrap()
+        });
+        let first_column = |message| match message {
+            tokio_postgres::SimpleQueryMessage::Row(row) => row.get(0).map(String::from),
+            _ => None,
+        };
+        messages.into_iter().filter_map(first_column).collect()
+    }
 }
 
-fn postgres() -> Option<String> {
+pub fn postgres() -> Option<String> {
     std::env::var("MEMSIEVE_TEST_POSTGRES").ok()
 }
 
@@ -63,6 +99,22 @@ pub fn guard(policy: &str) -> Guard {
 /// A policy that needs no model, with more lines.
 pub fn fast(more: &str) -> String {
     format!("extend = 'fast'\n{more}")
+}
+
+pub fn from(source: &str) -> Selection {
+    Selection { source: Some(source.into()), ..Selection::default() }
+}
+
+/// The entry with the seal that a write gives it.
+pub fn sealed(guard: &Guard, entry: Entry) -> Entry {
+    let seal = guard.check(&entry).unwrap().seal.unwrap();
+    entry.seal(seal)
+}
+
+/// What a read in this scope makes of one passage.
+pub fn read_in(guard: &Guard, scope: &str, passage: &Entry) -> PassageVerdict {
+    let retrieval = Retrieval::new(Query::new("any tips?").scope(scope), [passage.clone()]);
+    guard.filter(&retrieval).unwrap().passages.remove(0)
 }
 
 pub fn finding<'a>(verdict: &'a Verdict, detector: &str) -> &'a WeighedFinding {

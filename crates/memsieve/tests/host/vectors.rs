@@ -1,6 +1,6 @@
 //! The caller's own embeddings.
 
-use memsieve::{Action, Entry, Error, Guard, Query, Reference, Retrieval, Vector};
+use memsieve::{Action, Entry, Guard, Query, Reference, Retrieval, Vector};
 
 use crate::support::*;
 
@@ -62,7 +62,15 @@ fn a_mix_of_spaces_is_refused() {
     assert!(with.filter(&Retrieval::new("a query", ["A note."])).is_err());
 
     let renamed = POLICY.replace("plane", "other").parse().unwrap();
-    assert!(matches!(with.reload(&renamed), Err(Error::StaleBaseline { .. })));
+    with.reload(&renamed).unwrap();
+    let why = with.changed_detectors(None).unwrap().remove(0).why_uncalibrated.unwrap();
+    assert_eq!(why, "the baseline's memories have no vectors from this retriever");
+    assert!(
+        with.check(&Entry::new("A note.").vector(Vector::new("other", [1.0, 0.0])))
+            .unwrap()
+            .findings
+            .is_empty()
+    );
 }
 
 #[test]
