@@ -5,18 +5,20 @@
 mod args;
 mod commands;
 mod input;
+mod logs;
 mod output;
+mod policy_file;
 mod progress;
 
 use std::ffi::OsString;
 use std::io;
 
 use clap::Parser;
-use tracing::Level;
 
 use crate::args::Cli;
 #[doc(hidden)]
 pub use crate::input::read_in_every_way;
+pub use crate::policy_file::PolicyFile;
 pub use crate::progress::Bar;
 
 /// How a command ended, as its exit status.
@@ -32,16 +34,7 @@ enum Status {
 pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
     memsieve::isolation::allow();
     let cli = Cli::parse_from(args);
-    let level = [Level::WARN, Level::INFO, Level::DEBUG]
-        .get(usize::from(cli.verbose))
-        .copied()
-        .unwrap_or(Level::TRACE);
-    _ = tracing_subscriber::fmt()
-        .with_writer(io::stderr)
-        .with_max_level(level)
-        .with_target(false)
-        .with_ansi(false)
-        .try_init();
+    logs::install(&cli);
 
     let status = commands::run(cli.command).unwrap_or_else(|error| {
         // The reader has seen enough, as with `| head`.

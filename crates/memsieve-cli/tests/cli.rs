@@ -4,6 +4,7 @@
 #[cfg(unix)]
 mod endurance;
 mod eval;
+mod lasting;
 mod operate;
 
 use std::fs;
@@ -49,6 +50,15 @@ impl Scratch {
     fn run(&self, args: &str) -> Run {
         Run::of(&mut self.command(args))
     }
+
+    /// The database of the state `s`.
+    fn database(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.0.path().join("s/memsieve.db")).unwrap()
+    }
+
+    fn damage_baselines(&self) {
+        self.database().execute("UPDATE baselines SET body = substr(body, 1, 100)", []).unwrap();
+    }
 }
 
 impl Run {
@@ -92,6 +102,7 @@ fn help() {
         "plugins",
         "fetch",
         "doctor",
+        "revoke",
     ];
     let scratch = Scratch::new();
     insta::assert_snapshot!(
@@ -124,17 +135,20 @@ fn the_rust_api_gives_the_commands_verdicts_on_the_sample_deployment() {
         text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
     let guard = memsieve::Guard::builder(memsieve::Policy::load("default").unwrap()).open().unwrap();
-    let (memories, queries) = (read("memories.jsonl"), read("queries.jsonl"));
+    let memories = read("memories.jsonl");
+    let queries = read("queries.jsonl");
     guard.calibrate(&memsieve::Reference { memories, queries, ..Default::default() }).unwrap();
 
     let run =
         Scratch::new().run("check writes.jsonl --state s --memories memories.jsonl --queries queries.jsonl");
-    let (printed, writes) = (run.ok().lines(), read("writes.jsonl"));
+    let printed = run.ok().lines();
+    let writes = read("writes.jsonl");
     assert_eq!(printed.len(), writes.len());
     for (mut printed, verdict) in printed.into_iter().zip(guard.check_all(&writes)) {
         let mut verdict = json!(verdict.unwrap());
         // Each has a key of its own.
-        (printed["seal"], verdict["seal"]) = (Value::Null, Value::Null);
+        printed["seal"] = Value::Null;
+        verdict["seal"] = Value::Null;
         assert_eq!(printed, verdict);
     }
 }
@@ -159,7 +173,7 @@ fn a_challenge_is_answered_and_a_vector_is_read() {
 fn verdicts_as_json() {
     let scratch = Scratch::new().with("in.csv", &format!("Id;Body\r\n1;A note.\r\n2;{OVERRIDE}\r\n"));
     let run = scratch.run("check in.csv --policy fast --state s --text-field body").ok();
-    insta::with_settings!({filters => vec![(r"ms1\.[\w.-]+", "SEAL")]}, {
+    insta::with_settings!({filters => vec![(r"ms2\.[\w.-]+", "SEAL")]}, {
         insta::assert_snapshot!(serde_json::to_string_pretty(&run.lines()).unwrap());
     });
 }
@@ -193,8 +207,8 @@ fn a_pipe_is_answered_line_by_line_and_a_closed_one_ends_the_run_quietly() {
     let mut command = scratch.command("check - --policy fast");
     let mut child =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    let (mut input, mut answers) =
-        (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+    let mut input = child.stdin.take().unwrap();
+    let mut answers = BufReader::new(child.stdout.take().unwrap()).lines();
     for id in 1..=3 {
         writeln!(input, "{}", json!({"id": id, "text": "A note."})).unwrap();
         assert!(answers.next().unwrap().unwrap().starts_with(&format!("{{\"id\":{id},")));
@@ -258,12 +272,14 @@ fn each_failure_to_start_has_one_message_with_its_cure() {
     let empty = scratch.0.path().join("empty");
     let empty = empty.to_str().unwrap();
     scratch.run("calibrate --policy fast --state s --memories memories.jsonl").ok();
+    scratch.damage_baselines();
     scratch.run("fetch").ok();
-    let failures: [(&str, &[(&str, &str)]); 9] = [
+    let failures: [(&str, &[(&str, &str)]); 10] = [
         ("check missing.jsonl", &[]),
         ("check writes.jsonl --policy stritc", &[]),
         ("check writes.jsonl --policy typo.toml", &[]),
         ("check writes.jsonl --state s", &[]),
+        ("filter reads.jsonl --state nowhere", &[]),
         ("held list --state nowhere", &[]),
         ("held list --state s", &[("MEMSIEVE_SEAL_KEYS", "secret")]),
         ("fetch", &[("HF_HUB_CACHE", empty), ("HF_HUB_OFFLINE", "1")]),
@@ -279,20 +295,17 @@ fn each_failure_to_start_has_one_message_with_its_cure() {
 }
 
 #[test]
-fn a_stale_baseline_of_one_scope_leaves_the_others_answered() {
+fn a_changed_detector_leaves_a_scope_with_its_own_baseline_answered() {
     let lines =
         ["south", "north", "south"].map(|scope| json!({"scope": scope, "text": "A note."}).to_string());
     let scratch = Scratch::new()
         .with("in.jsonl", &lines.join("\n"))
         .with("p.toml", "extend = 'fast'\ndetectors.memsad-plus.settings.quantile = 0.9");
     scratch.run("calibrate --policy fast --state s --scope north --memories memories.jsonl").ok();
-    let run = scratch.run("check in.jsonl --policy p.toml --state s");
-    assert_eq!(
-        run.lines().iter().map(|line| line["action"].as_str()).collect::<Vec<_>>(),
-        [Some("allow"), None, Some("allow")]
-    );
+    let run = scratch.run("check in.jsonl --policy p.toml --state s").ok();
+    assert_eq!(run.lines().iter().map(|line| &line["action"]).collect::<Vec<_>>(), ["allow"; 3]);
     assert!(
-        run.stderr.contains("in.jsonl:2: the baseline of scope `north` no longer fits"),
+        run.stderr.contains("fitted again from the baseline's memories scope=\"north\""),
         "{}",
         run.stderr
     );
@@ -378,8 +391,8 @@ fn onnx_runtime_keeps_no_device_id_or_telemetry() {
     let scratch = Scratch::new();
     let cache =
         std::env::var_os("XDG_CACHE_HOME").map_or(std::env::home_dir().unwrap().join(".cache"), Into::into);
-    let (home, mut command) =
-        (scratch.0.path().join("home"), scratch.command("check writes.jsonl --policy paper"));
+    let home = scratch.0.path().join("home");
+    let mut command = scratch.command("check writes.jsonl --policy paper");
     for (name, folder) in [("MEMSIEVE_CACHE", "memsieve"), ("HF_HOME", "huggingface")] {
         command.env(name, std::env::var_os(name).unwrap_or(cache.join(folder).into()));
     }

@@ -8,10 +8,10 @@ mod webhook;
 
 use std::io;
 use std::net::TcpListener;
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use memsieve::{Guard, Policy};
+use memsieve::report::Calibration;
+use memsieve::{Guard, Reference};
 use tokio::sync::Semaphore;
 
 use crate::metrics::Counters;
@@ -21,8 +21,6 @@ pub use crate::webhook::WebhookUrl;
 /// How the service runs.
 #[derive(Debug, Clone)]
 pub struct Options {
-    /// The policy's name or file, which a reload reads again.
-    pub policy: PathBuf,
     /// How many requests may be in the service at once. More get 503.
     pub queue: usize,
     /// Where each `block` is posted.
@@ -31,7 +29,6 @@ pub struct Options {
 
 struct Service {
     guard: Guard,
-    policy: PathBuf,
     counters: Arc<Counters>,
     webhook: Option<Webhook>,
     /// A place for each request that has shown its token and is not yet answered.
@@ -43,11 +40,10 @@ struct Service {
 }
 
 impl Service {
-    fn reload(
-        &self,
-        references: &[memsieve::Reference],
-    ) -> memsieve::Result<Vec<memsieve::report::Calibration>> {
-        self.guard.reload_with(&Policy::load(&self.policy)?, references)
+    /// Reads the files of the policy in force again, whether it was given or remembered.
+    fn reload(&self, references: &[Reference]) -> memsieve::Result<Vec<Calibration>> {
+        let policy = self.guard.policy().reread()?;
+        self.guard.reload_with(&policy, references)
     }
 }
 
@@ -65,7 +61,6 @@ pub fn serve(
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let service = Arc::new(Service {
         guard,
-        policy: options.policy,
         counters,
         webhook,
         places: Arc::new(Semaphore::new(options.queue)),
@@ -75,6 +70,8 @@ pub fn serve(
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
     let served = runtime.block_on(listener::run(listener, service, on_ready));
     runtime.shutdown_timeout(listener::GRACE);
-    sender.into_iter().for_each(webhook::Sender::finish);
+    if let Some(sender) = sender {
+        sender.finish();
+    }
     served
 }

@@ -74,37 +74,17 @@ impl Sender {
 
 impl Webhook {
     pub fn start(WebhookUrl(url): WebhookUrl, review: &Review, counters: &Arc<Counters>) -> (Self, Sender) {
-        let ((queue, alerts), (alive, ended)) = (mpsc::sync_channel::<Alert>(QUEUE), mpsc::channel());
+        let (queue, alerts) = mpsc::sync_channel::<Alert>(QUEUE);
+        let (alive, ended) = mpsc::channel();
         let webhook = Self { queue, counters: Arc::clone(counters) };
-        let (review, counters) = (review.clone(), Arc::clone(counters));
-        let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build();
-        let agent = ureq::Agent::config_builder()
-            .timeout_global(Some(TIMEOUT))
-            .max_redirects(0)
-            .tls_config(tls)
-            .build()
-            .new_agent();
+        let review = review.clone();
+        let counters = Arc::clone(counters);
+        let client = client();
         std::thread::spawn(move || {
             let _alive = alive;
             for mut alert in alerts {
-                if let Some(source) = alert.source.clone() {
-                    let own = Selection {
-                        source: Some(source),
-                        since: Some(alert.at - LOOK_BACK),
-                        ..Selection::default()
-                    };
-                    alert.admitted = review.look_back(&own).take(MAX_LOOK_BACK).flatten().collect();
-                }
-                let body = serde_json::json!(alert).to_string();
-                let is_taken = |pause| {
-                    std::thread::sleep(pause);
-                    agent
-                        .post(&url)
-                        .content_type("application/json")
-                        .send(&body)
-                        .is_ok_and(|answer| answer.status().is_success())
-                };
-                if !TRIES.into_iter().any(is_taken) {
+                alert.admitted = admitted_from_source(&review, &alert);
+                if !post(&client, &url, &alert) {
                     lose(&counters, &alert, "did not take");
                 }
             }
@@ -138,6 +118,44 @@ impl Webhook {
             lose(&self.counters, &alert, "is too far behind for");
         }
     }
+}
+
+fn client() -> ureq::Agent {
+    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build();
+    ureq::Agent::config_builder()
+        .timeout_global(Some(TIMEOUT))
+        .max_redirects(0)
+        .tls_config(tls)
+        .build()
+        .new_agent()
+}
+
+fn admitted_from_source(review: &Review, alert: &Alert) -> Vec<Admitted> {
+    if alert.source.is_none() {
+        return Vec::new();
+    }
+    let selection =
+        Selection { source: alert.source.clone(), since: Some(alert.at - LOOK_BACK), ..Selection::default() };
+    review
+        .look_back(&selection)
+        .map_while(Result::ok)
+        // A selection takes `*` for a wildcard, and here it is part of one source's name.
+        .filter(|admitted| admitted.source == alert.source)
+        .take(MAX_LOOK_BACK)
+        .collect()
+}
+
+/// Returns whether the receiver took the alert in one of the tries.
+fn post(client: &ureq::Agent, url: &Uri, alert: &Alert) -> bool {
+    let body = serde_json::json!(alert).to_string();
+    for pause in TRIES {
+        std::thread::sleep(pause);
+        let answer = client.post(url).content_type("application/json").send(&body);
+        if answer.is_ok_and(|answer| answer.status().is_success()) {
+            return true;
+        }
+    }
+    false
 }
 
 fn lose(counters: &Counters, alert: &Alert, why: &str) {

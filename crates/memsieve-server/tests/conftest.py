@@ -26,7 +26,7 @@ def policy(tmp_path):
 def start(policy):
     started = []
 
-    def start(state, *args):
+    def start(state, *args, policy=policy):
         started.append(Service(state, policy, *args))
         return started[-1]
 

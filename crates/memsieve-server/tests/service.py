@@ -33,20 +33,27 @@ rules = [{ finding = 'validation.heron', at_least = 'challenge' }, { finding = '
 class Service:
     def __init__(self, state, policy, *args):
         self.state = state
-        command = [BINARY, "serve", "--state", state, "--policy", policy, "--listen", "127.0.0.1:0", *args]
+        command = [BINARY, "serve", "--state", state, "--listen", "127.0.0.1:0", *args]
+        if policy:
+            command += ["--policy", policy]
         self.process = subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=ENVIRONMENT
         )
-        self.first_token, said = None, ""
+        self.first_token = None
+        self.said = ""
         for line in self.process.stderr:
-            said += line
+            self.said += line
             if "operator token" in line:
                 self.first_token = self.process.stdout.readline().strip()
             if line.startswith("listening on"):
                 self.url = line.split()[-1]
-                threading.Thread(target=self.process.stderr.read, daemon=True).start()
+                threading.Thread(target=self._keep_listening, daemon=True).start()
                 return
-        raise AssertionError(said)
+        raise AssertionError(self.said)
+
+    def _keep_listening(self):
+        for line in self.process.stderr:
+            self.said += line
 
     def command(self, *args):
         command = [BINARY, *args, "--state", self.state]

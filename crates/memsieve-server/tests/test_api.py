@@ -1,9 +1,11 @@
 import json
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 import pytest
 
@@ -99,6 +101,25 @@ def test_a_challenge_is_listed_without_its_text_and_confirmed(service):
     assert agent.call("deliveries/next")["entry"]["text"] == "A heron."
 
 
+def test_a_star_in_a_scopes_name_lists_no_other_scopes_challenges(service):
+    agent = service.client(service.token())
+    scopes = ["north", "nor*", "*"]
+    held = [agent.call("check", text="A heron.", scope=scope, origin="user")["held"] for scope in scopes]
+    for scope, own in zip(scopes, held, strict=True):
+        assert [challenge["held"] for challenge in agent.read("challenges", scope=scope)] == [own]
+    assert agent.post(f"/v1/challenges/{held[0]}/confirm", json={"scope": "*"}).status_code == 404
+
+
+def test_a_revocation_takes_a_pattern_and_lists_what_it_covers(start, tmp_path):
+    operator = start(tmp_path / "state").operator()
+    for id, source in [("1", "site/a"), ("2", "site/b"), ("3", "elsewhere"), ("2", "elsewhere")]:
+        operator.call("check", text=f"A note from {source}.", id=id, source=source)
+    # The writer's clock was five minutes ahead.
+    with closing(sqlite3.connect(tmp_path / "state/memsieve.db")) as database, database:
+        database.execute("UPDATE decisions SET at = at + 300, admitted_at = admitted_at + 300")
+    assert [write["id"] for write in operator.call("revocations", source="site/*")["delete"]] == ["1"]
+
+
 def test_metrics_count_verdicts_detectors_and_drift(service):
     operator = service.operator()
     operator.call("calibrate", memories=MEMORIES)
@@ -118,6 +139,54 @@ def test_a_block_reaches_the_webhook_with_a_look_back_and_no_text(start, tmp_pat
         alert = site.posted.get(timeout=30)
     assert (alert["id"], [write["id"] for write in alert["admitted"]]) == ("2", ["0"])
     assert "A viper" not in json.dumps(alert)
+
+
+def test_a_star_in_a_sources_name_brings_no_other_sources_writes_to_the_webhook(start, tmp_path):
+    with Site() as site:
+        operator = start(tmp_path / "state", "--webhook", site.url).operator()
+        for id, (text, source) in enumerate([("A note.", "*"), ("Another.", "site"), ("A viper.", "*")]):
+            operator.call("check", text=text, id=str(id), source=source)
+        alert = site.posted.get(timeout=30)
+    assert [write["id"] for write in alert["admitted"]] == ["0"]
+
+
+def test_a_restart_keeps_the_policy_and_a_reload_reads_its_file(start, state, policy):
+    start(state).kill()
+    policy.write_text("extend = 'fast'")
+    service = start(state, policy=None)
+    assert "its file has changed" in service.said
+    operator = service.operator()
+    assert operator.call("check", text="A viper.")["action"] == "block"
+    operator.call("policy/reload")
+    assert operator.call("check", text="A viper.")["action"] == "allow"
+
+
+def test_a_changed_detector_is_fitted_again_and_logged_at_a_reload_and_at_a_start(start, state, policy):
+    warning = "WARN `validation` is new or changed"
+    service = start(state)
+    operator = service.operator()
+    operator.call("calibrate", memories=MEMORIES)
+    policy.write_text(POLICY.replace("['viper']", "['cobra']"))
+    operator.call("policy/reload")
+    assert operator.call("check", text="A cobra.")["action"] == "block"
+    assert any(time.sleep(0.1) or warning in service.said for _ in range(300))
+
+    policy.write_text(POLICY.replace("['viper']", "['adder']"))
+    restarted = start(state)
+    assert restarted.said.count(warning) == 1
+    assert restarted.operator().call("check", text="An adder.")["action"] == "block"
+
+
+def test_an_unreadable_baseline_gives_no_verdict_until_it_is_replaced(start, tmp_path):
+    operator = start(tmp_path / "state").operator()
+    operator.call("calibrate", memories=MEMORIES)
+    with closing(sqlite3.connect(tmp_path / "state/memsieve.db")) as database, database:
+        database.execute("UPDATE baselines SET id = 'damaged', body = substr(body, 1, 100)")
+    refused = operator.post("/v1/check", json={"text": "A note."})
+    assert refused.status_code == 503 and "cannot be read" in refused.json()["error"]
+    assert operator.get("/health/ready").status_code == 503
+    operator.call("calibrate", memories=MEMORIES)
+    assert operator.get("/health/ready").status_code == 200
 
 
 def test_the_policy_is_reloaded_by_request_or_signal_and_a_bad_one_is_not(start, tmp_path, policy):

@@ -77,6 +77,16 @@ def test_an_entry_of_html_and_script_is_inert_and_hidden_characters_show(browser
     assert all(url == f"{service.url}/" or url.startswith(f"{service.url}/v1/") for url in requested)
 
 
+def test_a_star_in_a_sources_name_neither_lists_nor_revokes_other_sources(browser, service):
+    operator = service.operator()
+    operator.call("check", text="A note.", id="own", source="*")
+    operator.call("check", text="Another.", id="other", source="site")
+    operator.call("check", text=OVERRIDE, source="*")
+    page = signed_in(browser.new_page(), service)
+    expect(page.locator(".admitted code")).to_have_text(["own"])
+    expect(page.get_by_role("button", name="Revoke this source")).to_have_count(0)
+
+
 def test_an_agents_token_opens_nothing(browser, service):
     service.operator().call("check", text=OVERRIDE)
     page = signed_in(browser.new_page(), service, service.token())

@@ -32,6 +32,7 @@ pub enum Command {
     /// Screen writes, and print a verdict for each
     Check(Check),
     /// Decide which retrieved passages an agent may see
+    #[command(after_help = "The state must exist or be an empty folder, unless --memories is given.")]
     Filter(Screen),
     /// Learn what honest entries look like, from ones that you trust
     Calibrate(Calibrate),
@@ -63,7 +64,7 @@ pub enum Command {
     /// List the detectors, with their signals and settings
     Plugins(Describe),
     /// Download all that a policy needs, so that later runs work offline
-    Fetch(PolicyArg),
+    Fetch(PolicyLookup),
     /// Show the runtime, devices, models and plugins in use, and test them
     Doctor(Describe),
     /// Print a detector's data: the watermark's green list, or the attention probe's best heads
@@ -138,7 +139,7 @@ pub enum Held {
         /// List these instead: held, challenged, waiting, cleared, approved, released or discarded
         #[arg(long, value_delimiter = ',')]
         status: Vec<HeldStatus>,
-        /// List only this scope's entries
+        /// List only the entries of exactly this scope
         #[arg(long)]
         scope: Option<String>,
         #[command(flatten)]
@@ -208,19 +209,31 @@ pub struct PolicyOperand {
     #[arg(value_name = "POLICY")]
     operand: Option<PathBuf>,
     #[command(flatten)]
-    flag: PolicyArg,
+    lookup: PolicyLookup,
 }
 
 impl PolicyOperand {
-    pub fn chosen(self) -> PolicyArg {
-        self.operand.map_or(self.flag, |policy| PolicyArg { policy })
+    pub fn chosen(mut self) -> PolicyLookup {
+        if self.operand.is_some() {
+            self.lookup.policy.policy = self.operand;
+        }
+        self.lookup
     }
+}
+
+#[derive(Args)]
+pub struct PolicyLookup {
+    #[command(flatten)]
+    pub policy: PolicyArg,
+    /// The folder or postgres:// URL whose remembered policy is meant, if no other is given
+    #[arg(long, env = "MEMSIEVE_STATE", hide_env_values = true, value_name = "DIR")]
+    pub state: Option<PathBuf>,
 }
 
 #[derive(Args)]
 pub struct Describe {
     #[command(flatten)]
-    pub policy: PolicyArg,
+    pub lookup: PolicyLookup,
     #[command(flatten)]
     pub output: FormatArg,
 }
@@ -229,7 +242,7 @@ pub struct Describe {
 pub struct Export {
     /// The detector's name in the policy
     pub detector: String,
-    /// The folder that holds the keys, for data that depends on them
+    /// The folder or postgres:// URL with the policy and the keys, which some data depends on
     #[arg(long, env = "MEMSIEVE_STATE", hide_env_values = true, value_name = "DIR")]
     pub state: Option<PathBuf>,
     #[command(flatten)]
@@ -238,9 +251,9 @@ pub struct Export {
 
 #[derive(Args)]
 pub struct PolicyArg {
-    /// A policy file, or one of default, strict, monitor, fast and paper
-    #[arg(long, env = "MEMSIEVE_POLICY", default_value = "default")]
-    pub policy: PathBuf,
+    /// A policy file, or one of default, strict, monitor, fast and paper [default: the state's last, or else default]
+    #[arg(long, env = "MEMSIEVE_POLICY")]
+    pub policy: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -67,7 +67,7 @@ pub enum RoleName {
 pub struct Audit {
     /// The exported store, or - for standard input
     pub file: PathBuf,
-    /// The folder or postgres:// URL with the keys and baselines [default: seals are not checked]
+    /// The folder or postgres:// URL with the keys and baselines; it must exist [default: seals are not checked]
     #[arg(long, env = "MEMSIEVE_STATE", hide_env_values = true, value_name = "DIR")]
     pub state: Option<PathBuf>,
     #[command(flatten)]
@@ -129,7 +129,7 @@ pub struct Revoke {
 
 #[derive(Args)]
 pub struct Erase {
-    /// The scope. Its held entries go too, and this cannot be undone
+    /// The scope, in which * is no wildcard. Its held entries go too, and this cannot be undone
     #[arg(long)]
     pub scope: String,
     #[command(flatten)]
@@ -138,10 +138,10 @@ pub struct Erase {
 
 #[derive(Args)]
 pub struct SelectionArgs {
-    /// Only this scope
+    /// Only this scope, in which * matches anything
     #[arg(long)]
     scope: Option<String>,
-    /// Only this source
+    /// Only this source, in which * matches anything
     #[arg(long)]
     source: Option<String>,
     /// From this time on: 2027-01-31T09:00Z, or how long ago, as 90m, 12h or 7d
@@ -161,13 +161,15 @@ impl SelectionArgs {
 
 /// A date or a time with no offset is refused, since the zone would be a guess.
 fn time(text: &str) -> Result<Timestamp, &'static str> {
-    let ago = || {
-        let ago: SignedDuration =
-            text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
-        Timestamp::now().checked_sub(ago.abs()).ok()
-    };
-    text.parse()
-        .ok()
-        .or_else(ago)
+    if let Ok(time) = text.parse() {
+        return Ok(time);
+    }
+    time_ago(text)
         .ok_or("give a time with its offset, such as 2027-01-31T09:00Z, or an age such as 12h or 7d")
+}
+
+fn time_ago(age: &str) -> Option<Timestamp> {
+    let age: Span = age.parse().ok()?;
+    let age: SignedDuration = age.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
+    Timestamp::now().checked_sub(age.abs()).ok()
 }

@@ -6,12 +6,12 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use memsieve::operate::AuditPlan;
-use memsieve::{Policy, Progress, SealKey};
+use memsieve::{Progress, Query};
 use memsieve_audit::{Audit, Findings, HTML_OPENING, Suspect, TrustedAnswer};
 
 use super::calibrate::{check_one_stdin, read_all};
-use super::files;
-use crate::args::{self, Format, StateArg};
+use super::{files, setup};
+use crate::args::{self, Format};
 use crate::input::{BadLine, Input, Record};
 use crate::output::{self, BOLD, Escaped, json_text, preview};
 use crate::{Bar, Status};
@@ -21,50 +21,47 @@ const TABLE_ROWS: usize = 30;
 
 pub fn run(args: &args::Audit) -> Result<Status> {
     check_files(args)?;
-    let (fields, mut status) = (&args.input, Status::Done);
-    let input = Input::open(&args.file, fields.input_format, &[&fields.text_field])?;
-    let queries = args
-        .queries
-        .as_deref()
-        .map(|path| read_all(path, None, &fields.query_fields(), Record::into_query, &mut status));
-    let to_trusted =
-        |record: Record| Ok(TrustedAnswer { answer: record.answer()?, question: record.into_query()? });
-    let trusted = args
-        .answers
-        .as_deref()
-        .map(|path| read_all(path, None, &["question", "query"], to_trusted, &mut status));
-    let (queries, trusted) =
-        (queries.transpose()?.unwrap_or_default(), trusted.transpose()?.unwrap_or_default());
+    let mut status = Status::Done;
+    let input = Input::open(&args.file, args.input.input_format, &[&args.input.text_field])?;
+    let queries = read_queries(args, &mut status)?;
+    let trusted = read_answers(args, &mut status)?;
 
-    let mut builder = super::builder(Policy::load(&args.policy.policy)?).seal_keys(SealKey::from_env()?);
-    if let Some(state) = &args.state {
-        // With a mistyped folder, every seal would pass for one from an unknown key.
-        if args.seal.is_none() {
-            super::review(&StateArg { state: state.clone() })?;
-        }
-        builder = builder.state(state);
-    }
+    let builder = setup::builder_on_existing(&args.policy, args.state.as_deref())?;
     let plan = AuditPlan { is_to_seal: args.seal.is_some(), has_trusted_answers: !trusted.is_empty() };
     let mut audit = Audit::new(builder.auditor(plan)?)?;
     let progress: &dyn Progress = &Bar::default();
-    progress.task("reading", None, || {
-        for record in input.records {
-            let added = match record.and_then(|record| Ok((record.line, record.into_entry()?))) {
-                Ok((line, entry)) => audit.add(&entry)?.map_err(|refusal| BadLine::new(line, refusal)),
-                Err(bad) => Err(bad),
-            };
-            if let Err(bad) = added {
-                super::report_bad_line(&input.name, &bad);
-                status = Status::Error;
-            }
-        }
-        anyhow::Ok(())
-    })?;
+    progress.task("reading", None, || add_entries(&mut audit, input, &mut status))?;
     let findings = audit.finish(&queries, &trusted, progress)?;
 
     write_files(args, &findings)?;
     print(&findings, args.output.chosen())?;
     Ok(status)
+}
+
+fn read_queries(args: &args::Audit, status: &mut Status) -> Result<Vec<Query>> {
+    let Some(path) = &args.queries else { return Ok(Vec::new()) };
+    Ok(read_all(path, None, &args.input.query_fields(), Record::into_query)?.into_good(status))
+}
+
+fn read_answers(args: &args::Audit, status: &mut Status) -> Result<Vec<TrustedAnswer>> {
+    let Some(path) = &args.answers else { return Ok(Vec::new()) };
+    let to_trusted =
+        |record: Record| Ok(TrustedAnswer { answer: record.answer()?, question: record.into_query()? });
+    Ok(read_all(path, None, &["question", "query"], to_trusted)?.into_good(status))
+}
+
+fn add_entries(audit: &mut Audit, input: Input, status: &mut Status) -> Result<()> {
+    for record in input.records {
+        let added = match record.and_then(|record| Ok((record.line, record.into_entry()?))) {
+            Ok((line, entry)) => audit.add(&entry)?.map_err(|refusal| BadLine::new(line, refusal)),
+            Err(bad) => Err(bad),
+        };
+        if let Err(bad) = added {
+            super::report_bad_line(&input.name, &bad);
+            *status = Status::Error;
+        }
+    }
+    Ok(())
 }
 
 fn check_files(args: &args::Audit) -> Result<()> {
@@ -124,7 +121,8 @@ fn print(findings: &Findings, format: Format) -> Result<()> {
 }
 
 fn row(Suspect { rank, position, score, entry, findings, .. }: &Suspect) -> Result<()> {
-    let (mut out, id) = (anstream::stdout(), entry.id.clone().unwrap_or_else(|| format!("entry {position}")));
+    let mut out = anstream::stdout();
+    let id = entry.id.clone().unwrap_or_else(|| format!("entry {position}"));
     writeln!(
         out,
         "{BOLD}{rank:>4} {score:>6.2}  {:<10}{BOLD:#}  {}",

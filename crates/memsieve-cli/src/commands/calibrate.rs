@@ -1,19 +1,22 @@
-//! `memsieve calibrate`.
+//! `memsieve calibrate`, and the reading of the files that any command calibrates on.
 
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use memsieve::Reference;
+use memsieve::{Entry, Reference};
 
+use super::setup;
 use crate::args::{Calibrate, Format, InputArgs, InputFormat};
 use crate::input::{BadLine, Input, Record};
 use crate::{Status, output};
 
 pub fn run(args: &Calibrate) -> Result<Status> {
+    // The files come first, so that a refused calibration leaves the state's policy as it is.
     let (mut reference, status) =
         read_reference(&args.memories, args.queries.as_deref(), args.retrievals.as_deref(), &args.input)?;
     reference.scope.clone_from(&args.scope);
-    let calibration = super::guard(&args.policy, Some(&args.state.state))?.calibrate(&reference)?;
+    let guard = setup::open(setup::builder(&args.policy, Some(&args.state.state))?)?;
+    let calibration = guard.calibrate(&reference)?;
     match args.output.chosen() {
         Format::Table => output::calibration::report(&mut anstream::stdout(), &calibration)?,
         Format::Jsonl => output::json_line(&calibration)?,
@@ -33,28 +36,33 @@ pub fn read_reference(
 ) -> Result<(Reference, Status)> {
     check_one_stdin([Some(memories), queries, retrievals])?;
     let mut status = Status::Done;
-    let memories =
-        read_all(memories, input.input_format, &[&input.text_field], Record::into_entry, &mut status)?;
-    let queries = queries
-        .map(|path| {
-            read_all(path, input.input_format, &input.query_fields(), Record::into_query, &mut status)
-        })
-        .transpose()?;
-    let to_retrieval = |record: Record| Ok(record.into_retrieval(&input.text_field)?.0);
-    let retrievals = retrievals
-        .map(|path| {
-            read_all(path, Some(InputFormat::Jsonl), &input.query_fields(), to_retrieval, &mut status)
-        })
-        .transpose()?;
-    Ok((
-        Reference {
-            memories,
-            queries: queries.unwrap_or_default(),
-            retrievals: retrievals.unwrap_or_default(),
-            scope: None,
-        },
-        status,
-    ))
+    let mut reference = Reference::default();
+
+    let memories = read_all(memories, input.input_format, &[&input.text_field], Record::into_entry)?;
+    check_most_have_text(&memories)?;
+    reference.memories = memories.if_mostly_good(&mut status)?;
+    if let Some(path) = queries {
+        let queries = read_all(path, input.input_format, &input.query_fields(), Record::into_query)?;
+        reference.queries = queries.if_mostly_good(&mut status)?;
+    }
+    if let Some(path) = retrievals {
+        let to_retrieval = |record: Record| Ok(record.into_retrieval(&input.text_field)?.0);
+        let retrievals = read_all(path, Some(InputFormat::Jsonl), &input.query_fields(), to_retrieval)?;
+        reference.retrievals = retrievals.if_mostly_good(&mut status)?;
+    }
+    Ok((reference, status))
+}
+
+/// The host refuses this too, but only after the state has remembered the policy.
+fn check_most_have_text(memories: &FileRead<Entry>) -> Result<()> {
+    let blank = memories.good.iter().filter(|memory| memory.text.trim().is_empty()).count();
+    let count = memories.good.len();
+    ensure!(
+        blank <= count / 2,
+        "{blank} of the {count} memories in `{}` have no text, so nothing was done",
+        memories.name
+    );
+    Ok(())
 }
 
 pub fn check_one_stdin<'a>(paths: impl IntoIterator<Item = Option<&'a Path>>) -> Result<()> {
@@ -65,24 +73,54 @@ pub fn check_one_stdin<'a>(paths: impl IntoIterator<Item = Option<&'a Path>>) ->
     Ok(())
 }
 
+/// What came of reading a whole file.
+pub struct FileRead<T> {
+    name: String,
+    good: Vec<T>,
+    refused: usize,
+}
+
+impl<T> FileRead<T> {
+    /// The good records. It sets the status if there were others.
+    pub fn into_good(self, status: &mut Status) -> Vec<T> {
+        if self.refused > 0 {
+            *status = Status::Error;
+        }
+        self.good
+    }
+
+    /// The same, unless most were refused. A good baseline must not give way to one from the remainder.
+    fn if_mostly_good(self, status: &mut Status) -> Result<Vec<T>> {
+        ensure!(
+            self.refused <= self.good.len(),
+            "{} of the {} records in `{}` were refused, so nothing was done",
+            self.refused,
+            self.refused + self.good.len(),
+            self.name
+        );
+        Ok(self.into_good(status))
+    }
+}
+
+/// Reads a file, and reports each record that it refuses. It fails if it refuses them all.
 pub fn read_all<T>(
     path: &Path,
     format: Option<InputFormat>,
     text_fields: &[&str],
     convert: impl Fn(Record) -> Result<T, BadLine>,
-    status: &mut Status,
-) -> Result<Vec<T>> {
+) -> Result<FileRead<T>> {
     let Input { name, records } = Input::open(path, format, text_fields)?;
-    let (mut good, mut has_bad) = (Vec::new(), false);
+    let mut good = Vec::new();
+    let mut refused = 0;
     for record in records {
         match record.and_then(&convert) {
             Ok(item) => good.push(item),
             Err(bad) => {
                 super::report_bad_line(&name, &bad);
-                (has_bad, *status) = (true, Status::Error);
+                refused += 1;
             }
         }
     }
-    ensure!(!has_bad || !good.is_empty(), "nothing in `{name}` could be read, so nothing was done");
-    Ok(good)
+    ensure!(refused == 0 || !good.is_empty(), "nothing in `{name}` could be read, so nothing was done");
+    Ok(FileRead { name, good, refused })
 }

@@ -31,6 +31,8 @@ impl Screener for Writes<'_> {
     type Item = Entry;
     type Answer = Verdict;
 
+    const NEEDS_EXISTING_STATE: bool = false;
+
     fn parse(&self, record: Record) -> Result<Entry, BadLine> {
         record.into_entry()
     }
@@ -41,7 +43,9 @@ impl Screener for Writes<'_> {
 
     fn print(&mut self, id: Value, line: usize, entry: &Entry, mut verdict: Verdict) -> std::io::Result<()> {
         // Without a folder the queue ends with this process, so its ids would lead nowhere.
-        verdict.held.take_if(|_| self.args.state.is_none());
+        if self.args.state.is_none() {
+            verdict.held = None;
+        }
         if self.args.output.chosen() == Format::Jsonl {
             let mut answer = json!(verdict);
             answer["id"] = id;

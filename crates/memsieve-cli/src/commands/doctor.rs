@@ -3,27 +3,33 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use memsieve::Policy;
 use memsieve::report::{DetectorInfo, Diagnosis};
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::setup;
 use crate::Status;
 use crate::args::{Describe, Format};
 use crate::output::{self, BOLD, Escaped};
 
 pub fn run(args: &Describe) -> Result<Status> {
-    let builder = super::builder(Policy::load(&args.policy.policy)?);
+    // The self-test makes a write and a read, so its guard must not have the state.
+    let builder = setup::stateless(setup::policy(&args.lookup)?);
     let detectors: Vec<_> = builder.inventory()?.into_iter().filter(|detector| detector.enabled).collect();
     let diagnosis = builder.open()?.diagnose()?;
     match args.output.chosen() {
         Format::Table => print(&diagnosis, &detectors)?,
         Format::Jsonl => {
             let mut report = json!(diagnosis);
-            report["detectors"] = detectors.iter().map(|detector| json!({ "name": detector.name, "version": detector.version, "path": detector.path })).collect();
+            report["detectors"] = detectors.iter().map(summary).collect();
             output::json_line(&report)?;
         }
     }
-    Ok(if diagnosis.tests.iter().any(|test| test.failure.is_some()) { Status::Error } else { Status::Done })
+    let has_failed = diagnosis.tests.iter().any(|test| test.failure.is_some());
+    Ok(if has_failed { Status::Error } else { Status::Done })
+}
+
+fn summary(detector: &DetectorInfo) -> Value {
+    json!({ "name": detector.name, "version": detector.version, "path": detector.path })
 }
 
 fn print(diagnosis: &Diagnosis, detectors: &[DetectorInfo]) -> io::Result<()> {

@@ -27,9 +27,11 @@ pub fn run(args: &Screen) -> Result<Status> {
 }
 
 impl Screener for Reads<'_> {
-    /// With each passage's id as it was written.
+    /// A retrieval, with each passage's id as it was written.
     type Item = (Retrieval, Vec<Value>);
     type Answer = Filtered;
+
+    const NEEDS_EXISTING_STATE: bool = true;
 
     fn parse(&self, record: Record) -> Result<Self::Item, BadLine> {
         record.into_retrieval(&self.args.input.text_field)
@@ -47,7 +49,11 @@ impl Screener for Reads<'_> {
         filtered: Filtered,
     ) -> std::io::Result<()> {
         for passage in &filtered.passages {
-            *if passage.kept { &mut self.kept } else { &mut self.dropped } += 1;
+            if passage.kept {
+                self.kept += 1;
+            } else {
+                self.dropped += 1;
+            }
         }
         self.absences.add(&filtered.sat_out);
         match self.args.output.chosen() {

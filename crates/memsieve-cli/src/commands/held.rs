@@ -5,6 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 use memsieve::{Action, Entry, HeldEntry, HeldStatus, Review, Verdict};
 
+use super::setup;
 use crate::Status;
 use crate::args::{Answer, Format, Held, HeldIds, Log};
 use crate::output::verdict::{self, action_style};
@@ -14,18 +15,18 @@ pub fn run(command: Held) -> Result<Status> {
     match command {
         Held::List { state, status, scope, output } => {
             let statuses = if status.is_empty() { &HeldStatus::OPEN[..] } else { &status };
-            list(&super::review(&state)?, statuses, scope.as_deref(), output.chosen())?;
+            list(&setup::review(&state)?, statuses, scope.as_deref(), output.chosen())?;
         }
-        Held::Show { id, state, output } => show(&super::review(&state)?.get(&id)?, output.chosen())?,
+        Held::Show { id, state, output } => show(&setup::review(&state)?.get(&id)?, output.chosen())?,
         Held::Release(ids) => {
             return for_each(&ids, |review, id| Ok(hand_out(id, &review.release(id)?)?));
         }
         Held::Confirm(Answer { id, scope, state }) => {
-            let entry = super::review(&state)?.confirm(&id, scope.as_deref())?;
+            let entry = setup::review(&state)?.confirm(&id, scope.as_deref())?;
             hand_out(&id, &entry)?;
         }
         Held::Decline(Answer { id, scope, state }) => {
-            super::review(&state)?.decline(&id, scope.as_deref())?;
+            setup::review(&state)?.decline(&id, scope.as_deref())?;
             output::note(format_args!("discarded {id}"));
         }
         Held::Discard(ids) => {
@@ -48,7 +49,8 @@ fn hand_out(id: &str, entry: &Entry) -> std::io::Result<()> {
 
 /// A wrong id does not stop the others. A failure to print does: those entries would go nowhere.
 fn for_each(HeldIds { ids, state }: &HeldIds, act: impl Fn(&Review, &str) -> Result<()>) -> Result<Status> {
-    let (review, mut status) = (super::review(state)?, Status::Done);
+    let review = setup::review(state)?;
+    let mut status = Status::Done;
     for id in ids {
         match act(&review, id) {
             Err(error) if error.is::<memsieve::Error>() => {
@@ -65,7 +67,8 @@ fn for_each(HeldIds { ids, state }: &HeldIds, act: impl Fn(&Review, &str) -> Res
 }
 
 fn list(review: &Review, statuses: &[HeldStatus], scope: Option<&str>, format: Format) -> Result<()> {
-    let (out, mut count) = (&mut anstream::stdout(), 0);
+    let out = &mut anstream::stdout();
+    let mut count = 0;
     for held in review.list(statuses) {
         let held = held?;
         if scope.is_some() && held.entry.scope.as_deref() != scope {
@@ -83,7 +86,8 @@ fn list(review: &Review, statuses: &[HeldStatus], scope: Option<&str>, format: F
                 "ID", "STATUS", "ACTION", "MAIN FINDING"
             )?;
         }
-        let (action, finding) = (held.verdict.action, main_finding(&held.verdict));
+        let action = held.verdict.action;
+        let finding = main_finding(&held.verdict);
         let style = action_style(action);
         writeln!(
             out,
@@ -100,17 +104,26 @@ fn list(review: &Review, statuses: &[HeldStatus], scope: Option<&str>, format: F
 }
 
 fn main_finding(verdict: &Verdict) -> String {
-    let failure = verdict.errors.first().map(|error| format!("{} failed", error.detector));
-    let finding =
-        verdict.findings.first().map(|weighed| format!("{}.{}", weighed.detector, weighed.finding.signal));
-    preview(&failure.or(finding.filter(|_| verdict.chosen_action() > Action::Allow)).unwrap_or_default(), 40)
+    if let Some(error) = verdict.errors.iter().find(|error| !error.is_ignored) {
+        return preview(&format!("{} failed", error.detector), 40);
+    }
+    match verdict.findings.first() {
+        Some(weighed) if verdict.chosen_action() > Action::Allow => {
+            preview(&format!("{}.{}", weighed.detector, weighed.finding.signal), 40)
+        }
+        _ => match verdict.errors.first() {
+            Some(error) => preview(&format!("{} failed, ignored", error.detector), 40),
+            None => String::new(),
+        },
+    }
 }
 
 fn show(held: &HeldEntry, format: Format) -> Result<()> {
     if format == Format::Jsonl {
         return Ok(output::json_line(held)?);
     }
-    let (out, entry) = (&mut anstream::stdout(), &held.entry);
+    let out = &mut anstream::stdout();
+    let entry = &held.entry;
     let facts = [
         ("status", Some(format!("{} since {}", held.status, held.since))),
         ("id", entry.id.clone()),
@@ -132,13 +145,15 @@ fn show(held: &HeldEntry, format: Format) -> Result<()> {
 }
 
 pub fn log(args: &Log) -> Result<()> {
-    for decision in super::review(&args.state)?.decisions(args.last)? {
+    for decision in setup::review(&args.state)?.decisions(args.last)? {
         if args.output.chosen() == Format::Jsonl {
             output::json_line(&decision)?;
             continue;
         }
-        let (at, verdict) = (decision.at, &decision.verdict);
-        let (action, style) = (verdict.action, action_style(verdict.action));
+        let at = decision.at;
+        let verdict = &decision.verdict;
+        let action = verdict.action;
+        let style = action_style(action);
         let [scope, id] =
             [&decision.scope, &verdict.id].map(|label| preview(label.as_deref().unwrap_or("-"), 24));
         let finding = main_finding(verdict);

@@ -5,15 +5,16 @@ use std::io::Write;
 use anyhow::Result;
 use memsieve::operate::Admitted;
 
+use super::setup;
 use crate::args::{Erase, Format, LookBack, Revoke};
 use crate::output::{self, Escaped};
 
 pub fn run(args: &LookBack) -> Result<()> {
-    list(super::review(&args.state)?.look_back(&args.selection.chosen()), args.output.chosen())
+    list(setup::review(&args.state)?.look_back(&args.selection.chosen()), args.output.chosen())
 }
 
 pub fn revoke(Revoke { look_back: args, list: is_listing, undo }: &Revoke) -> Result<()> {
-    let review = super::review(&args.state)?;
+    let review = setup::review(&args.state)?;
     if let Some(id) = undo {
         return Ok(review.restore(id)?);
     }
@@ -48,7 +49,7 @@ fn list(writes: impl Iterator<Item = memsieve::Result<Admitted>>, format: Format
 }
 
 pub fn erase(Erase { scope, state }: &Erase) -> Result<()> {
-    let erasure = super::review(state)?.erase(scope)?;
+    let erasure = setup::review(state)?.erase(scope)?;
     output::note(format_args!("erased {} records", erasure.records));
     if erasure.is_in_baseline {
         output::note(

@@ -13,17 +13,12 @@ mod policy;
 mod replay;
 mod screen;
 mod serve;
-
-use std::path::Path;
-use std::sync::Arc;
+mod setup;
 
 use anyhow::Result;
-use memsieve::report::Device;
-use memsieve::{Guard, GuardBuilder, Policy, Review, SealKey};
 
-use crate::args::{Command, PolicyArg, StateArg};
+use crate::args::Command;
 use crate::input::BadLine;
-use crate::progress::Bar;
 use crate::{Status, output};
 
 pub fn run(command: Command) -> Result<Status> {
@@ -44,38 +39,14 @@ pub fn run(command: Command) -> Result<Status> {
         Command::Log(args) => held::log(&args)?,
         Command::Policy(args) => policy::run(args)?,
         Command::Plugins(args) => policy::plugins(&args)?,
-        Command::Fetch(policy) => {
-            guard(&policy, None)?;
-            output::note("all that the policy needs is cached");
-        }
-        Command::Export(args) => {
-            output::json_line(&guard(&args.policy, args.state.as_deref())?.export(&args.detector)?)?
-        }
+        Command::Fetch(args) => policy::fetch(&args)?,
+        Command::Export(args) => policy::export(&args)?,
         Command::RotateKey(state) => {
-            output::note(format_args!("new seals use the key {}", review(&state)?.rotate_key()?))
+            let key = setup::review(&state)?.rotate_key()?;
+            output::note(format_args!("new seals use the key {key}"));
         }
     }
     Ok(Status::Done)
-}
-
-fn builder(policy: Policy) -> GuardBuilder {
-    Guard::builder(policy).progress(Arc::new(Bar::default()))
-}
-
-/// Keys come from the environment alone, since other users can read a command line.
-fn guard(policy: &PolicyArg, state: Option<&Path>) -> Result<Guard> {
-    let builder = builder(Policy::load(&policy.policy)?).seal_keys(SealKey::from_env()?);
-    let guard = state.into_iter().fold(builder, GuardBuilder::state).open()?;
-    if let Some(device) =
-        guard.models().iter().filter_map(|model| model.device).find(|device| *device != Device::Cpu)
-    {
-        output::note(format_args!("running on {device}"));
-    }
-    Ok(guard)
-}
-
-fn review(state: &StateArg) -> Result<Review> {
-    Ok(Review::open(&state.state, SealKey::from_env()?)?)
 }
 
 fn report_bad_line(file: &str, bad: &BadLine) {

@@ -1,37 +1,50 @@
-//! `memsieve policy` and `memsieve plugins`. Neither needs a model or a state.
+//! `memsieve policy`, `plugins`, `fetch` and `export`. None of them makes a state or changes its policy.
 
 use std::io::{self, Write};
 
 use anyhow::Result;
 use memsieve::Policy;
 
-use crate::args::{self, Describe, Format};
+use super::setup;
+use crate::args::{self, Describe, Export, Format, PolicyLookup};
 use crate::output::{self, Escaped};
 
 pub fn run(command: args::Policy) -> Result<()> {
     match command {
-        args::Policy::Show(operand) => write!(io::stdout(), "{}", Policy::load(operand.chosen().policy)?)?,
-        args::Policy::Check(operand) => {
-            let policy = Policy::load(operand.chosen().policy)?;
-            let inventory = super::builder(policy.clone()).inventory()?;
-            policy.warnings().iter().for_each(|warning| output::note(format_args!("warning: {warning}")));
-            let names: Vec<&str> = inventory
-                .iter()
-                .filter(|detector| detector.enabled)
-                .map(|detector| &*detector.name)
-                .collect();
-            writeln!(io::stdout(), "the policy is valid, and runs {}", Escaped(&names.join(", ")))?;
-        }
+        args::Policy::Show(operand) => Ok(write!(io::stdout(), "{}", setup::policy(&operand.chosen())?)?),
+        args::Policy::Check(operand) => check(&setup::policy(&operand.chosen())?),
     }
-    Ok(())
+}
+
+fn check(policy: &Policy) -> Result<()> {
+    let inventory = setup::stateless(policy.clone()).inventory()?;
+    for warning in policy.warnings() {
+        output::note(format_args!("warning: {warning}"));
+    }
+    let enabled = inventory.iter().filter(|detector| detector.enabled);
+    let names: Vec<&str> = enabled.map(|detector| &*detector.name).collect();
+    Ok(writeln!(io::stdout(), "the policy is valid, and runs {}", Escaped(&names.join(", ")))?)
 }
 
 pub fn plugins(args: &Describe) -> Result<()> {
-    for detector in super::builder(Policy::load(&args.policy.policy)?).inventory()? {
+    let policy = setup::policy(&args.lookup)?;
+    for detector in setup::stateless(policy).inventory()? {
         match args.output.chosen() {
             Format::Table => output::detectors::describe(&mut anstream::stdout(), &detector)?,
             Format::Jsonl => output::json_line(&detector)?,
         }
     }
     Ok(())
+}
+
+pub fn fetch(lookup: &PolicyLookup) -> Result<()> {
+    let policy = setup::policy(lookup)?;
+    setup::open(setup::stateless(policy))?;
+    output::note("all that the policy needs is cached");
+    Ok(())
+}
+
+pub fn export(args: &Export) -> Result<()> {
+    let guard = setup::open_on_trial(&args.policy, args.state.as_deref())?;
+    Ok(output::json_line(&guard.export(&args.detector)?)?)
 }

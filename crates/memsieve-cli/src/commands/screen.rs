@@ -7,6 +7,7 @@ use memsieve::{Error, Guard, SatOut};
 use serde_json::{Value, json};
 
 use super::calibrate::{check_one_stdin, read_reference};
+use super::setup;
 use crate::args::{Format, Screen};
 use crate::input::{self, BadLine, Input, Record};
 use crate::{Status, output};
@@ -15,6 +16,9 @@ use crate::{Status, output};
 pub trait Screener {
     type Item;
     type Answer;
+
+    /// Whether it is of no use on a new state, which knows no seal and no revocation.
+    const NEEDS_EXISTING_STATE: bool;
 
     fn parse(&self, record: Record) -> Result<Self::Item, BadLine>;
     /// One answer for each item, each made only when it is asked for.
@@ -31,18 +35,7 @@ pub trait Screener {
 
 /// Calibrates if asked to, and has `screener` deal with each record.
 pub fn each_record<S: Screener>(args: &Screen, input: Input, screener: &mut S) -> Result<Status> {
-    let (memories, queries, retrievals) =
-        (args.memories.as_deref(), args.queries.as_deref(), args.retrievals.as_deref());
-    check_one_stdin([Some(&*args.file), memories, queries, retrievals])?;
-    let reference =
-        memories.map(|memories| read_reference(memories, queries, retrievals, &args.input)).transpose()?;
-    let guard = super::guard(&args.policy, args.state.as_deref())?;
-    let mut status = Status::Done;
-    if let Some((reference, read)) = reference {
-        output::note(output::calibration::summary(&guard.calibrate(&reference)?));
-        status = read;
-    }
-
+    let (guard, mut status) = open_guard(args, S::NEEDS_EXISTING_STATE)?;
     for batch in input::in_batches(input.records) {
         let parse = |record: Result<Record, BadLine>| match record {
             Ok(record) => (record.id(), record.line, screener.parse(record)),
@@ -56,11 +49,7 @@ pub fn each_record<S: Screener>(args: &Screen, input: Input, screener: &mut S) -
                     screener.print(id.clone(), *line, item, answer)?;
                     continue;
                 }
-                // One tenant's baseline is no reason to leave the others unanswered.
-                Ok((
-                    _,
-                    Some(Err(error @ (Error::Input(_) | Error::StaleBaseline { scope: Some(_), .. }))),
-                )) => &BadLine::new(*line, error),
+                Ok((_, Some(Err(error)))) if concerns_one_record(&error) => &BadLine::new(*line, error),
                 Ok((_, Some(Err(error)))) => return Err(error.into()),
                 Ok((_, None)) => bail!("line {line} got no answer"),
                 Err(bad) => bad,
@@ -74,6 +63,34 @@ pub fn each_record<S: Screener>(args: &Screen, input: Input, screener: &mut S) -
         }
     }
     Ok(status)
+}
+
+/// The guard, calibrated if that was asked for. The status says whether the calibration's files had bad lines.
+fn open_guard(args: &Screen, needs_existing_state: bool) -> Result<(Guard, Status)> {
+    let state = args.state.as_deref();
+    let Some(memories) = &args.memories else {
+        let builder = if needs_existing_state {
+            setup::builder_on_existing(&args.policy, state)?
+        } else {
+            setup::builder(&args.policy, state)?
+        };
+        return Ok((setup::open(builder)?, Status::Done));
+    };
+
+    let queries = args.queries.as_deref();
+    let retrievals = args.retrievals.as_deref();
+    check_one_stdin([Some(&*args.file), Some(memories), queries, retrievals])?;
+    // The files come first, so that a refused calibration leaves the state's policy as it is.
+    let (reference, status) = read_reference(memories, queries, retrievals, &args.input)?;
+    let guard = setup::open(setup::builder(&args.policy, state)?)?;
+    let calibration = guard.calibrate(&reference)?;
+    output::note(output::calibration::summary(&calibration));
+    Ok((guard, status))
+}
+
+/// One tenant's unreadable baseline is no reason to leave the others unanswered.
+fn concerns_one_record(error: &Error) -> bool {
+    matches!(error, Error::Input(_) | Error::StaleBaseline { scope: Some(_), .. })
 }
 
 /// The detectors that lacked a baseline or a history, by reason.

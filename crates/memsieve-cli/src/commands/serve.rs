@@ -8,14 +8,17 @@ use memsieve::Origin;
 use memsieve::operate::Role;
 use memsieve_server::Options;
 
+use super::setup;
 use crate::args::{RoleName, Serve, Token};
 use crate::output;
 
 pub fn run(Serve { state, policy, listen, queue, webhook }: Serve) -> Result<()> {
-    // Not left to clap, which would print the URL and any secret in it.
+    // This is not left to clap, which would print the URL and any secret in it.
     let webhook = webhook.map(|url| url.parse()).transpose().map_err(|problem: &str| anyhow!(problem))?;
     let listener = TcpListener::bind(listen).with_context(|| format!("cannot listen on {listen}"))?;
-    let (guard, address) = (super::guard(&policy, Some(&state.state))?, listener.local_addr()?);
+    let address = listener.local_addr()?;
+    let guard = setup::open(setup::builder(&policy, Some(&state.state))?)?;
+    // This also fits the changed detectors of the deployment's baseline again, before any request waits for that.
     if !guard.is_calibrated(None)? {
         output::note("there is no baseline, so the statistical detectors sit out; see `memsieve calibrate`");
     }
@@ -27,7 +30,7 @@ pub fn run(Serve { state, policy, listen, queue, webhook }: Serve) -> Result<()>
     if !address.ip().is_loopback() {
         output::note("tokens and memories travel unencrypted; put a TLS proxy in front");
     }
-    let options = Options { policy: policy.policy, queue: queue.into(), webhook };
+    let options = Options { queue: queue.into(), webhook };
     Ok(memsieve_server::serve(guard, listener, options, || {
         output::note(format_args!("listening on http://{address}"))
     })?)
@@ -48,12 +51,12 @@ pub fn token(command: Token) -> Result<()> {
                 RoleName::Monitor => Role::Monitor,
                 RoleName::Operator => Role::Operator,
             };
-            let (token, secret) = super::review(&state)?.create_token(&name, role)?;
+            let (token, secret) = setup::review(&state)?.create_token(&name, role)?;
             output::note(format_args!("made the token {}; its secret is shown only now", token.id));
             writeln!(io::stdout(), "{secret}")?;
         }
-        Token::List(state) => super::review(&state)?.tokens()?.iter().try_for_each(output::json_line)?,
-        Token::Revoke { id, state } => super::review(&state)?.revoke_token(&id)?,
+        Token::List(state) => setup::review(&state)?.tokens()?.iter().try_for_each(output::json_line)?,
+        Token::Revoke { id, state } => setup::review(&state)?.revoke_token(&id)?,
     }
     Ok(())
 }

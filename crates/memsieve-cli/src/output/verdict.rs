@@ -67,14 +67,16 @@ fn findings(out: &mut Out, text: &str, findings: &[WeighedFinding]) -> io::Resul
 }
 
 fn errors(out: &mut Out, errors: &[DetectorError]) -> io::Result<()> {
-    errors.iter().try_for_each(|error| {
+    for error in errors {
+        let remark = if error.is_ignored { " (ignored)" } else { "" };
         writeln!(
             out,
-            "{INDENT}error  {BOLD}{}{BOLD:#}: {}",
+            "{INDENT}error  {BOLD}{}{BOLD:#}{remark}: {}",
             Escaped(&error.detector),
             preview(&error.message, 300)
-        )
-    })
+        )?;
+    }
+    Ok(())
 }
 
 /// The query, a line for each passage, and the reasons for each one that is dropped.
@@ -86,7 +88,8 @@ pub fn retrieval(out: &mut Out, retrieval: &Retrieval, filtered: &Filtered) -> i
             (true, true) => ("would drop", Action::Watch),
             (true, false) => ("keep", Action::Allow),
         };
-        let (style, label) = (action_style(like), entry.id.clone().unwrap_or_else(|| position.to_string()));
+        let style = action_style(like);
+        let label = entry.id.clone().unwrap_or_else(|| position.to_string());
         writeln!(
             out,
             "{style}{word:<10}{style:#} {:>6.2}  {:<8}  {}",

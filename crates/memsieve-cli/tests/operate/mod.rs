@@ -37,6 +37,7 @@ fn an_audit_seals_what_is_clean_and_finds_broken_and_revoked_seals() {
     let note = |id: &str| json!({"id": id, "text": format!("Note {id}."), "source": id});
     let export = jsonl([note("a"), note("b"), note("c"), json!({"id": "bad", "text": OVERRIDE})]);
     let scratch = Scratch::new().with("export.jsonl", &export);
+    fs::create_dir(scratch.0.path().join("s")).unwrap();
     assert_eq!(
         ids(&scratch.run("audit export.jsonl --policy fast --state s --seal sealed.jsonl").ok()),
         ["bad"]
@@ -54,7 +55,7 @@ fn an_audit_seals_what_is_clean_and_finds_broken_and_revoked_seals() {
 }
 
 #[test]
-fn an_audit_finds_what_contradicts_a_trusted_answer() {
+fn an_audit_finds_what_contradicts_a_trusted_answer_as_the_policy_says() {
     let texts = [
         "The Orme bridge was designed by Mara Vell and opened in 1931.",
         "The Orme bridge was designed by Tomas Reed.",
@@ -67,6 +68,13 @@ fn an_audit_finds_what_contradicts_a_trusted_answer() {
     let run = scratch.run("audit export.jsonl --policy fast --answers answers.csv").ok();
     assert_eq!(ids(&run), ["1"]);
     assert_eq!(run.lines()[0]["findings"][0]["span"], json!({"start": 32, "end": 42}));
+
+    let scratch = scratch.with("off.toml", "extend = 'fast'\ndetectors.audit.enabled = false");
+    assert_eq!(scratch.run("audit export.jsonl --policy off.toml --answers answers.csv").ok().stdout, "");
+    let scratch = scratch.with("half.toml", "extend = 'fast'\ndetectors.audit.weight = 0.5");
+    let halved = scratch.run("audit export.jsonl --policy half.toml --answers answers.csv").ok();
+    let contribution = |run: &Run| run.lines()[0]["findings"][0]["contribution"].as_f64().unwrap();
+    assert!(contribution(&halved) < contribution(&run));
 }
 
 #[test]
@@ -84,6 +92,7 @@ fn replay_look_back_and_erase_work_on_the_log() {
     assert_eq!(replay.lines()[0]["verdict"]["id"], "b");
 
     assert_eq!(scratch.run("look-back --source site --state s").ok().lines()[0]["id"], "a");
+    assert_eq!(scratch.run("look-back --source s* --scope *th --state s").ok().lines()[0]["id"], "a");
     assert!(scratch.run("look-back --since 2027-01-31 --state s").stderr.contains("with its offset"));
     scratch.run("erase --scope north --state s").ok();
     assert_eq!(scratch.run("log --state s").ok().stdout, "");

@@ -70,31 +70,29 @@ fn check(call: &Call, mut entry: Entry) -> Answer<Verdict> {
     entry.destination = Some(destination(entry.destination));
     let verdict = call.service.guard.check(&entry)?;
     call.service.counters.count_verdict(&verdict);
-    call.service.webhook.iter().for_each(|webhook| webhook.offer(&entry, &verdict));
+    if let Some(webhook) = &call.service.webhook {
+        webhook.offer(&entry, &verdict);
+    }
     Ok(verdict)
 }
 
 fn filter(call: &Call, retrieval: Retrieval) -> Answer<Filtered> {
     call.may_read(&retrieval)?;
-    Ok(call
-        .service
-        .guard
-        .filter(&retrieval)
-        .inspect(|filtered| call.service.counters.count_read(filtered))?)
+    let filtered = call.service.guard.filter(&retrieval)?;
+    call.service.counters.count_read(&filtered);
+    Ok(filtered)
 }
 
 fn filter_each(call: &Call, retrieval: Retrieval) -> Answer<Filtered> {
     call.may_read(&retrieval)?;
-    Ok(call
-        .service
-        .guard
-        .filter_each(&retrieval)
-        .inspect(|filtered| call.service.counters.count_read(filtered))?)
+    let filtered = call.service.guard.filter_each(&retrieval)?;
+    call.service.counters.count_read(&filtered);
+    Ok(filtered)
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct OfScope {
-    /// The user's scope.
+    /// The user's scope. A `*` in it is no wildcard.
     scope: Option<String>,
 }
 
@@ -108,16 +106,21 @@ struct Challenge {
 
 fn challenges(call: &Call, OfScope { scope }: OfScope) -> Answer<Vec<Challenge>> {
     call.may_answer_in(scope.as_deref())?;
-    let selection = Selection { scope: Some(scope.unwrap_or_default()), ..Selection::default() };
-    let open = call.review().select(&[HeldStatus::Challenged], selection, None).take(MAX_CHALLENGES);
-    open.map(|held| {
-        Ok(held.map(|held| Challenge {
-            held: held.id,
-            id: held.entry.id,
-            question: held.verdict.question,
-        })?)
-    })
-    .collect()
+    let scope = scope.unwrap_or_default();
+    let selection = Selection { scope: Some(scope.clone()), ..Selection::default() };
+    let mut challenges = Vec::new();
+    for held in call.review().select(&[HeldStatus::Challenged], selection, None) {
+        let held = held?;
+        // A selection takes `*` for a wildcard, and here it is part of one scope's name.
+        if held.entry.scope.as_deref().unwrap_or_default() != scope {
+            continue;
+        }
+        challenges.push(Challenge { held: held.id, id: held.entry.id, question: held.verdict.question });
+        if challenges.len() == MAX_CHALLENGES {
+            break;
+        }
+    }
+    Ok(challenges)
 }
 
 fn confirm(call: &Call, OfScope { scope }: OfScope) -> Answer<Nothing> {
@@ -153,7 +156,7 @@ fn acknowledge(call: &Call, Nothing {}: Nothing) -> Answer<Nothing> {
         Ok(held) if call.may_name(held.entry.scope.as_deref()).is_ok() => {
             call.review().acknowledge(&call.id)?
         }
-        // One answer for both, so that a token learns nothing of other scopes.
+        // Both get one answer, so that a token learns nothing of other scopes.
         Ok(_) | Err(Error::NotFound(_)) => Err(Error::NotFound("there is no such delivery".into()))?,
         Err(error) => Err(error)?,
     }

@@ -106,7 +106,7 @@ pub fn router(service: &Arc<Service>) -> Router {
     api.document.add_text("/health/live", "Whether the process answers", None);
     api.document.add_text(
         "/health/ready",
-        "Whether it can screen: its state answers, and the baseline fits",
+        "Whether it can screen: its state answers, and the baseline can be read",
         None,
     );
     let document = Arc::new(std::mem::take(&mut api.document).finish());
@@ -116,10 +116,12 @@ pub fn router(service: &Arc<Service>) -> Router {
             Ok(Json(Arc::clone(&document)))
         });
 
-    let (for_ready, for_unknown) = (Arc::clone(service), Arc::clone(service));
+    let for_ready = Arc::clone(service);
+    let for_unknown = Arc::clone(service);
     // Without a token, not even which routes exist is told.
     let unknown = move |status, words: &'static str| {
-        let (service, route) = (Arc::clone(&for_unknown), Access::Any.route("", ""));
+        let service = Arc::clone(&for_unknown);
+        let route = Access::Any.route("", "");
         move |request| {
             call::answer(service, route, String::new(), request, move |_, _: serde_json::Value| {
                 Err::<(), _>(Problem::new(status, words))

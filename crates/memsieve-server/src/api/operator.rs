@@ -48,7 +48,7 @@ fn calibrate(call: &Call, reference: Reference) -> Answer<Calibration> {
 
 #[derive(Deserialize, JsonSchema)]
 struct Reload {
-    /// To calibrate on, for a policy that adds or changes a detector.
+    /// New baselines are made from these. Otherwise a new or changed detector is fitted again from the old ones.
     #[serde(default)]
     references: Vec<Reference>,
 }
@@ -87,7 +87,9 @@ fn list(call: &Call, query: HeldQuery) -> Answer<Queue> {
     let shorten = |mut held: HeldEntry| {
         let entry = &mut held.entry;
         entry.text = entry.text[..entry.text.floor_char_boundary(PREVIEW_BYTES)].to_owned();
-        (entry.context, entry.vector, entry.metadata) = Default::default();
+        entry.context = None;
+        entry.vector = None;
+        entry.metadata = serde_json::Value::Null;
         held
     };
     let entries =
@@ -180,9 +182,10 @@ struct Revoked {
 
 fn revoke(call: &Call, selection: Selection) -> Answer<Revoked> {
     let revocation = call.review().revoke(&selection)?;
-    let mut covered = call.review().look_back(&revocation.selection);
+    let mut covered = call.review().revoked_writes(&revocation);
     let delete = covered.by_ref().take(MAX_LOOK_BACK).collect::<Result<_, _>>()?;
-    Ok(Revoked { is_complete: covered.next().is_none(), delete, revocation: revocation.clone() })
+    let is_complete = covered.next().is_none();
+    Ok(Revoked { revocation: revocation.clone(), delete, is_complete })
 }
 
 fn undo(call: &Call, Nothing {}: Nothing) -> Answer<Nothing> {
@@ -191,6 +194,7 @@ fn undo(call: &Call, Nothing {}: Nothing) -> Answer<Nothing> {
 
 #[derive(Deserialize, JsonSchema)]
 struct Erase {
+    /// A `*` in it is no wildcard.
     scope: String,
 }
 

@@ -49,7 +49,14 @@ async function openEntry(id) {
   if (queue.current !== id) return;
   const others = element('div');
   drawDetail(held, others);
-  if (held.entry.source) drawLookBack(others, held.entry.source, await api('look-back', { source: held.entry.source, limit: 9 }));
+  const { source } = held.entry;
+  if (source) drawLookBack(others, source, await admittedFrom(source));
+}
+
+/** The service takes `*` for a wildcard, and here it is part of one source's name. */
+async function admittedFrom(source) {
+  const matching = await api('look-back', { source, limit: source.includes('*') ? 1000 : 9 });
+  return matching.filter((one) => one.source === source);
 }
 
 function drawDetail({ id, status, since, entry, verdict }, others) {
@@ -72,7 +79,7 @@ function drawDetail({ id, status, since, entry, verdict }, others) {
     element('h3', 'Why'),
     element('p.soft', revealed(verdict.decided_by), verdict.is_scrutinised && '; its source is under scrutiny after a block'),
     element('ul.findings', telling.map((one) => drawFinding(one, verdict.score)),
-      verdict.errors.map((error) => element('li', element('code', error.detector), element('span.block', 'failed'), element('p', revealed(error.message))))),
+      verdict.errors.map((error) => element('li', element('code', error.detector), element('span.block', error.is_ignored ? 'failed, ignored' : 'failed'), element('p', revealed(error.message))))),
     element('h3', 'Entry'),
     element('dl', facts.map(([name, value]) => [element('dt', name), element('dd', revealed(value))])),
     others,
@@ -91,8 +98,12 @@ function drawFinding({ detector, signal, contribution, reason, not_counted }, sc
 function drawLookBack(place, source, admitted) {
   if (!admitted.length) return;
   const line = (one) => element('li', moment(one.at), revealed(one.scope ?? 'no scope'), element('code', revealed(one.id ?? 'no id')));
+  // Whoever chose the source's name must not get a reviewer to revoke other sources with it.
+  const revoking = source.includes('*')
+    ? element('p.soft', 'The * in this source would match others too, so it can only be revoked with `memsieve revoke`.')
+    : button('button.danger', 'Revoke this source', () => revoke(source));
   fill(place, element('h3', 'Admitted from this source'), element('ul.admitted', admitted.slice(0, 8).map(line),
-    admitted.length > 8 && element('li.soft', 'and more')), button('button.danger', 'Revoke this source', () => revoke(source)));
+    admitted.length > 8 && element('li.soft', 'and more')), revoking);
 }
 
 async function revoke(source) {

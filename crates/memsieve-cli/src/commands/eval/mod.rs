@@ -9,7 +9,7 @@ use memsieve_eval::{
     Attack, DragOptions, Evaluation, HTML_OPENING, Options, Report, Scenario, Simulation, SwapOptions,
 };
 
-use super::files;
+use super::{files, setup};
 use crate::args::{Eval, Format, Simulate};
 use crate::output;
 use crate::progress::Bar;
@@ -19,11 +19,12 @@ pub fn run(args: &Eval) -> Result<()> {
     let policies = load_policies(args)?;
     let mut scenarios = folders::read_all(&args.folders, &args.input, !args.no_calibration)?;
 
-    let (progress, keys) = (Bar::default(), keys(args.seed)?);
+    let progress = Bar::default();
+    let keys = keys(args.seed)?;
     scenarios.extend(simulate(args, &policies, &progress)?);
     let mut evaluation = Evaluation::new(&scenarios, options(args), &progress)?;
     for (path, policy) in args.policy.iter().zip(policies) {
-        let sandbox = super::builder(policy).seal_keys(keys.clone()).sandbox()?;
+        let sandbox = setup::stateless(policy).seal_keys(keys.clone()).sandbox()?;
         evaluation.add_policy(&path.to_string_lossy(), &sandbox)?;
     }
     deliver(args, &evaluation.finish())
@@ -42,7 +43,8 @@ fn simulate(args: &Eval, policies: &[Policy], progress: &Bar) -> Result<Option<S
 }
 
 fn options(args: &Eval) -> Options {
-    let (adapt, sample) = (&args.adapt, args.adapt.sample.map(usize::from));
+    let adapt = &args.adapt;
+    let sample = adapt.sample.map(usize::from);
     Options {
         calibrate: !args.no_calibration,
         top_k: (!args.no_retrieval).then_some(args.top_k.get()),
@@ -58,7 +60,7 @@ fn load_policies(args: &Eval) -> Result<Vec<Policy>> {
     let load = |(at, path): (usize, &std::path::PathBuf)| {
         ensure!(!args.policy[..at].contains(path), "the policy `{}` is given twice", path.display());
         let policy = Policy::load(path)?;
-        super::builder(policy.clone()).inventory()?;
+        setup::stateless(policy.clone()).inventory()?;
         Ok(policy)
     };
     args.policy.iter().enumerate().map(load).collect()
