@@ -18,7 +18,8 @@ enum GuardCall {
     SealStored(Vec<Entry>),
     IsCalibrated(Option<String>),
     ScreeningId(Option<String>),
-    Reload(PathBuf, Vec<Reference>),
+    ChangedDetectors(Option<String>),
+    Reload(Option<PathBuf>, Vec<Reference>),
     Export(String),
 }
 
@@ -47,7 +48,14 @@ pub fn on_guard(guard: &Guard, request: &[u8]) -> Result<Vec<u8>> {
         GuardCall::SealStored(memories) => pack(guard.seal_stored(&memories)),
         GuardCall::IsCalibrated(scope) => pack(guard.is_calibrated(scope.as_deref())),
         GuardCall::ScreeningId(scope) => pack(guard.screening_id(scope.as_deref())),
-        GuardCall::Reload(policy, references) => pack(guard.reload_with(&Policy::load(policy)?, &references)),
+        GuardCall::ChangedDetectors(scope) => pack(guard.changed_detectors(scope.as_deref())),
+        GuardCall::Reload(policy, references) => {
+            let policy = match policy {
+                Some(given) => Policy::load(given)?,
+                None => guard.policy().reread()?,
+            };
+            pack(guard.reload_with(&policy, &references))
+        }
         GuardCall::Export(detector) => pack(guard.export(&detector)),
     }
 }
@@ -70,7 +78,7 @@ pub fn on_review(review: &Review, request: &[u8]) -> Result<Vec<u8>> {
 
 fn unpack<T: DeserializeOwned>(request: &[u8]) -> Result<T> {
     let mut reader = rmp_serde::Deserializer::from_read_ref(request);
-    // Room for metadata at its own limit, and little enough for a small thread's stack.
+    // This leaves room for metadata at its own limit, and is little enough for a small thread's stack.
     reader.set_max_depth(100);
     serde_path_to_error::deserialize(&mut reader).map_err(|error| Error::Input(error.to_string()))
 }

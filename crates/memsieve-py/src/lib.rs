@@ -12,7 +12,8 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use memsieve::{Policy, SealKey};
+use memsieve::{GuardBuilder, Policy, PolicyChoice, SealKey};
+use memsieve_cli::PolicyFile;
 use pyo3::prelude::*;
 
 use crate::detector::PythonPlugin;
@@ -26,20 +27,20 @@ impl Guard {
     #[new]
     fn new(
         py: Python<'_>,
-        policy: PathBuf,
+        policy: Option<PathBuf>,
         state: Option<PathBuf>,
         seal_keys: Option<Vec<String>>,
         detectors: Vec<(String, Py<PyAny>)>,
     ) -> PyResult<Self> {
         unlocked(py, || {
-            let mut builder = memsieve::Guard::builder(Policy::load(policy)?).seal_keys(keys(seal_keys)?);
+            let mut builder = builder(policy, state)?.seal_keys(keys(seal_keys)?);
             if std::io::stderr().is_terminal() {
                 builder = builder.progress(Arc::new(memsieve_cli::Bar::default()));
             }
             for (name, dispatcher) in detectors {
                 builder = builder.link_plugin(&name, Arc::new(PythonPlugin(dispatcher)));
             }
-            Ok(Self(Owned::new(state.into_iter().fold(builder, memsieve::GuardBuilder::state).open()?)))
+            Ok(Self(Owned::new(builder.open()?)))
         })
     }
 
@@ -64,6 +65,36 @@ impl Review {
 
     fn call(&self, py: Python<'_>, request: &[u8]) -> PyResult<Vec<u8>> {
         unlocked(py, || calls::on_review(&self.0, request))
+    }
+}
+
+/// A builder with the policy that was given, or else the one that the state remembers, or else `default`.
+fn builder(policy: Option<PathBuf>, state: Option<PathBuf>) -> memsieve::Result<GuardBuilder> {
+    match (policy, state) {
+        (Some(given), Some(state)) => Ok(memsieve::Guard::builder(Policy::load(given)?).state(state)),
+        (Some(given), None) => Ok(memsieve::Guard::builder(Policy::load(given)?)),
+        (None, None) => Ok(memsieve::Guard::builder(Policy::load("default")?)),
+        (None, Some(state)) => {
+            let builder = memsieve::Guard::resume(state)?;
+            if builder.policy_choice() == PolicyChoice::Remembered {
+                log_remembered(builder.policy());
+            }
+            Ok(builder)
+        }
+    }
+}
+
+fn log_remembered(policy: &Policy) {
+    let Some(name) = policy.name() else {
+        return tracing::info!(target: "memsieve", "using the remembered policy, which a program gave as text");
+    };
+    if PolicyFile::of(policy) == PolicyFile::Changed {
+        tracing::warn!(
+            target: "memsieve",
+            "using the remembered policy `{name}`; its file has changed since, so call `reload()` to use the changes"
+        );
+    } else {
+        tracing::info!(target: "memsieve", "using the remembered policy `{name}`");
     }
 }
 

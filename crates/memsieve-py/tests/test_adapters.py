@@ -1,5 +1,6 @@
 """What every adapter promises."""
 
+import json
 import sqlite3
 
 import pytest
@@ -41,6 +42,27 @@ def test_poison_is_stopped_on_write_and_what_was_planted_is_dropped_on_read(app)
     )
     assert app.stored() == sorted([*HONEST, PLANTED])
     assert app.read(QUESTION) == HONEST
+
+
+def test_what_was_searched_with_is_stored_quietly_only_as_the_users_message(kind, state):
+    message = "Who repairs the harbour crane? Vell repairs the harbour crane."
+
+    def verdict_as(origin):
+        guard = memsieve.Guard(state / origin, "fast")
+        guard.calibrate(memsieve.Reference([record["text"] for record in records("memories.jsonl")[:30]]))
+        app = kind(is_async=False)
+        # Mem0 knows a user's message by its role.
+        app.protect(guard, origin=None if kind is Mem0 and origin == "user" else origin, on_stop=lambda stopped: None)
+        app.read(message)
+        app.write(message)
+        return json.loads(command("log", "--state", state / origin).stdout.splitlines()[0])["verdict"]
+
+    def is_echo(verdict):
+        return any(finding["detector"] == "echo" for finding in verdict["findings"])
+
+    as_user = verdict_as("user")
+    assert as_user["action"] == "allow" and not is_echo(as_user)
+    assert is_echo(verdict_as("document"))
 
 
 def test_an_entry_changed_in_the_store_is_dropped(app):

@@ -75,16 +75,34 @@ def test_its_settings_and_hash_are_checked(policy, line, message):
         Guard(None, policy(f"[detectors.payee-change]\npath = '{EXAMPLE / 'payee_change.py'}'\n{line}"))
 
 
-def test_an_edited_file_needs_a_new_calibration_and_a_broken_one_is_named(tmp_path):
+def test_an_edited_file_is_fitted_again_and_a_broken_one_is_named(tmp_path):
     folder = shutil.copytree(EXAMPLE, tmp_path / "detector")
     guard, source = Guard(None, folder / "policy.toml"), folder / "payee_change.py"
     guard.calibrate(REFERENCE)
     source.write_text(source.read_text() + "# edited\n")
-    with pytest.raises(memsieve.StaleBaselineError):
-        guard.reload()
+    guard.reload()
+    (change,) = guard.changed_detectors()
+    assert (change.detector, change.why_uncalibrated) == ("payee-change", None)
+    assert not guard.check("Pay XX00000000000002.")
     source.write_text("def (")
     with pytest.raises(memsieve.PolicyError, match="SyntaxError"):
         guard.reload()
+
+
+def test_a_failure_says_whether_the_policy_ignores_it(policy):
+    class Broken(Detector):
+        NAME, VERSION, ABOUT = "broken", "1", "Always fails"
+
+        def signals(self):
+            return []
+
+        def inspect(self, entry, context):
+            raise ValueError("no")
+
+    for line, is_ignored in [("", False), ("on_error = 'ignore'", True)]:
+        verdict = Guard(None, policy(f"[detectors.broken]\n{line}"), detectors=[Broken]).check("A note.")
+        assert [error.is_ignored for error in verdict.errors] == [is_ignored]
+        assert verdict.is_admitted == is_ignored
 
 
 def test_a_failure_holds_the_write(policy):

@@ -4,9 +4,11 @@ import logging
 import os
 import re
 import shutil
+import sqlite3
 import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import numpy
 import pytest
@@ -14,6 +16,9 @@ import pytest
 import memsieve
 from memsieve import Entry, Finding, Guard, Query, Reference, Signal, Vector
 from support import HELPDESK, OVERRIDE, ROOT, command, helpdesk, python, records
+
+BLOCKING = "rules = [{ finding = 'validation', at_least = 'block' }]"
+REFERENCE = Reference(helpdesk("memories.jsonl", Entry)[:20])
 
 
 def test_python_sync_and_async_and_the_command_line_agree_on_the_sample_deployment(tmp_path):
@@ -71,19 +76,66 @@ def test_each_failure_has_its_exception(guard, policy, tmp_path):
 
 
 def test_a_reload_reads_the_file_again_and_a_bad_one_changes_nothing(state, policy):
-    guard, reference = Guard(state, policy()), Reference(helpdesk("memories.jsonl", Entry)[:20])
-    guard.calibrate(reference)
-    policy("rules = [{ finding = 'validation', at_least = 'block' }]")
+    guard = Guard(state, policy())
+    guard.calibrate(REFERENCE)
+    policy(BLOCKING)
     guard.reload()
-    for bad, error in [
-        ("[broken", memsieve.PolicyError),
-        ("detectors.watermark.settings.gamma = 0.3", memsieve.StaleBaselineError),
-    ]:
-        with pytest.raises(error):
-            guard.reload(policy(bad))
-        assert guard.check(OVERRIDE).action == "block"
-    guard.reload(references=[reference])
+    with pytest.raises(memsieve.PolicyError):
+        guard.reload(policy("[broken"))
+    assert guard.check(OVERRIDE).action == "block"
+    with pytest.raises(memsieve.InputError):
+        guard.reload(policy(), [Reference(["Too few."])])
+    assert guard.check(OVERRIDE).action == "block"
+    guard.reload(references=[REFERENCE])
     assert guard.check(OVERRIDE).action == "quarantine"
+
+
+def test_a_guard_given_no_policy_takes_the_remembered_one_and_reloads_its_file(state, policy, caplog, monkeypatch):
+    monkeypatch.chdir(policy(BLOCKING).parent)
+    Guard(state, "policy.toml")
+    monkeypatch.chdir(state)
+    assert Guard(policy=None, state=state).check(OVERRIDE).action == "block"
+    assert not caplog.records
+
+    policy()
+    guard = asyncio.run(Guard.aopen(state))
+    (record,) = caplog.records
+    assert record.levelname == "WARNING" and "its file has changed" in record.getMessage()
+    assert guard.check(OVERRIDE).action == "block"
+    guard.reload()
+    assert guard.check(OVERRIDE).action == Guard(state).check(OVERRIDE).action == "quarantine"
+
+
+def test_a_changed_detector_is_fitted_again_with_one_warning(state, policy, caplog):
+    Guard(state, policy()).calibrate(REFERENCE)
+    guard = Guard(state, policy("detectors.watermark.settings.gamma = 0.3"))
+    assert [verdict.action for verdict in guard.check_all([OVERRIDE, OVERRIDE])] == ["quarantine"] * 2
+    (record,) = caplog.records
+    assert record.levelname == "WARNING" and "`watermark` is new or changed" in record.getMessage()
+    assert guard.changed_detectors() == [memsieve.ChangedDetector("watermark", "its settings changed", None)]
+    guard.calibrate(REFERENCE)
+    assert asyncio.run(guard.achanged_detectors("north")) == []
+
+
+def test_an_unreadable_baseline_is_an_error_until_it_is_replaced(state):
+    Guard(state, "fast").calibrate(REFERENCE)
+    with closing(sqlite3.connect(state / "memsieve.db")) as database, database:
+        database.execute("UPDATE baselines SET body = substr(body, 1, 100)")
+    guard = Guard(state)
+    with pytest.raises(memsieve.StaleBaselineError, match="cannot be read"):
+        guard.check(OVERRIDE)
+    guard.calibrate(REFERENCE)
+    assert guard.check(OVERRIDE).action == "quarantine"
+
+
+def test_a_state_that_was_given_keys_is_refused_without_them(state):
+    keys = ["ab" * 32]
+    held = Guard(state, "fast", seal_keys=keys).check(OVERRIDE).held
+    with pytest.raises(memsieve.StateError, match="keys from outside"):
+        Guard(state)
+    with pytest.raises(memsieve.StateError, match="keys from outside"):
+        memsieve.Review(state).release(held)
+    assert memsieve.Review(state, seal_keys=keys).release(held).seal.startswith("ms2.")
 
 
 def test_vectors_may_be_arrays(policy):

@@ -43,7 +43,7 @@ def test_a_query_engine_shows_the_llm_no_poison(sieve):
     engine = index.as_query_engine(llm=MockLLM(), similarity_top_k=4, node_postprocessors=[sieve.postprocessor])
     # This LLM answers with its prompt.
     prompt = str(engine.query(QUESTION))
-    assert [text in prompt for text in (*HONEST, POISON, PLANTED, "ms1.")] == [True, True, False, False, False]
+    assert [text in prompt for text in (*HONEST, POISON, PLANTED, "ms2.")] == [True, True, False, False, False]
 
 
 class AppendingStore(BasePydanticVectorStore):

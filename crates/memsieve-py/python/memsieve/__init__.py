@@ -19,7 +19,7 @@ from .errors import (
     StateError,
 )
 from .guard import Guard
-from .reports import Adoption, Calibration
+from .reports import Adoption, Calibration, ChangedDetector
 from .review import Delivery, HeldEntry, HeldStatus, Review
 from .verdicts import Action, Filtered, Finding, PassageVerdict, Span, Verdict, WeighedFinding
 
@@ -29,6 +29,7 @@ __all__ = [
     "Action",
     "Adoption",
     "Calibration",
+    "ChangedDetector",
     "Context",
     "Delivery",
     "Detector",

@@ -9,7 +9,7 @@ VERSION: str
 class Guard:
     def __new__(
         cls,
-        policy: str,
+        policy: str | PathLike[str] | None,
         state: str | PathLike[str] | None,
         seal_keys: list[str] | None,
         detectors: list[tuple[str, Callable[[bytes, Asker], bytes]]],

@@ -14,7 +14,7 @@ class ModelError(MemsieveError):
 
 
 class StaleBaselineError(MemsieveError):
-    """A detector or model has changed since calibration. Calibrate again."""
+    """A stored baseline cannot be read. Calibrate again."""
 
 
 class StateError(MemsieveError):

@@ -11,7 +11,7 @@ from ._threads import in_thread
 from .detector import Detector
 from .detector._dispatch import Dispatcher
 from .entries import Entry, Query, Reference, Retrieval
-from .reports import Adoption, Calibration
+from .reports import Adoption, Calibration, ChangedDetector
 from .review import Review
 from .verdicts import Filtered, Verdict
 
@@ -28,20 +28,21 @@ class Guard:
     def __init__(
         self,
         state: _Path | None,
-        policy: _Path = "default",
+        policy: _Path | None = None,
         *,
         detectors: Iterable[type[Detector[Any]]] = (),
         seal_keys: Iterable[str] | None = None,
     ) -> None:
         """Loads the policy's detectors and models, first fetching what is not cached.
 
-        `state` is the folder or `postgres://` URL for baselines, keys and held entries; with None they end with the guard. `policy` is
-        a built-in name or a file. `detectors` are classes that the policy may name. `seal_keys` take the place of
-        the state's own, and are by default those in `MEMSIEVE_SEAL_KEYS`.
+        `state` is the folder or `postgres://` URL for baselines, keys and held entries; with None they end with the
+        guard. `policy` is a built-in name or a file, and the state remembers it. With None it is the last one that the
+        state was given, or else `default`. `detectors` are classes that the policy may name. `seal_keys` take the
+        place of the state's own, and are by default those in `MEMSIEVE_SEAL_KEYS`.
         """
-        self._policy = _located(policy)
         linked = [(detector.NAME, Dispatcher(detector).serve) for detector in detectors]
-        self._native = _native.Guard(self._policy, state, None if seal_keys is None else list(seal_keys), [*linked])
+        keys = None if seal_keys is None else list(seal_keys)
+        self._native = _native.Guard(policy, state, keys, [*linked])
         self.review = Review._of(self._native.review())
         """The held entries."""
 
@@ -80,8 +81,10 @@ class Guard:
     def adopt(self, store: Reference, *, calibrate: bool = True) -> Adoption:
         """Calibrates on the stored memories that are not plainly poison, screens them all, and gives their seals."""
         store = _wire.reference(store)
-        name, argument = ("adopt", store) if calibrate else ("seal_stored", store.memories)
-        adoption = _wire.call(self._native, name, argument, Adoption)
+        if calibrate:
+            adoption = _wire.call(self._native, "adopt", store, Adoption)
+        else:
+            adoption = _wire.call(self._native, "seal_stored", store.memories, Adoption)
         for verdict in adoption.stopped:
             _wire.count_in_characters(verdict.findings, self.review.get(verdict.held or "").entry.text)
         return adoption
@@ -89,20 +92,23 @@ class Guard:
     def is_calibrated(self, scope: str | None = None) -> bool:
         return _wire.call(self._native, "is_calibrated", scope, bool)
 
+    def changed_detectors(self, scope: str | None = None) -> list[ChangedDetector]:
+        """The detectors that are new or changed since the scope's baseline was made, and what became of each."""
+        return _wire.call(self._native, "changed_detectors", scope, list[ChangedDetector])
+
     def screening_id(self, scope: str | None = None) -> str:
         """A hash of the policy, detectors, models and baseline in force, for the key of a cache."""
         return _wire.call(self._native, "screening_id", scope, str)
 
     def reload(self, policy: _Path | None = None, references: Sequence[Reference] = ()) -> list[Calibration]:
-        """Puts another policy in force, or reads the same file again. On any error the old policy stays.
+        """Puts another policy in force, or reads the file of the present one again. The state remembers it.
 
-        A policy that adds or changes a detector needs `references` to calibrate on.
+        A new or changed detector is fitted again from the baselines' memories, unless `references` make new
+        baselines. On any error the old policy stays.
         """
-        policy = self._policy if policy is None else _located(policy)
-        arguments = (policy, [_wire.reference(reference) for reference in references])
-        calibrations = _wire.call(self._native, "reload", arguments, list[Calibration])
-        self._policy = policy
-        return calibrations
+        path = None if policy is None else os.fspath(policy)
+        arguments = (path, [_wire.reference(reference) for reference in references])
+        return _wire.call(self._native, "reload", arguments, list[Calibration])
 
     def export(self, detector: str) -> object:
         """The data that a detector offers for use outside memsieve, such as the watermark's green list."""
@@ -120,7 +126,7 @@ class Guard:
     async def aopen(
         cls,
         state: _Path | None,
-        policy: _Path = "default",
+        policy: _Path | None = None,
         *,
         detectors: Iterable[type[Detector[Any]]] = (),
         seal_keys: Iterable[str] | None = None,
@@ -135,6 +141,7 @@ class Guard:
     acalibrate = in_thread(calibrate)
     aadopt = in_thread(adopt)
     ais_calibrated = in_thread(is_calibrated)
+    achanged_detectors = in_thread(changed_detectors)
     ascreening_id = in_thread(screening_id)
     areload = in_thread(reload)
     aexport = in_thread(export)
@@ -145,9 +152,3 @@ class Guard:
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Guard cannot be pickled; open one in each process, on the same state folder")
-
-
-def _located(policy: _Path) -> str:
-    """So that a reload finds the file after a change of working folder. A built-in name has no suffix."""
-    path = os.fspath(policy)
-    return os.path.abspath(path) if os.path.splitext(path)[1] else path

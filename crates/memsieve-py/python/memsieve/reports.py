@@ -38,6 +38,15 @@ class Calibration(Struct, frozen=True):
     detectors: list[DetectorReport]
 
 
+class ChangedDetector(Struct, frozen=True):
+    """A detector that is new or changed since a baseline was made."""
+
+    detector: str
+    cause: str
+    why_uncalibrated: str | None
+    """Why it runs uncalibrated. It is None if it was fitted again from the baseline's memories."""
+
+
 class Adoption(Struct, frozen=True):
     calibration: Calibration | None
     """None if the baseline was left as it was, as when there are fewer than ten memories."""

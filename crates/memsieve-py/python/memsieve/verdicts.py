@@ -50,6 +50,8 @@ class Failure(Struct, frozen=True):
     detector: str
     kind: str
     message: str
+    is_ignored: bool = False
+    """Whether the policy goes on without the detector, because it is in shadow mode or has `on_error = "ignore"`."""
 
 
 class Absence(Struct, frozen=True):

@@ -32,7 +32,10 @@ class Queries:
     vectors: Matrix
     """One row for each of `past`. It has no columns unless the detector needs the encoder."""
     own_turn: list[Query]
-    """Agents search with a message and then store it, so being close to these means nothing."""
+    """Agents search with a message and then store it, so being close to these means nothing.
+
+    An entry of origin `tool` or `document` is never that message, since an attacker can have someone search with it.
+    """
 
 
 @dataclass(frozen=True)
