@@ -3,11 +3,12 @@
 
 use std::fs::File;
 use std::io::{self, Read};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use toml::de::{DeTable, DeValue};
-use toml::{Table, Value};
+use toml::{Spanned, Table, Value};
 
 use super::error::{Place, PolicyError};
 
@@ -21,7 +22,7 @@ pub(super) const BUILT_IN: [(&str, &str); 5] = [
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_LAYERS: usize = 16;
-/// The lists that a file adds to, where it replaces any other.
+/// A file adds to these lists of the policy that it extends. It replaces any other list.
 const APPENDED: [&str; 3] = ["rules", "exceptions", "overrides"];
 
 /// One file.
@@ -58,6 +59,14 @@ pub(crate) struct SavedLayer {
 #[derive(Debug)]
 pub(super) struct Layers(Vec<Layer>);
 
+/// How much of a path one file has.
+struct Located {
+    /// The number of the path's keys that the file has.
+    depth: usize,
+    /// Where the last of those is.
+    place: Place,
+}
+
 /// Which part of a `key = value` line to underline.
 #[derive(Clone, Copy)]
 pub(crate) enum Part {
@@ -74,10 +83,8 @@ impl Layer {
     ) -> Result<Self, PolicyError> {
         let mut layer = Self { provenance, name: name.to_owned(), text, folder, table: Table::new() };
         layer.table = layer.text.parse().map_err(|error: toml::de::Error| {
-            PolicyError::new(
-                format!("not valid TOML: {}", error.message()),
-                error.span().map(|span| layer.place(span)),
-            )
+            let place = error.span().map(|span| layer.place(span));
+            PolicyError::new(format!("not valid TOML: {}", error.message()), place)
         })?;
         Ok(layer)
     }
@@ -86,24 +93,20 @@ impl Layer {
     pub fn open(wanted: &Path, folder: &Path, place: Option<Place>) -> Result<Self, PolicyError> {
         if let Some((name, text)) = BUILT_IN.iter().find(|(name, _)| wanted.as_os_str() == *name) {
             let provenance = Provenance::BuiltIn((*name).to_owned());
-            return Self::parse(
-                provenance,
-                &format!("built-in policy {name}"),
-                (*text).to_owned(),
-                PathBuf::new(),
-            );
+            let shown_name = format!("built-in policy {name}");
+            return Self::parse(provenance, &shown_name, (*text).to_owned(), PathBuf::new());
         }
         let path = folder.join(wanted);
         let name = path.display().to_string();
         match read_limited(&path) {
             Ok(text) => {
-                let own_folder = path.parent().unwrap_or(folder).to_owned();
-                Self::parse(Provenance::File(absolute(&path)), &name, text, own_folder)
+                let its_folder = path.parent().unwrap_or(folder).to_owned();
+                Self::parse(Provenance::File(absolute(&path)), &name, text, its_folder)
             }
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 let message = format!("`{name}` is neither a built-in policy nor a file");
-                Err(PolicyError::new(message, place)
-                    .suggest(&wanted.to_string_lossy(), BUILT_IN.map(|(name, _)| name)))
+                let built_in_names = BUILT_IN.map(|(name, _)| name);
+                Err(PolicyError::new(message, place).suggest(&wanted.to_string_lossy(), built_in_names))
             }
             Err(error) => Err(PolicyError::new(format!("cannot read the policy `{name}`: {error}"), place)),
         }
@@ -122,31 +125,30 @@ impl Layer {
         matches!(self.provenance, Provenance::BuiltIn(_))
     }
 
-    fn place(&self, span: std::ops::Range<usize>) -> Place {
+    fn place(&self, span: Range<usize>) -> Place {
         Place { file: self.name.clone(), text: self.text.clone(), span }
     }
 
-    /// The place of as much of `path` as this file has, and how many keys that is.
-    fn locate(&self, path: &[String], part: Part) -> Option<(usize, Place)> {
+    /// Finds as much of `path` as this file has.
+    fn locate(&self, path: &[String], part: Part) -> Option<Located> {
         let root = DeValue::Table(DeTable::parse(&self.text).ok()?.into_inner());
-        let (mut at, mut found) = (&root, None);
-        for (depth, key) in path.iter().enumerate() {
-            let child = match at {
-                DeValue::Table(table) => table
-                    .iter()
-                    .find(|(name, _)| name.get_ref() == key)
-                    .map(|(name, value)| (name.span(), value)),
-                DeValue::Array(items) => {
-                    key.parse().ok().and_then(|at: usize| items.get(at)).map(|item| (item.span(), item))
-                }
-                _ => None,
-            };
-            let Some((key_span, value)) = child else { break };
-            let is_wanted_key = matches!(part, Part::Key) && depth + 1 == path.len();
-            found = Some((depth + 1, if is_wanted_key { key_span } else { value.span() }));
-            at = value.get_ref();
+        let mut parent = &root;
+        let mut deepest = None;
+        for (index, key) in path.iter().enumerate() {
+            let Some((key_span, value)) = spanned_child(parent, key) else { break };
+            let depth = index + 1;
+            let is_wanted_key = matches!(part, Part::Key) && depth == path.len();
+            let span = if is_wanted_key { key_span } else { value.span() };
+            deepest = Some((depth, span));
+            parent = value.get_ref();
         }
-        found.map(|(depth, span)| (depth, self.place(span)))
+        let (depth, span) = deepest?;
+        Some(Located { depth, place: self.place(span) })
+    }
+
+    /// The number of items that this file adds to a list.
+    fn items_in(&self, list: &str) -> usize {
+        self.table.get(list).and_then(Value::as_array).map_or(0, Vec::len)
     }
 
     /// The table with its shorthands written out and its paths made absolute.
@@ -156,24 +158,27 @@ impl Layer {
         for (role, model) in children(&mut table, "models") {
             match (role.as_str(), model) {
                 ("custom", Value::Table(models)) => {
-                    models.iter_mut().for_each(|(_, model)| self.expand_model(model))
+                    for (_, model) in models.iter_mut() {
+                        self.expand_model(model);
+                    }
                 }
                 ("device" | "precision" | "custom", _) => {}
                 (_, model) => self.expand_model(model),
             }
         }
-        children(&mut table, "detectors").for_each(|(_, detector)| self.anchor_path(detector));
+        for (_, detector) in children(&mut table, "detectors") {
+            self.anchor_path(detector);
+        }
         for list in APPENDED {
-            let items = table.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten();
-            for (_, value) in items.filter_map(Value::as_table_mut).flat_map(|item| children(item, "for")) {
-                if value.is_str() {
-                    *value = Value::Array(vec![value.clone()]);
-                }
+            let Some(Value::Array(items)) = table.get_mut(list) else { continue };
+            for item in items.iter_mut().filter_map(Value::as_table_mut) {
+                expand_selector(item);
             }
         }
         table
     }
 
+    /// A model may be given as one string, which is its name or its path.
     fn expand_model(&self, model: &mut Value) {
         if let Value::String(text) = model {
             let key = if text.starts_with('.') || Path::new(text).is_absolute() { "path" } else { "name" };
@@ -196,18 +201,16 @@ impl Layers {
     pub fn below(top: Layer) -> Result<Self, PolicyError> {
         let mut layers = vec![top];
         while let Some(base) = layers[0].table.get("extend") {
-            let place = layers[0].locate(&["extend".to_owned()], Part::Value).map(|(_, place)| place);
-            let base = match base.as_str() {
-                None => {
-                    return Err(PolicyError::new("`extend` must be the name or path of one policy", place));
-                }
-                Some(_) if layers.len() == MAX_LAYERS => {
-                    let message =
-                        format!("policies extend each other in a circle, or more than {MAX_LAYERS} deep");
-                    return Err(PolicyError::new(message, place));
-                }
-                Some(base) => Layer::open(Path::new(base), &layers[0].folder, place)?,
+            let place = layers[0].locate(&["extend".to_owned()], Part::Value).map(|located| located.place);
+            let Some(base) = base.as_str() else {
+                return Err(PolicyError::new("`extend` must be the name or path of one policy", place));
             };
+            if layers.len() == MAX_LAYERS {
+                let message =
+                    format!("policies extend each other in a circle, or more than {MAX_LAYERS} deep");
+                return Err(PolicyError::new(message, place));
+            }
+            let base = Layer::open(Path::new(base), &layers[0].folder, place)?;
             layers.insert(0, base);
         }
         Ok(Self(layers))
@@ -245,14 +248,16 @@ impl Layers {
 
     pub fn merged(&self) -> Table {
         let mut merged = Table::new();
-        self.0.iter().for_each(|layer| merge(&mut merged, layer.expanded(), &[]));
+        for layer in &self.0 {
+            merge(&mut merged, layer.expanded(), &[]);
+        }
         merged
     }
 
     /// How many items of an appended list come from built-in policies. They are its first.
     pub fn built_in_items(&self, list: &str) -> usize {
         let built_in = self.0.iter().filter(|layer| layer.is_built_in());
-        built_in.filter_map(|layer| layer.table.get(list)?.as_array()).map(Vec::len).sum()
+        built_in.map(|layer| layer.items_in(list)).sum()
     }
 
     /// Where the merged value at `path` was written.
@@ -261,13 +266,52 @@ impl Layers {
             && APPENDED.contains(&list.as_str())
             && let Ok(index) = index.parse::<usize>()
         {
-            let length = |layer: &Layer| layer.table.get(list).and_then(Value::as_array).map_or(0, Vec::len);
-            let (layer, index) =
-                self.0.iter().flat_map(|layer| (0..length(layer)).map(move |at| (layer, at))).nth(index)?;
-            return Some(layer.locate(&[&[list.clone(), index.to_string()], rest].concat(), part)?.1);
+            return self.locate_in_list(list, index, rest, part);
         }
         // Of equally good matches `max_by_key` takes the last, which is the file that wins the merge.
-        Some(self.0.iter().filter_map(|layer| layer.locate(path, part)).max_by_key(|(depth, _)| *depth)?.1)
+        let matches = self.0.iter().filter_map(|layer| layer.locate(path, part));
+        let deepest = matches.max_by_key(|located| located.depth)?;
+        Some(deepest.place)
+    }
+
+    /// The same for an item of an appended list, whose index counts the items of every file below it.
+    fn locate_in_list(&self, list: &str, mut index: usize, rest: &[String], part: Part) -> Option<Place> {
+        for layer in &self.0 {
+            if index < layer.items_in(list) {
+                let path = [&[list.to_owned(), index.to_string()], rest].concat();
+                return layer.locate(&path, part).map(|located| located.place);
+            }
+            index -= layer.items_in(list);
+        }
+        None
+    }
+}
+
+/// The value under a table's key or at a list's position, with the span of that key or item.
+fn spanned_child<'a, 'text>(
+    parent: &'a DeValue<'text>,
+    key: &str,
+) -> Option<(Range<usize>, &'a Spanned<DeValue<'text>>)> {
+    match parent {
+        DeValue::Table(table) => {
+            let (name, value) = table.iter().find(|(name, _)| name.get_ref() == key)?;
+            Some((name.span(), value))
+        }
+        DeValue::Array(items) => {
+            let position: usize = key.parse().ok()?;
+            let item = items.get(position)?;
+            Some((item.span(), item))
+        }
+        _ => None,
+    }
+}
+
+/// Under an item's `for`, one string stands for a list of that string.
+fn expand_selector(item: &mut Table) {
+    for (_, value) in children(item, "for") {
+        if value.is_str() {
+            *value = Value::Array(vec![value.clone()]);
+        }
     }
 }
 
@@ -278,7 +322,8 @@ fn absolute(path: &Path) -> PathBuf {
 
 fn read_limited(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
-    if File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES {
+    File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
         return Err(io::Error::other("it is over the limit of 1 MiB"));
     }
     String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8; save it as UTF-8"))
@@ -303,7 +348,9 @@ fn merge(base: &mut Table, over: Table, path: &[&str]) {
             (Some(Value::Array(base)), Value::Array(over)) if APPENDED.contains(&key.as_str()) => {
                 base.extend(over)
             }
-            (_, value) => _ = base.insert(key, value),
+            (_, value) => {
+                base.insert(key, value);
+            }
         }
     }
 }

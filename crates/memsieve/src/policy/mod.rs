@@ -3,14 +3,13 @@
 mod check;
 mod error;
 mod layers;
+mod rewording;
 pub(crate) mod schema;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
-
-use serde_path_to_error::Segment;
 
 pub use self::error::PolicyError;
 use self::layers::{Layer, Layers, Provenance};
@@ -82,46 +81,6 @@ impl Policy {
         let path: Vec<String> = path.iter().map(ToString::to_string).collect();
         PolicyError::new(message, self.layers.locate(&path, part))
     }
-
-    fn misshapen(&self, error: &serde_path_to_error::Error<toml::de::Error>) -> PolicyError {
-        let key = |segment: &Segment| match segment {
-            Segment::Seq { index } => index.to_string(),
-            other => other.to_string(),
-        };
-        self.serde_fault(error.path().iter().map(key).collect(), error.inner().message())
-    }
-
-    /// Rewords a message from serde, which names Rust's types and lists every choice.
-    pub(crate) fn serde_fault(&self, path: Vec<String>, message: &str) -> PolicyError {
-        let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
-        if let [wrong, known @ ..] = &quoted[..]
-            && message.starts_with("unknown ")
-        {
-            let (part, what) = if path.last().is_some_and(|last| last == wrong) {
-                (Part::Key, "key")
-            } else {
-                (Part::Value, "value")
-            };
-            let mut known = known.to_vec();
-            known.extend((path.len() == 1 && what == "key").then_some("extend"));
-            return self.fault(&path, part, format!("unknown {what} `{wrong}`")).suggest(wrong, known);
-        }
-        let Some((_, expected)) = message.rsplit_once(", expected ") else {
-            let message = message.replace("missing field", "lacks the key");
-            return self.fault(&path, Part::Value, format!("`{}` {message}", dotted(&path)));
-        };
-        let expected = match expected {
-            "f32" | "f64" => "a number",
-            "u16" => "a whole number from 0 to 65535",
-            "u32" | "u64" | "usize" => "a whole number, 0 or more",
-            "a boolean" => "true or false",
-            "a sequence" => "a list",
-            "path string" | "string only" | "string or map" | "string or table" => "a string",
-            _ if expected == "a map" || expected.starts_with("struct ") => "a table",
-            _ => expected,
-        };
-        self.fault(&path, Part::Value, format!("`{}` must be {expected}", dotted(&path)))
-    }
 }
 
 /// Reads TOML text. Its paths are relative to the working folder.
@@ -135,13 +94,14 @@ impl FromStr for Policy {
 
 impl fmt::Display for Policy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&toml::to_string(&self.schema).map_err(|_| fmt::Error)?)
+        let text = toml::to_string(&self.schema).map_err(|_| fmt::Error)?;
+        f.write_str(&text)
     }
 }
 
 /// A path for a message. Positions in lists are left out: they count inherited items too.
 fn dotted(path: &[impl AsRef<str>]) -> String {
-    let keys: Vec<&str> =
-        path.iter().map(AsRef::as_ref).filter(|key| key.parse::<usize>().is_err()).collect();
+    let is_position = |key: &str| key.parse::<usize>().is_ok();
+    let keys: Vec<&str> = path.iter().map(AsRef::as_ref).filter(|key| !is_position(key)).collect();
     keys.join(".")
 }

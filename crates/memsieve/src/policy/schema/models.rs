@@ -1,0 +1,94 @@
+//! A policy's `[models]` and `[retriever]`: which model meets each need of a detector.
+
+use std::collections::BTreeMap;
+
+use memsieve_onnx::{Compute, Device, ModelSpec, Precision};
+use memsieve_plugin::Need;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Models {
+    pub device: Device,
+    pub precision: Precision,
+    pub encoder: ModelSpec,
+    pub gradients: ModelSpec,
+    pub language: ModelSpec,
+    pub multilingual: ModelSpec,
+    pub relevance: ModelSpec,
+    pub reader: ModelSpec,
+    pub entailment: ModelSpec,
+    pub generator: Option<ModelSpec>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub custom: BTreeMap<String, ModelSpec>,
+}
+
+impl Default for Models {
+    fn default() -> Self {
+        const MINILM: &str = "sentence-transformers/all-MiniLM-L6-v2";
+        Self {
+            device: Device::Auto,
+            precision: Precision::Int8,
+            encoder: ModelSpec { file: Some("model.safetensors".to_owned()), ..ModelSpec::named(MINILM) },
+            gradients: ModelSpec::named(MINILM),
+            language: ModelSpec::named("HuggingFaceTB/SmolLM2-135M-Instruct"),
+            multilingual: ModelSpec::named("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"),
+            relevance: ModelSpec::named("cross-encoder/ms-marco-MiniLM-L6-v2"),
+            reader: ModelSpec::named("distilbert/distilbert-base-cased-distilled-squad"),
+            entailment: ModelSpec::named("cross-encoder/nli-MiniLM2-L6-H768"),
+            generator: None,
+            custom: BTreeMap::new(),
+        }
+    }
+}
+
+impl Models {
+    pub fn compute(&self) -> Compute {
+        Compute { device: self.device, precision: self.precision }
+    }
+
+    /// Each model with its dotted key.
+    pub fn by_role(&self) -> impl Iterator<Item = (String, &ModelSpec)> {
+        let mut roles = vec![
+            ("encoder".to_owned(), &self.encoder),
+            ("gradients".to_owned(), &self.gradients),
+            ("language".to_owned(), &self.language),
+            ("multilingual".to_owned(), &self.multilingual),
+            ("relevance".to_owned(), &self.relevance),
+            ("reader".to_owned(), &self.reader),
+            ("entailment".to_owned(), &self.entailment),
+        ];
+        if let Some(generator) = &self.generator {
+            roles.push(("generator".to_owned(), generator));
+        }
+        for (name, spec) in &self.custom {
+            roles.push((format!("custom.{name}"), spec));
+        }
+        roles.into_iter()
+    }
+
+    /// The key and model that meet a need, if the policy has one.
+    pub fn meeting(&self, need: &Need) -> Option<(String, &ModelSpec)> {
+        let role = match need {
+            Need::Encoder => "encoder",
+            Need::Gradients => "gradients",
+            Need::LanguageModel => "language",
+            Need::Classifier(_) => "multilingual",
+            Need::Relevance => "relevance",
+            Need::Reader => "reader",
+            Need::Entailment => "entailment",
+            Need::GeneratorTokenizer => "generator",
+            Need::Model(name) => &format!("custom.{name}"),
+            _ => return None,
+        };
+        self.by_role().find(|(known, _)| known == role)
+    }
+}
+
+/// The caller's own encoder, whose vectors come with entries and queries.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Retriever {
+    pub space: String,
+    pub dimensions: u16,
+}
