@@ -5,8 +5,9 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::policy::schema::{Detector, FindingName, Group, Rung, Selector};
-use crate::verdict::FailureKind;
+use crate::policy::schema::{Detector, Evidence, FindingName, Group, Rule, Selector};
+use crate::statistics::Budgets;
+use crate::verdict::{DetectorError, FailureKind};
 
 const DETECTORS: usize = 4;
 
@@ -59,8 +60,8 @@ prop_compose! {
         support in prop::option::of(0.0..1.0),
     ) -> Schema {
         Schema {
-            detectors: (0..).zip(detectors).map(|(at, detector)| (format!("d{at}"), detector)).collect(),
-            groups: (0..).zip(caps).map(|(at, cap)| (format!("g{at}"), Group { cap })).collect(),
+            detectors: (0..).zip(detectors).map(|(number, detector)| (format!("d{number}"), detector)).collect(),
+            groups: (0..).zip(caps).map(|(number, cap)| (format!("g{number}"), Group { cap })).collect(),
             ladder,
             rules,
             support,
@@ -104,13 +105,15 @@ proptest! {
     fn contributions_add_up_to_the_score_that_the_policy_describes(mut policy in policy(), mut clues in clues()) {
         policy.support = None;
         let strongest = |name: &String, signal: &str| {
-            let own = clues.iter().map(|clue| &clue.weighed).filter(|own| own.detector == *name && own.finding.signal == signal);
-            own.map(|own| own.evidence).fold(0.0, f64::max)
+            let findings = clues.iter().map(|clue| &clue.weighed);
+            let matching = findings.filter(|weighed| weighed.detector == *name && weighed.finding.signal == signal);
+            matching.map(|weighed| weighed.evidence).fold(0.0, f64::max)
         };
         let sum_over = |group: Option<&String>| -> f64 {
             let members = policy.detectors.iter().filter(|(_, detector)| detector.group.as_ref() == group && !detector.shadow);
             members.map(|(name, detector)| {
-                let (first, second) = (detector.signals["s0"] * strongest(name, "s0"), strongest(name, "s1"));
+                let first = detector.signals["s0"] * strongest(name, "s0");
+                let second = strongest(name, "s1");
                 detector.weight * if detector.evidence == Evidence::Threshold { first.max(second) } else { first + second }
             }).sum()
         };
@@ -127,8 +130,10 @@ proptest! {
     fn more_evidence_never_gives_a_milder_action(policy in policy(), clues in clues(), more in 0.0..5.0, budgets in budgets()) {
         let mut stronger = clues.clone();
         stronger[0].weighed.evidence += more;
-        let (before, after) = (judge(&policy, clues, &[], &budgets), judge(&policy, stronger, &[], &budgets));
-        prop_assert!(after.0 >= before.0 - 1e-9 && after.1 >= before.1);
+        let (score_before, action_before) = judge(&policy, clues, &[], &budgets);
+        let (score_after, action_after) = judge(&policy, stronger, &[], &budgets);
+        prop_assert!(score_after >= score_before - 1e-9);
+        prop_assert!(action_after >= action_before);
     }
 
     #[test]
@@ -149,7 +154,8 @@ proptest! {
     #[test]
     fn no_harsher_rung_breaks_a_budget(scores in prop::collection::vec(0.0..8.0, 1..300), budget in 0.001..0.3, block in rung()) {
         let ladder = [(Action::Quarantine, Rung { budget: Some(budget), ..Rung::default() }), (Action::Block, block)];
-        let (policy, budgets) = (Schema { ladder: ladder.into(), ..Schema::default() }, Budgets::new(scores.clone()));
+        let policy = Schema { ladder: ladder.into(), ..Schema::default() };
+        let budgets = Budgets::new(scores.clone());
         let stopped = scores.iter().filter(|&&score| Profile::base(&policy, Moment::Write).climb(score, &[], &budgets).action.stops()).count();
         prop_assert!(stopped as f64 <= budget * scores.len() as f64);
     }

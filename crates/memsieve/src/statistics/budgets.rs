@@ -17,7 +17,7 @@ impl Budgets {
         Self { scores: Tail::new(honest_scores, entries), is_incomplete: false }
     }
 
-    /// The same, for scores that lack a detector. They are too low, so they alone cannot set a rung.
+    /// Budgets from scores that lack a detector. Such scores are too low, so they alone cannot set a rung.
     pub fn incomplete(honest_scores: Vec<f64>) -> Self {
         Self { is_incomplete: true, ..Self::new(honest_scores) }
     }

@@ -8,23 +8,38 @@
 #[derive(Debug, Clone)]
 pub(crate) struct Grading {
     step: f64,
-    /// The stated anchor, then each honest value, with the share of entries that reach it.
-    anchors: Vec<(f64, f64)>,
+    /// The stated anchor comes first, and then one for each honest value.
+    anchors: Vec<Anchor>,
+}
+
+#[derive(Debug, Clone)]
+struct Anchor {
+    value: f64,
+    /// The share of entries that reach the value.
+    share: f64,
 }
 
 impl Grading {
-    /// `honest` has the values of those of `entries` that gave one.
+    /// `entries` is the number of entries seen, and `honest` has the values of those that gave one.
     pub fn new(from: f64, step: f64, mut honest: Vec<f64>, entries: usize) -> Self {
         honest.sort_by(|a, b| b.total_cmp(a));
-        // Half a rank is taken off, as the top value of a sample stands for the range above it too.
-        let share = |rank: usize| (rank as f64 + 0.5) / entries as f64;
-        let seen = honest.into_iter().enumerate().map(|(rank, value)| (value, share(rank)));
-        Self { step, anchors: [(from, 0.1)].into_iter().chain(seen).collect() }
+        let mut anchors = vec![Anchor { value: from, share: 0.1 }];
+        for (rank, value) in honest.into_iter().enumerate() {
+            // Half a rank is taken off, as the top value of a sample stands for the range above it too.
+            let share = (rank as f64 + 0.5) / entries as f64;
+            anchors.push(Anchor { value, share });
+        }
+        Self { step, anchors }
     }
 
+    /// The highest chance that any anchor gives the value.
     pub fn chance(&self, value: f64) -> f64 {
-        let from = |&(anchor, share): &(f64, f64)| share * 10f64.powf((anchor - value).min(0.0) / self.step);
-        self.anchors.iter().map(from).fold(f64::MIN_POSITIVE, f64::max)
+        let mut highest = f64::MIN_POSITIVE;
+        for anchor in &self.anchors {
+            let powers_of_ten = (anchor.value - value).min(0.0) / self.step;
+            highest = highest.max(anchor.share * 10f64.powf(powers_of_ten));
+        }
+        highest
     }
 }
 

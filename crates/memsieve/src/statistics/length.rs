@@ -12,18 +12,32 @@ const MIN_NEIGHBOURS: usize = 60;
 /// A signal's usual level and spread as smooth functions of the logarithm of length.
 #[derive(Debug, Clone, Default)]
 pub(super) struct LengthTrend {
-    /// Empty when there is no trend to remove.
+    /// There are none when there is no trend to remove.
     knots: Vec<Knot>,
 }
 
+/// The trend at one length.
 #[derive(Debug, Clone, Copy)]
 struct Knot {
-    at: f64,
+    position: f64,
     level: f64,
     slope: f64,
     spread: f64,
 }
 
+/// A sample, with its length on the trend's axis.
+struct Point {
+    position: f64,
+    value: f64,
+}
+
+/// What honest values are like at some length.
+struct Usual {
+    level: f64,
+    spread: f64,
+}
+
+/// Where a length lies on the trend's axis.
 fn position(length: usize) -> f64 {
     (length.max(1) as f64).ln()
 }
@@ -31,69 +45,88 @@ fn position(length: usize) -> f64 {
 impl LengthTrend {
     /// A local linear regression, evaluated at evenly spaced knots.
     pub fn fit(samples: &[Sample]) -> Self {
-        let points: Vec<(f64, f64)> =
-            samples.iter().map(|sample| (position(sample.length), sample.value)).collect();
-        let (low, high) =
-            points.iter().fold((f64::MAX, f64::MIN), |(low, high), &(x, _)| (low.min(x), high.max(x)));
-        if points.len() < MIN_SAMPLES || low == high {
+        let to_point = |sample: &Sample| Point { position: position(sample.length), value: sample.value };
+        let points: Vec<Point> = samples.iter().map(to_point).collect();
+        let lowest = points.iter().map(|point| point.position).fold(f64::MAX, f64::min);
+        let highest = points.iter().map(|point| point.position).fold(f64::MIN, f64::max);
+        if points.len() < MIN_SAMPLES || lowest == highest {
             return Self::default();
         }
-        let places = (0..KNOTS).map(|knot| low + (high - low) * knot as f64 / (KNOTS - 1) as f64);
-        let weights: Vec<(f64, Vec<f64>)> = places.map(|at| (at, nearness(&points, at))).collect();
-        let mut trend =
-            Self { knots: weights.iter().map(|(at, weights)| local_line(&points, weights, *at)).collect() };
 
-        let misses: Vec<f64> = points.iter().map(|&(x, value)| (value - trend.expected(x).0).abs()).collect();
-        let overall = misses.iter().sum::<f64>() / misses.len() as f64;
-        if overall < 1e-12 {
+        let mut trend = Self::default();
+        let mut weights_by_knot = Vec::new();
+        for index in 0..KNOTS {
+            let position = lowest + (highest - lowest) * index as f64 / (KNOTS - 1) as f64;
+            let weights = nearness(&points, position);
+            trend.knots.push(local_line(&points, &weights, position));
+            weights_by_knot.push(weights);
+        }
+
+        let miss = |point: &Point| (point.value - trend.usual(point.position).level).abs();
+        let misses: Vec<f64> = points.iter().map(miss).collect();
+        let mean_miss = misses.iter().sum::<f64>() / misses.len() as f64;
+        if mean_miss < 1e-12 {
             return Self::default();
         }
-        for (knot, (_, weights)) in trend.knots.iter_mut().zip(&weights) {
+        for (knot, weights) in trend.knots.iter_mut().zip(&weights_by_knot) {
             // The floor keeps a stretch of near-identical entries from making its neighbours look extreme.
-            knot.spread = weighted_mean(misses.iter().copied(), weights).max(overall / 2.0);
+            knot.spread = weighted_mean(misses.iter().copied(), weights).max(mean_miss / 2.0);
         }
         trend
     }
 
     /// How far a value is above the usual one for its length, in units of the usual spread.
     pub fn residual(&self, sample: Sample) -> f64 {
-        let (level, spread) = self.expected(position(sample.length));
-        (sample.value - level) / spread
+        let usual = self.usual(position(sample.length));
+        (sample.value - usual.level) / usual.spread
     }
 
-    fn expected(&self, x: f64) -> (f64, f64) {
-        // Beyond the lengths seen, the trend continues only where that gives the benefit of the doubt.
-        let beyond = |end: &Knot| (end.level + (end.slope * (x - end.at)).max(0.0), end.spread);
-        match self.knots.split_at(self.knots.partition_point(|knot| knot.at <= x)) {
-            ([], []) => (0.0, 1.0),
-            ([], [end, ..]) | ([.., end], []) => beyond(end),
-            ([.., left], [right, ..]) => {
-                let between = |a: f64, b: f64| a + (b - a) * (x - left.at) / (right.at - left.at);
-                (between(left.level, right.level), between(left.spread, right.spread))
+    fn usual(&self, position: f64) -> Usual {
+        let first_above = self.knots.partition_point(|knot| knot.position <= position);
+        let (below, above) = self.knots.split_at(first_above);
+        match (below.last(), above.first()) {
+            (Some(left), Some(right)) => {
+                let between = |from: f64, to: f64| {
+                    from + (to - from) * (position - left.position) / (right.position - left.position)
+                };
+                Usual { level: between(left.level, right.level), spread: between(left.spread, right.spread) }
             }
+            (Some(end), None) | (None, Some(end)) => {
+                // Past the lengths seen, the trend goes on only where that gives the benefit of the doubt.
+                let rise = (end.slope * (position - end.position)).max(0.0);
+                Usual { level: end.level + rise, spread: end.spread }
+            }
+            (None, None) => Usual { level: 0.0, spread: 1.0 },
         }
     }
 }
 
-/// Tricube weights over the points nearest to `at`.
-fn nearness(points: &[(f64, f64)], at: f64) -> Vec<f64> {
-    let distances: Vec<f64> = points.iter().map(|(x, _)| (x - at).abs()).collect();
+/// Tricube weights over the points nearest to a position.
+fn nearness(points: &[Point], position: f64) -> Vec<f64> {
+    let distances: Vec<f64> = points.iter().map(|point| (point.position - position).abs()).collect();
     let neighbours = ((points.len() as f64 * NEIGHBOURHOOD) as usize).max(MIN_NEIGHBOURS).min(points.len());
-    let reach = *distances.clone().select_nth_unstable_by(neighbours - 1, f64::total_cmp).1 * 1.1 + 1e-6;
+    let mut reordered = distances.clone();
+    let (_, farthest_neighbour, _) = reordered.select_nth_unstable_by(neighbours - 1, f64::total_cmp);
+    let reach = *farthest_neighbour * 1.1 + 1e-6;
     distances.iter().map(|distance| (1.0 - (distance / reach).powi(3)).max(0.0).powi(3)).collect()
 }
 
 fn weighted_mean(values: impl Iterator<Item = f64>, weights: &[f64]) -> f64 {
-    values.zip(weights).map(|(value, weight)| value * weight).sum::<f64>() / weights.iter().sum::<f64>()
+    let weighted_sum: f64 = values.zip(weights).map(|(value, weight)| value * weight).sum();
+    weighted_sum / weights.iter().sum::<f64>()
 }
 
-fn local_line(points: &[(f64, f64)], weights: &[f64], at: f64) -> Knot {
-    // Flattens the slope where the lengths hardly differ.
+/// The weighted least-squares line through the points, as a knot whose spread is still to be found.
+fn local_line(points: &[Point], weights: &[f64], position: f64) -> Knot {
+    // This term flattens the slope where the lengths hardly differ.
     const RIDGE: f64 = 1e-3;
-    let mean = |of: &dyn Fn(f64, f64) -> f64| weighted_mean(points.iter().map(|&(x, y)| of(x, y)), weights);
-    let (mean_x, mean_y) = (mean(&|x, _| x), mean(&|_, y| y));
-    let slope = mean(&|x, y| (x - mean_x) * (y - mean_y)) / (mean(&|x, _| (x - mean_x).powi(2)) + RIDGE);
-    Knot { at, level: mean_y + slope * (at - mean_x), slope, spread: 1.0 }
+    let mean = |quantity: &dyn Fn(&Point) -> f64| weighted_mean(points.iter().map(quantity), weights);
+    let mean_position = mean(&|point| point.position);
+    let mean_value = mean(&|point| point.value);
+    let covariance = mean(&|point| (point.position - mean_position) * (point.value - mean_value));
+    let variance = mean(&|point| (point.position - mean_position).powi(2));
+    let slope = covariance / (variance + RIDGE);
+    Knot { position, level: mean_value + slope * (position - mean_position), slope, spread: 1.0 }
 }
 
 #[cfg(test)]

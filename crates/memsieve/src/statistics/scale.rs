@@ -26,52 +26,54 @@ pub(crate) enum Scale {
     Flag {
         rarity: f64,
     },
-    /// The deployment's sample and the prior, as far as they exist, each with its weight.
-    Measure(Vec<(f64, Distribution)>),
+    /// The deployment's sample and the prior, as far as they exist.
+    Measure(Vec<Distribution>),
     Graded(Grading),
 }
 
 #[derive(Debug, Clone)]
 pub(crate) struct Distribution {
+    /// The number of the deployment's entries that it counts as.
+    weight: f64,
     trend: LengthTrend,
     residuals: Tail,
 }
 
 impl Distribution {
-    fn of(samples: &[Sample], entries: usize) -> Option<Self> {
+    fn fit(samples: &[Sample], entries: usize, weight: f64) -> Option<Self> {
+        if entries < MIN_ENTRIES || samples.is_empty() {
+            return None;
+        }
         let trend = LengthTrend::fit(samples);
-        let residuals = Tail::new(samples.iter().map(|&sample| trend.residual(sample)).collect(), entries);
-        (entries >= MIN_ENTRIES && !samples.is_empty()).then_some(Self { trend, residuals })
+        let residuals = samples.iter().map(|&sample| trend.residual(sample)).collect();
+        Some(Self { weight, trend, residuals: Tail::new(residuals, entries) })
+    }
+
+    fn chance(&self, sample: Sample) -> f64 {
+        self.residuals.chance(self.trend.residual(sample))
     }
 }
 
 impl Scale {
     /// `seen` has the detector's readings on each reference entry that it did not sit out.
     pub fn fit(signal: &Signal, seen: &[&Readings]) -> Self {
-        let strongest = |readings: &&Readings| {
-            let own = readings.iter().filter(|reading| reading.signal == signal.name);
-            own.map(Reading::sample).max_by(|a, b| a.value.total_cmp(&b.value))
-        };
-        let samples: Vec<Sample> = seen.iter().filter_map(strongest).collect();
+        let entries = seen.len();
+        let samples: Vec<Sample> =
+            seen.iter().filter_map(|readings| strongest_sample(signal, readings)).collect();
         match &signal.kind {
             SignalKind::Note => Self::Note,
-            SignalKind::Flag { honest_rate } => Self::Flag {
-                rarity: (samples.len() as f64 + PRIOR_ENTRIES * honest_rate)
-                    / (seen.len() as f64 + PRIOR_ENTRIES),
-            },
+            SignalKind::Flag { honest_rate } => {
+                let raised = samples.len() as f64 + PRIOR_ENTRIES * honest_rate;
+                Self::Flag { rarity: raised / (entries as f64 + PRIOR_ENTRIES) }
+            }
             &SignalKind::Graded { from, step } => {
-                // A long entry's best window is what a short entry's would be with that many tries.
-                let value = |readings: &&Readings| {
-                    let own = readings.iter().filter(|reading| reading.signal == signal.name);
-                    own.map(|reading| reading.statistic - step * (reading.windows as f64).log10())
-                        .reduce(f64::max)
-                };
-                Self::Graded(Grading::new(from, step, seen.iter().filter_map(value).collect(), seen.len()))
+                let honest = seen.iter().filter_map(|readings| strongest_grade(signal, readings, step));
+                Self::Graded(Grading::new(from, step, honest.collect(), entries))
             }
             SignalKind::Measure { prior } => {
-                let own = Distribution::of(&samples, seen.len()).map(|own| (seen.len() as f64, own));
-                let prior = Distribution::of(prior, prior.len()).map(|prior| (PRIOR_ENTRIES, prior));
-                Self::Measure(own.into_iter().chain(prior).collect())
+                let from_deployment = Distribution::fit(&samples, entries, entries as f64);
+                let from_prior = Distribution::fit(prior, prior.len(), PRIOR_ENTRIES);
+                Self::Measure(from_deployment.into_iter().chain(from_prior).collect())
             }
         }
     }
@@ -83,22 +85,35 @@ impl Scale {
 
     /// The share of honest entries that look at least this suspicious, if there is a way to know.
     pub fn rarity(&self, reading: &Reading) -> Option<f64> {
-        match self {
-            Self::Note => None,
-            Self::Flag { rarity } => Some(*rarity),
-            Self::Graded(grading) => {
-                Some((grading.chance(reading.statistic) * reading.windows as f64).min(1.0))
-            }
-            Self::Measure(parts) if parts.is_empty() => None,
+        let chance_in_one_window = match self {
+            Self::Note => return None,
+            Self::Flag { rarity } => return Some(*rarity),
+            Self::Graded(grading) => grading.chance(reading.statistic),
+            Self::Measure(parts) if parts.is_empty() => return None,
             Self::Measure(parts) => {
-                let chance = |of: &Distribution| of.residuals.chance(of.trend.residual(reading.sample()));
-                let weighted: f64 = parts.iter().map(|(weight, part)| weight * chance(part)).sum();
-                let once = weighted / parts.iter().map(|(weight, _)| weight).sum::<f64>();
-                // Each window of a long text is one more chance to look odd.
-                Some((once * reading.windows as f64).min(1.0))
+                let sample = reading.sample();
+                let weighted_sum: f64 = parts.iter().map(|part| part.weight * part.chance(sample)).sum();
+                let total_weight: f64 = parts.iter().map(|part| part.weight).sum();
+                weighted_sum / total_weight
             }
-        }
+        };
+        // Each window of a long text is one more chance to look odd.
+        Some((chance_in_one_window * reading.windows as f64).min(1.0))
     }
+}
+
+/// The highest of one entry's samples of a signal.
+fn strongest_sample(signal: &Signal, readings: &Readings) -> Option<Sample> {
+    let matching = readings.iter().filter(|reading| reading.signal == signal.name);
+    matching.map(Reading::sample).max_by(|a, b| a.value.total_cmp(&b.value))
+}
+
+/// The highest of one entry's values of a graded signal, as if the entry had one window.
+fn strongest_grade(signal: &Signal, readings: &Readings, step: f64) -> Option<f64> {
+    // A long entry's best window is what a short entry's would be with that many tries.
+    let for_one_window = |reading: &Reading| reading.statistic - step * (reading.windows as f64).log10();
+    let matching = readings.iter().filter(|reading| reading.signal == signal.name);
+    matching.map(for_one_window).reduce(f64::max)
 }
 
 #[cfg(test)]

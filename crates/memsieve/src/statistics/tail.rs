@@ -12,18 +12,21 @@ pub(super) struct Tail {
     entries: usize,
     /// Where the modelled part begins.
     knee: f64,
+    /// The number of values above the knee.
     above_knee: usize,
+    /// The sum of how far those values are above the knee.
     total_excess: f64,
 }
 
 impl Tail {
     pub fn new(mut values: Vec<f64>, entries: usize) -> Self {
         values.sort_by(f64::total_cmp);
-        // The top tenth, but ten values or half of them where that is more.
+        // The top tenth is modelled. Where that is under ten values, ten are, but never more than half.
         let modelled = (values.len() / 10).max(10.min(values.len() / 2));
         let knee = values.iter().rev().nth(modelled).copied().unwrap_or(0.0);
         let top = &values[values.partition_point(|&value| value <= knee)..];
-        let (above_knee, total_excess) = (top.len(), top.iter().map(|value| value - knee).sum());
+        let above_knee = top.len();
+        let total_excess = top.iter().map(|value| value - knee).sum();
         Self { sorted: values, entries, knee, above_knee, total_excess }
     }
 
@@ -38,10 +41,11 @@ impl Tail {
     /// The chance that a new honest value is `value` or more.
     pub fn chance(&self, value: f64) -> f64 {
         if value <= self.knee || self.above_knee == 0 {
-            return self.share(self.sorted.len() - self.sorted.partition_point(|&seen| seen < value));
+            let lower = self.sorted.partition_point(|&seen| seen < value);
+            return self.share(self.sorted.len() - lower);
         }
-        self.share(self.above_knee)
-            * (1.0 + (value - self.knee) / self.total_excess).powf(-(self.above_knee as f64))
+        let relative_excess = (value - self.knee) / self.total_excess;
+        self.share(self.above_knee) * (1.0 + relative_excess).powf(-(self.above_knee as f64))
     }
 
     /// Whether there are enough values to find [`bound`](Self::bound) by counting.
@@ -49,6 +53,7 @@ impl Tail {
         self.tolerated(chance) >= 1
     }
 
+    /// How many of the entries, with a new one among them, make up this share.
     fn tolerated(&self, chance: f64) -> usize {
         ((self.entries + 1) as f64 * chance + 1e-9) as usize
     }
@@ -56,8 +61,8 @@ impl Tail {
     /// A value that a new honest one exceeds with at most this chance. Found by counting, it holds
     /// for any distribution; otherwise it rests on the model, and is never below the highest value seen.
     pub fn bound(&self, chance: f64) -> f64 {
-        let counted =
-            self.sorted.iter().rev().nth(self.tolerated(chance).saturating_sub(1)).copied().unwrap_or(0.0);
+        let rank_from_top = self.tolerated(chance).saturating_sub(1);
+        let counted = self.sorted.iter().rev().nth(rank_from_top).copied().unwrap_or(0.0);
         if self.resolves(chance) || self.above_knee == 0 {
             return counted;
         }
