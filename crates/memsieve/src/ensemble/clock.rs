@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 use memsieve_plugin::Error;
 use parking_lot::Mutex;
 
-/// Ends a detector that would ask the host for things for ever. Ten deadlines, if that is more.
+/// This limit ends a detector that would ask the host for things for ever. A call gets ten deadlines
+/// instead, if that is more.
 const MAX_HOST_TIME: Duration = Duration::from_secs(600);
 
 pub(super) struct Clock {
@@ -16,7 +17,7 @@ pub(super) struct Clock {
 #[derive(Default)]
 struct Times {
     started: Option<Instant>,
-    /// Set while the detector's own code runs.
+    /// This is set only while the detector's own code runs.
     running_since: Option<Instant>,
     used: Duration,
     open_questions: usize,
@@ -27,11 +28,11 @@ struct Times {
 #[derive(PartialEq)]
 pub(super) enum ClockState {
     Queued,
-    /// With the time that it has left.
+    /// The detector's own code runs, and has this much time left.
     Running(Duration),
     /// The host is working for it.
     Paused,
-    /// For good, whether or not anybody has looked.
+    /// The call is late for good, whether or not anybody has looked.
     Overdue,
 }
 
@@ -48,7 +49,7 @@ impl Clock {
         !times.is_cancelled
     }
 
-    /// Keeps the call from starting, unless it has.
+    /// Keeps the call from starting, unless it has started already.
     pub fn cancel(&self) {
         self.times.lock().is_cancelled = true;
     }
@@ -56,12 +57,16 @@ impl Clock {
     pub fn read(&self) -> ClockState {
         let times = self.times.lock();
         let Some(started) = times.started else { return ClockState::Queued };
-        let used = times.used + times.running_since.map_or(Duration::ZERO, |since| since.elapsed());
-        match self.deadline.checked_sub(used) {
-            _ if started.elapsed() > MAX_HOST_TIME.max(self.deadline * 10) => ClockState::Overdue,
-            None => ClockState::Overdue,
-            Some(_) if times.running_since.is_none() => ClockState::Paused,
-            Some(left) => ClockState::Running(left),
+        if started.elapsed() > MAX_HOST_TIME.max(self.deadline * 10) {
+            return ClockState::Overdue;
+        }
+        let used = times.used + times.current_stretch();
+        if used > self.deadline {
+            ClockState::Overdue
+        } else if times.running_since.is_none() {
+            ClockState::Paused
+        } else {
+            ClockState::Running(self.deadline - used)
         }
     }
 
@@ -74,16 +79,30 @@ impl Clock {
         if self.is_overdue() {
             return Err(Error::failed("the deadline has passed"));
         }
-        {
-            let mut times = self.times.lock();
-            let ran = times.running_since.take().map_or(Duration::ZERO, |since| since.elapsed());
-            times.used += ran;
-            times.open_questions += 1;
-        }
+        self.times.lock().pause();
         let result = work();
-        let mut times = self.times.lock();
-        times.open_questions -= 1;
-        times.running_since = (times.open_questions == 0).then(Instant::now);
+        self.times.lock().resume();
         result
+    }
+}
+
+impl Times {
+    /// How long the detector's own code has run since it started or last resumed.
+    fn current_stretch(&self) -> Duration {
+        self.running_since.map_or(Duration::ZERO, |since| since.elapsed())
+    }
+
+    fn pause(&mut self) {
+        self.used += self.current_stretch();
+        self.running_since = None;
+        self.open_questions += 1;
+    }
+
+    /// The clock runs again only once the host has answered every question.
+    fn resume(&mut self) {
+        self.open_questions -= 1;
+        if self.open_questions == 0 {
+            self.running_since = Some(Instant::now());
+        }
     }
 }

@@ -13,7 +13,7 @@ use crate::library::{Library, Unusable};
 use crate::policy::schema::Isolation;
 use crate::policy::{Part, Policy, PolicyError};
 
-const USUAL_MEMORY_MB: u32 = 1024;
+const DEFAULT_MEMORY_MB: u32 = 1024;
 
 /// The linked detectors, by name.
 pub(crate) struct Registry(BTreeMap<String, Arc<dyn Plugin>>);
@@ -22,6 +22,12 @@ pub(crate) struct Registry(BTreeMap<String, Arc<dyn Plugin>>);
 pub(super) struct Source {
     pub plugin: Arc<dyn Plugin>,
     pub library: Option<Library>,
+}
+
+impl Source {
+    fn linked(plugin: &Arc<dyn Plugin>) -> Self {
+        Self { plugin: Arc::clone(plugin), library: None }
+    }
 }
 
 impl Registry {
@@ -55,21 +61,19 @@ impl Registry {
     }
 
     pub(super) fn linked(&self) -> impl Iterator<Item = (&str, Source)> {
-        self.0
-            .iter()
-            .map(|(name, plugin)| (name.as_str(), Source { plugin: Arc::clone(plugin), library: None }))
+        self.0.iter().map(|(name, plugin)| (name.as_str(), Source::linked(plugin)))
     }
 
     pub(super) fn source(&self, policy: &Policy, name: &str) -> Result<Source, PolicyError> {
         if let Some(path) = &policy.schema.detectors[name].path {
             return load_library(policy, name, path);
         }
-        self.linked().find(|(known, _)| *known == name).map(|(_, source)| source).ok_or_else(|| {
-            let message = format!("unknown detector `{name}`: it is not built in, and has no `path`");
-            policy
-                .fault(&["detectors", name], Part::Key, message)
-                .suggest(name, self.0.keys().map(String::as_str))
-        })
+        if let Some(plugin) = self.0.get(name) {
+            return Ok(Source::linked(plugin));
+        }
+        let message = format!("unknown detector `{name}`: it is not built in, and has no `path`");
+        let fault = policy.fault(&["detectors", name], Part::Key, message);
+        Err(fault.suggest(name, self.0.keys().map(String::as_str)))
     }
 }
 
@@ -81,14 +85,17 @@ fn load_library(policy: &Policy, name: &str, given: &Path) -> Result<Source, Pol
     };
     let (library, bytes) = Library::read(name, given).map_err(|unusable| fault("path", unusable))?;
     // Opening a library runs its code, so the hash comes first.
-    if config.sha256.as_ref().is_some_and(|pinned| !pinned.eq_ignore_ascii_case(&library.sha256)) {
+    if let Some(pinned) = &config.sha256
+        && !pinned.eq_ignore_ascii_case(&library.sha256)
+    {
         let problem = format!("has the SHA-256 {}, not the pinned one", library.sha256);
         let help = "if you changed the file yourself, pin that hash; otherwise do not trust it";
         return Err(fault("sha256", Unusable::new(problem, help)));
     }
-    let plugin = match config.isolation {
+    let opened = match config.isolation {
         Isolation::Thread => library.open(&bytes),
-        Isolation::Process => isolation::open(library.clone(), config.memory_mb.unwrap_or(USUAL_MEMORY_MB)),
+        Isolation::Process => isolation::open(library.clone(), config.memory_mb.unwrap_or(DEFAULT_MEMORY_MB)),
     };
-    Ok(Source { plugin: plugin.map_err(|unusable| fault("path", unusable))?, library: Some(library) })
+    let plugin = opened.map_err(|unusable| fault("path", unusable))?;
+    Ok(Source { plugin, library: Some(library) })
 }

@@ -54,26 +54,10 @@ impl Services for HostServices<'_> {
 
 impl HostServices<'_> {
     fn answer(&self, ask: Ask) -> Result<Answer> {
-        let Surroundings { models, history, key, caller_vectors, neighbourhood, lane } = &self.surroundings;
-        let uses_caller_vectors = self.needs.contains(&Need::Retriever);
+        let Surroundings { models, key, neighbourhood, .. } = &self.surroundings;
         Ok(match ask {
-            Ask::Embed(texts) if uses_caller_vectors => {
-                Answer::Vectors(caller_vectors.embed(texts.iter().map(String::as_str))?)
-            }
-            Ask::EmbedWindows(text) if uses_caller_vectors => Answer::Windows(Windows {
-                spans: std::iter::once(0..text.len()).collect(),
-                vectors: caller_vectors.embed(std::iter::once(text.as_str()))?,
-            }),
-            Ask::Embed(texts) => {
-                Answer::Vectors(models.rows(texts.iter().map(|text| (text.as_str(), None)))?)
-            }
-            Ask::EmbedWindows(text) => {
-                let embedding = models.embed(&text)?;
-                Answer::Windows(Windows {
-                    spans: embedding.spans.clone(),
-                    vectors: embedding.vectors.clone(),
-                })
-            }
+            Ask::Embed(texts) => Answer::Vectors(self.embed(&texts)?),
+            Ask::EmbedWindows(text) => Answer::Windows(self.embed_windows(&text)?),
             Ask::GradientWindows(text) => Answer::Spans(models.gradients()?.windows(&text)?),
             Ask::Gradients { window, target } => probes::gradients(models, &window, &target)?,
             Ask::Surprisal(text) => probes::surprisal(models, &text)?,
@@ -96,47 +80,82 @@ impl HostServices<'_> {
             Ask::Neighbourhood => {
                 Answer::Neighbourhood(neighbourhood.as_deref().cloned().unwrap_or_default())
             }
-            Ask::Queries => {
-                let queries = history.queries.as_ref().map_err(Error::failed)?;
-                let (past, vectors) = self.with_vectors(&queries.past, |past| {
-                    (&past.query.text, &past.vector, &past.caller_vector)
-                })?;
-                Answer::Queries(Queries {
-                    vectors,
-                    past: past.into_iter().map(|past| past.query.clone()).collect(),
-                    own_turn: queries.own_turn.clone(),
-                })
-            }
-            Ask::RecentWrites => {
-                self.reads_recent_writes.store(true, Ordering::SeqCst);
-                if *lane == Lane::Ahead {
-                    return Err(Error::sat_out("it is asked again in the entry's turn"));
-                }
-                let recent = history.recent_writes.as_ref().map_err(Error::failed)?;
-                let (recent, vectors) = self.with_vectors(recent, |stored| {
-                    (&stored.write.text, &stored.vector, &stored.caller_vector)
-                })?;
-                let writes = recent.into_iter().map(|stored| stored.write.clone()).collect();
-                Answer::RecentWrites(RecentWrites { vectors, writes })
-            }
+            Ask::Queries => Answer::Queries(self.queries()?),
+            Ask::RecentWrites => Answer::RecentWrites(self.recent_writes()?),
         })
     }
 
-    /// A history in the detector's space. `parts` gives an item's text, our vector and the caller's.
+    fn uses_caller_vectors(&self) -> bool {
+        self.needs.contains(&Need::Retriever)
+    }
+
+    fn embed(&self, texts: &[String]) -> Result<Array2<f32>> {
+        let texts = texts.iter().map(String::as_str);
+        if self.uses_caller_vectors() {
+            return self.surroundings.caller_vectors.embed(texts);
+        }
+        Ok(self.surroundings.models.rows(texts.map(|text| (text, None)))?)
+    }
+
+    fn embed_windows(&self, text: &str) -> Result<Windows> {
+        if self.uses_caller_vectors() {
+            // The caller gives one vector for a text, so the whole text is one window.
+            let whole_text = 0..text.len();
+            let vectors = self.surroundings.caller_vectors.embed(std::iter::once(text))?;
+            return Ok(Windows { spans: vec![whole_text], vectors });
+        }
+        let embedding = self.surroundings.models.embed(text)?;
+        Ok(Windows { spans: embedding.spans.clone(), vectors: embedding.vectors.clone() })
+    }
+
+    fn queries(&self) -> Result<Queries> {
+        let queries = self.surroundings.history.queries.as_ref().map_err(Error::failed)?;
+        let (kept, vectors) = self.with_vectors(&queries.past, |stored| Embedded {
+            text: &stored.query.text,
+            host_vector: &stored.vector,
+            caller_vector: &stored.caller_vector,
+        })?;
+        let past = kept.into_iter().map(|stored| stored.query.clone()).collect();
+        Ok(Queries { vectors, past, own_turn: queries.own_turn.clone() })
+    }
+
+    fn recent_writes(&self) -> Result<RecentWrites> {
+        self.reads_recent_writes.store(true, Ordering::SeqCst);
+        if self.surroundings.lane == Lane::Ahead {
+            return Err(Error::sat_out("it is asked again in the entry's turn"));
+        }
+        let recent = self.surroundings.history.recent_writes.as_ref().map_err(Error::failed)?;
+        let (kept, vectors) = self.with_vectors(recent, |stored| Embedded {
+            text: &stored.write.text,
+            host_vector: &stored.vector,
+            caller_vector: &stored.caller_vector,
+        })?;
+        let writes = kept.into_iter().map(|stored| stored.write.clone()).collect();
+        Ok(RecentWrites { vectors, writes })
+    }
+
+    /// The items of a history that are in the detector's space, and one row of vectors for each.
     fn with_vectors<'a, T>(
         &self,
         items: &'a [T],
-        parts: impl Fn(&'a T) -> (&'a String, &'a Option<StoredVector>, &'a Option<StoredVector>),
+        embedded: impl Fn(&'a T) -> Embedded<'a>,
     ) -> Result<(Vec<&'a T>, Array2<f32>)> {
-        if self.needs.contains(&Need::Retriever) {
-            return self.surroundings.caller_vectors.in_space(items, |item| parts(item).2);
+        if self.uses_caller_vectors() {
+            return self.surroundings.caller_vectors.in_space(items, |item| embedded(item).caller_vector);
         }
         let vectors = if self.needs.contains(&Need::Encoder) {
-            let texts = items.iter().map(parts).map(|(text, ours, _)| (text.as_str(), ours.as_ref()));
+            let texts = items.iter().map(embedded).map(|item| (item.text, item.host_vector.as_ref()));
             self.surroundings.models.rows(texts)?
         } else {
             Array2::zeros((items.len(), 0))
         };
         Ok((items.iter().collect(), vectors))
     }
+}
+
+/// A past query's or write's text, with the vectors that were stored for it.
+struct Embedded<'a> {
+    text: &'a str,
+    host_vector: &'a Option<StoredVector>,
+    caller_vector: &'a Option<StoredVector>,
 }

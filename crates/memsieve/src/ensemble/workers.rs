@@ -11,11 +11,14 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
+/// Only one thread in the process lingers at a time. More would take the cores from threads with work.
+static IS_ANY_LINGERING: AtomicBool = AtomicBool::new(false);
+
 type Task = Box<dyn FnOnce() + Send>;
 
 pub(super) struct Workers {
     name: String,
-    at_most: usize,
+    max_threads: usize,
     shared: Arc<Shared>,
 }
 
@@ -30,8 +33,9 @@ struct Shared {
 #[derive(Default)]
 struct Queue {
     tasks: VecDeque<Task>,
+    /// The number of threads that have been started.
     started: usize,
-    /// Threads that will look at the queue again without being woken.
+    /// The number of threads that will look at the queue again without being woken.
     lingering: usize,
     is_closed: bool,
 }
@@ -46,14 +50,17 @@ pub(super) fn linger_until(is_ready: impl Fn() -> bool) {
 }
 
 impl Workers {
-    pub fn new(name: &str, at_most: usize) -> Self {
-        Self { name: name.replace('\0', ""), at_most, shared: Arc::default() }
+    pub fn new(name: &str, max_threads: usize) -> Self {
+        Self { name: name.replace('\0', ""), max_threads, shared: Arc::default() }
     }
 
     /// Starts the first thread unless there is one. No task may be given before this has succeeded.
     pub fn prepare(&self) -> io::Result<()> {
         let mut queue = self.shared.queue.lock();
-        if queue.started == 0 { self.add_thread(&mut queue) } else { Ok(()) }
+        if queue.started == 0 {
+            self.add_thread(&mut queue)?;
+        }
+        Ok(())
     }
 
     /// Tasks start in the order in which they were given.
@@ -61,11 +68,12 @@ impl Workers {
         let mut queue = self.shared.queue.lock();
         queue.tasks.push_back(Box::new(task));
         self.shared.queued.store(queue.tasks.len(), Ordering::Relaxed);
-        if queue.tasks.len() > queue.lingering
-            && !self.shared.wake.notify_one()
-            && queue.started < self.at_most
-        {
-            // If the system has no thread to give, those that there are get to it.
+        if queue.tasks.len() <= queue.lingering {
+            return;
+        }
+        let has_woken_a_thread = self.shared.wake.notify_one();
+        if !has_woken_a_thread && queue.started < self.max_threads {
+            // If the system has no thread to give, the existing threads get to the task.
             _ = self.add_thread(&mut queue);
         }
     }
@@ -87,25 +95,31 @@ impl Drop for Workers {
 
 impl Shared {
     fn work(&self) {
-        /// More than one in the process would take the cores from threads with work.
-        static IS_ONE_LINGERING: AtomicBool = AtomicBool::new(false);
-        let (mut queue, mut has_lingered) = (self.queue.lock(), true);
+        let mut queue = self.queue.lock();
+        // A thread lingers at most once after each task.
+        let mut may_linger = false;
         loop {
             if let Some(task) = queue.tasks.pop_front() {
                 self.queued.store(queue.tasks.len(), Ordering::Relaxed);
                 MutexGuard::unlocked(&mut queue, task);
-                has_lingered = false;
+                may_linger = true;
             } else if queue.is_closed {
                 return;
-            } else if !has_lingered && !IS_ONE_LINGERING.swap(true, Ordering::Relaxed) {
+            } else if may_linger && claim_lingering() {
                 queue.lingering += 1;
                 MutexGuard::unlocked(&mut queue, || linger_until(|| self.queued.load(Ordering::Relaxed) > 0));
                 queue.lingering -= 1;
-                IS_ONE_LINGERING.store(false, Ordering::Relaxed);
-                has_lingered = true;
+                IS_ANY_LINGERING.store(false, Ordering::Relaxed);
+                may_linger = false;
             } else {
                 self.wake.wait(&mut queue);
             }
         }
     }
+}
+
+/// Returns false if another thread lingers already.
+fn claim_lingering() -> bool {
+    let was_taken = IS_ANY_LINGERING.swap(true, Ordering::Relaxed);
+    !was_taken
 }

@@ -18,14 +18,14 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use serde_bytes::ByteBuf;
 use serde_json::Value;
 
-use super::wire::{self, FromChild, Orders};
+use super::wire::{self, FromChild, Loaded, Orders};
 use super::{COMMAND, FLAG};
 use crate::library::Unusable;
 use crate::seal::SealKey;
 
 /// How often a silent child's call is checked for having been given up.
 const POLL: Duration = Duration::from_millis(25);
-/// For loading and configuring, which no policy's deadline covers.
+/// The time allowed for loading and configuring, which no policy's deadline covers.
 const SET_UP_TIME: Duration = Duration::from_secs(60);
 
 /// A detector's settings, and its baseline.
@@ -42,14 +42,14 @@ pub(super) struct Isolated {
 struct Child {
     process: std::process::Child,
     socket: UnixStream,
-    /// Its own handle for each of ours.
+    /// For each of the host's handles, the handle by which this child knows that detector.
     handles: BTreeMap<Handle, Handle>,
-    /// Set once the conversation has broken off.
+    /// Whether the conversation has broken off.
     is_lost: bool,
 }
 
 /// A socket that waits for as long as somebody wants the result.
-struct Patient<'a> {
+struct PatientSocket<'a> {
     socket: &'a UnixStream,
     is_given_up: &'a dyn Fn() -> bool,
 }
@@ -60,7 +60,8 @@ impl Isolated {
         Ok(Self { orders, idle, open: Mutex::default(), next_handle: AtomicU64::new(0) })
     }
 
-    fn child(&self) -> Result<Child> {
+    /// An idle child that is still alive, or else a new one.
+    fn take_child(&self) -> Result<Child> {
         while let Some(mut child) = self.idle.lock().pop() {
             if matches!(child.process.try_wait(), Ok(None)) {
                 return Ok(child);
@@ -70,6 +71,7 @@ impl Isolated {
             .map_err(|unusable| Error::failed(format!("its library {}", unusable.problem)))
     }
 
+    /// Does the work, and then keeps the child for another call unless it was lost.
     fn with_child<T>(&self, mut child: Child, work: impl FnOnce(&mut Child) -> Result<T>) -> Result<T> {
         let result = work(&mut child);
         if !child.is_lost {
@@ -78,30 +80,34 @@ impl Isolated {
         result
     }
 
-    /// Has the child close what has been closed, and open this detector unless it has. Gives its handle there.
-    fn catch_up(&self, child: &mut Child, handle: Handle) -> Result<Handle> {
+    /// Has the child close the detectors that the host has closed, and open this one if it has not yet.
+    /// It returns the child's handle for the detector.
+    fn catch_up(&self, child: &mut Child, host_handle: Handle) -> Result<Handle> {
         let closed: Vec<_> =
-            child.handles.extract_if(.., |ours, _| !self.open.lock().contains_key(ours)).collect();
-        for (_, own) in closed {
-            child.set_up(Request::Close(own))?;
+            child.handles.extract_if(.., |handle, _| !self.open.lock().contains_key(handle)).collect();
+        for (_, child_handle) in closed {
+            child.set_up(Request::Close(child_handle))?;
         }
-        if !child.handles.contains_key(&handle) {
-            self.open_in(child, handle)?;
+        if !child.handles.contains_key(&host_handle) {
+            self.open_in(child, host_handle)?;
         }
-        child
-            .handles
-            .get(&handle)
-            .copied()
-            .ok_or_else(|| Error::failed("the plugin answered another request"))
+        match child.handles.get(&host_handle) {
+            Some(&child_handle) => Ok(child_handle),
+            None => Err(Error::failed("the plugin answered another request")),
+        }
     }
 
-    fn open_in(&self, child: &mut Child, ours: Handle) -> Result<Reply> {
-        let configured = self.open.lock().get(&ours).cloned();
-        let (settings, baseline) =
-            Arc::unwrap_or_clone(configured.ok_or_else(|| Error::failed("the detector is closed"))?);
+    /// Opens a detector in a child. The reply names the detector by the host's handle.
+    fn open_in(&self, child: &mut Child, host_handle: Handle) -> Result<Reply> {
+        let configuration = self.open.lock().get(&host_handle).cloned();
+        let Some(configuration) = configuration else {
+            return Err(Error::failed("the detector is closed"));
+        };
+        let (settings, baseline) = Arc::unwrap_or_clone(configuration);
         let mut reply = child.set_up(Request::Open { settings, baseline })?;
         if let Reply::Opened { handle, .. } = &mut reply {
-            child.handles.insert(ours, std::mem::replace(handle, ours));
+            child.handles.insert(host_handle, *handle);
+            *handle = host_handle;
         }
         Ok(reply)
     }
@@ -110,32 +116,41 @@ impl Isolated {
 impl Plugin for Isolated {
     fn call(&self, request: Request, services: &dyn Services) -> Result<Reply> {
         match request {
-            Request::Identify => self.with_child(self.child()?, |child| child.set_up(request)),
+            Request::Identify => self.with_child(self.take_child()?, |child| child.set_up(request)),
             Request::Open { settings, baseline } => {
-                let (child, handle) = (self.child()?, self.next_handle.fetch_add(1, Ordering::Relaxed));
+                let child = self.take_child()?;
+                let handle = self.next_handle.fetch_add(1, Ordering::Relaxed);
                 self.open.lock().insert(handle, Arc::new((settings, baseline)));
                 let opened = self.with_child(child, |child| self.open_in(child, handle));
-                opened.inspect_err(|_| _ = self.open.lock().remove(&handle))
+                if opened.is_err() {
+                    self.open.lock().remove(&handle);
+                }
+                opened
             }
             Request::Close(handle) => {
                 self.open.lock().remove(&handle);
                 Ok(Reply::Closed)
             }
-            Request::Run(handle, task) => self.with_child(unclocked(services, || self.child())?, |child| {
-                let own = unclocked(services, || self.catch_up(child, handle))?;
-                child.call(Request::Run(own, task), services, &|| services.is_given_up())
-            }),
+            Request::Run(handle, task) => {
+                let child = unclocked(services, || self.take_child())?;
+                self.with_child(child, |child| {
+                    let child_handle = unclocked(services, || self.catch_up(child, handle))?;
+                    child.call(Request::Run(child_handle, task), services, &|| services.is_given_up())
+                })
+            }
         }
     }
 }
 
-/// A new child's start is no fault of the entry that waits for it.
+/// Does the work with the detector's clock stopped, because a new child's start is no fault
+/// of the entry that waits for it.
 fn unclocked<T>(services: &dyn Services, mut work: impl FnMut() -> Result<T>) -> Result<T> {
     let mut result = Err(Error::failed("the deadline has passed"));
     services.off_the_clock(&mut || result = work());
     result
 }
 
+/// Gives a function that says whether the time for setting up has run out.
 fn set_up_timer() -> impl Fn() -> bool {
     let start = Instant::now();
     move || start.elapsed() > SET_UP_TIME
@@ -143,12 +158,10 @@ fn set_up_timer() -> impl Fn() -> bool {
 
 impl Child {
     fn start(orders: &Orders) -> Result<Self, Unusable> {
-        let (program, arguments) = COMMAND.get().ok_or_else(|| {
-            Unusable::new(
-                "cannot be isolated by this program",
-                "call `memsieve::isolation::allow()` first in `main`",
-            )
-        })?;
+        let Some((program, arguments)) = COMMAND.get() else {
+            let help = "call `memsieve::isolation::allow()` first in `main`";
+            return Err(Unusable::new("cannot be isolated by this program", help));
+        };
         let failed = |cause: String| {
             Unusable::new(
                 format!("did not start in a process: {cause}"),
@@ -157,18 +170,26 @@ impl Child {
         };
         let mut child =
             Self::spawn(Command::new(program).args(arguments)).map_err(|error| failed(error.to_string()))?;
-        let mut line = Patient { socket: &child.socket, is_given_up: &set_up_timer() };
-        let loaded: io::Result<Result<(), Unusable>> =
-            wire::send(&mut line, orders).and_then(|()| wire::decode(&wire::receive(line)?));
-        loaded.map_err(|error| failed(child.lose(&error)))?.map(|()| child)
+        match child.send_orders(orders) {
+            Ok(Ok(())) => Ok(child),
+            Ok(Err(unusable)) => Err(unusable),
+            Err(error) => Err(failed(child.lose(&error))),
+        }
+    }
+
+    fn send_orders(&self, orders: &Orders) -> io::Result<Loaded> {
+        let mut line = PatientSocket { socket: &self.socket, is_given_up: &set_up_timer() };
+        wire::send(&mut line, orders)?;
+        wire::decode(&wire::receive(line)?)
     }
 
     fn spawn(command: &mut Command) -> io::Result<Self> {
-        let (socket, theirs) = UnixStream::pair()?;
-        socket.set_read_timeout(Some(POLL)).and(socket.set_write_timeout(Some(POLL)))?;
-        // In a group of its own, so that Ctrl-C lets the host finish its calls.
+        let (socket, child_socket) = UnixStream::pair()?;
+        socket.set_read_timeout(Some(POLL))?;
+        socket.set_write_timeout(Some(POLL))?;
+        // The child gets a process group of its own, so that Ctrl-C lets the host finish its calls.
         command.arg(FLAG).env_remove(SealKey::VARIABLE).process_group(0);
-        let process = command.stdin(OwnedFd::from(theirs)).stdout(io::stderr()).spawn()?;
+        let process = command.stdin(OwnedFd::from(child_socket)).stdout(io::stderr()).spawn()?;
         Ok(Self { process, socket, handles: BTreeMap::new(), is_lost: false })
     }
 
@@ -182,20 +203,31 @@ impl Child {
         services: &dyn Services,
         is_given_up: &dyn Fn() -> bool,
     ) -> Result<Reply> {
-        let mut line = Patient { socket: &self.socket, is_given_up };
-        let converse = || {
-            wire::send(&mut line, &(request, logs::verbosity()))?;
-            loop {
-                match wire::decode(&wire::receive(&mut line)?)? {
-                    FromChild::Ask(ask) => wire::send(&mut line, &services.ask(ask))?,
-                    FromChild::Done(reply, records) => {
-                        logs::replay(records);
-                        return Ok(reply);
-                    }
+        match self.converse(request, services, is_given_up) {
+            Ok(reply) => reply,
+            Err(error) => Err(Error::failed(self.lose(&error))),
+        }
+    }
+
+    /// Sends a request, and answers the child's questions until it replies. The outer error is the
+    /// socket's, and the inner one is the plugin's.
+    fn converse(
+        &self,
+        request: Request,
+        services: &dyn Services,
+        is_given_up: &dyn Fn() -> bool,
+    ) -> io::Result<Result<Reply>> {
+        let mut line = PatientSocket { socket: &self.socket, is_given_up };
+        wire::send(&mut line, &(request, logs::verbosity()))?;
+        loop {
+            match wire::decode(&wire::receive(&mut line)?)? {
+                FromChild::Ask(ask) => wire::send(&mut line, &services.ask(ask))?,
+                FromChild::Done(reply, records) => {
+                    logs::replay(records);
+                    return Ok(reply);
                 }
             }
-        };
-        converse().map_err(|error| Error::failed(self.lose(&error)))?
+        }
     }
 
     /// Ends the process with all that it has started.
@@ -226,7 +258,7 @@ impl Drop for Child {
     }
 }
 
-impl Patient<'_> {
+impl PatientSocket<'_> {
     fn persist(&self, mut attempt: impl FnMut(&UnixStream) -> io::Result<usize>) -> io::Result<usize> {
         while !(self.is_given_up)() {
             match attempt(self.socket) {
@@ -238,13 +270,13 @@ impl Patient<'_> {
     }
 }
 
-impl Read for Patient<'_> {
+impl Read for PatientSocket<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.persist(|mut socket| socket.read(buffer))
     }
 }
 
-impl Write for Patient<'_> {
+impl Write for PatientSocket<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.persist(|mut socket| socket.write(bytes))
     }

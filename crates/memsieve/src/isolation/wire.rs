@@ -10,7 +10,7 @@ use memsieve_plugin::boundary::protocol::{Ask, Reply};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::library::Library;
+use crate::library::{Library, Unusable};
 
 /// A child that has gone wrong must not make its host take memory without end.
 const MAX_MESSAGE_BYTES: u64 = 1 << 30;
@@ -21,26 +21,31 @@ pub(super) struct Orders {
     pub memory_mb: u32,
 }
 
+/// The child's answer to its orders.
+pub(super) type Loaded = Result<(), Unusable>;
+
 #[derive(Serialize, Deserialize)]
 pub(super) enum FromChild {
     Ask(Ask),
     Done(memsieve_plugin::Result<Reply>, Vec<Record>),
 }
 
-pub(super) fn send(mut to: impl Write, message: &impl Serialize) -> io::Result<()> {
+pub(super) fn send(mut writer: impl Write, message: &impl Serialize) -> io::Result<()> {
     let body = rmp_serde::to_vec_named(message).map_err(io::Error::other)?;
-    to.write_all(&[&(body.len() as u64).to_le_bytes()[..], &body].concat())
+    let length = (body.len() as u64).to_le_bytes();
+    writer.write_all(&[&length[..], &body].concat())
 }
 
-pub(super) fn receive(mut from: impl Read) -> io::Result<Vec<u8>> {
+pub(super) fn receive(mut reader: impl Read) -> io::Result<Vec<u8>> {
     let mut length = [0; 8];
-    from.read_exact(&mut length)?;
+    reader.read_exact(&mut length)?;
     let length = u64::from_le_bytes(length);
     if length > MAX_MESSAGE_BYTES {
         return Err(io::Error::other("a message is over the limit of 1 GiB"));
     }
     let mut body = vec![0; length as usize];
-    from.read_exact(&mut body).map(|()| body)
+    reader.read_exact(&mut body)?;
+    Ok(body)
 }
 
 pub(super) fn decode<T: DeserializeOwned>(body: &[u8]) -> io::Result<T> {
