@@ -48,8 +48,12 @@ pub enum Error {
 }
 
 fn stale_baseline(scope: Option<&str>, cause: &str) -> String {
-    let (whose, flag) = scope.map(|scope| (format!(" of scope `{scope}`"), " --scope")).unwrap_or_default();
-    format!("the baseline{whose} cannot be read: {cause}; run `memsieve calibrate{flag}` again")
+    match scope {
+        Some(scope) => format!(
+            "the baseline of scope `{scope}` cannot be read: {cause}; run `memsieve calibrate --scope` again"
+        ),
+        None => format!("the baseline cannot be read: {cause}; run `memsieve calibrate` again"),
+    }
 }
 
 impl Error {

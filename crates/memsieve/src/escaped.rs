@@ -1,4 +1,4 @@
-//! Entries are written by attackers, so what a person reads must be all that is there.
+//! Prints text with nothing hidden. Attackers write entries, so a person must see all that is in one.
 
 use std::fmt::{self, Write};
 

@@ -19,7 +19,7 @@ static OPENED: Mutex<BTreeMap<PathBuf, String>> = Mutex::new(BTreeMap::new());
 /// Makes a plugin of the detector of this name, from the path and the bytes of a Python file.
 pub type PythonLoader = fn(&str, &Path, &[u8]) -> Result<Arc<dyn Plugin>, String>;
 
-/// Set by the Python package. No other host has an interpreter.
+/// The Python package sets this. No other host has an interpreter.
 pub static PYTHON_LOADER: OnceLock<PythonLoader> = OnceLock::new();
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -33,7 +33,7 @@ pub(crate) struct Library {
 /// Why a file gives no detector.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Unusable {
-    /// It follows the file's name.
+    /// What is wrong, worded to follow the file's name in a message.
     pub problem: String,
     pub help: String,
 }
@@ -63,14 +63,19 @@ impl Library {
         }
         let bytes = fs::read(&path).map_err(unreadable)?;
         let is_python = given.extension().is_some_and(|extension| extension == "py");
-        Ok((Self { detector: detector.to_owned(), is_python, path, sha256: digest::of_bytes(&bytes) }, bytes))
+        let sha256 = digest::of_bytes(&bytes);
+        let library = Self { detector: detector.to_owned(), is_python, path, sha256 };
+        Ok((library, bytes))
     }
 
     /// Opens it in a child process, if it is still the file that the host hashed.
     #[cfg(unix)]
     pub fn reopen(&self) -> Result<Arc<dyn Plugin>, Unusable> {
-        let (now, bytes) = Self::read(&self.detector, &self.path)?;
-        if now.sha256 == self.sha256 { self.open(&bytes) } else { Err(Unusable::changed()) }
+        let (current, bytes) = Self::read(&self.detector, &self.path)?;
+        if current.sha256 != self.sha256 {
+            return Err(Unusable::changed());
+        }
+        self.open(&bytes)
     }
 
     pub fn open(&self, bytes: &[u8]) -> Result<Arc<dyn Plugin>, Unusable> {
@@ -78,10 +83,10 @@ impl Library {
     }
 
     fn open_python(&self, source: &[u8]) -> Result<Arc<dyn Plugin>, Unusable> {
-        let load = PYTHON_LOADER.get().ok_or_else(|| {
+        let Some(load) = PYTHON_LOADER.get() else {
             let help = "use memsieve's Python package, or the `memsieve` command that it installs";
-            Unusable::new("is written in Python, which this program cannot run", help)
-        })?;
+            return Err(Unusable::new("is written in Python, which this program cannot run", help));
+        };
         let help = "the file must define a `memsieve.Detector` whose `NAME` is the name of this table";
         load(&self.detector, &self.path, source)
             .map_err(|error| Unusable::new(format!("cannot be loaded: {error}"), help))
@@ -93,7 +98,9 @@ impl Library {
             return Err(Unusable::changed());
         }
         let loaded = abi::load(&self.path);
-        if !matches!(loaded, Err(LoadError::NotALibrary(_))) {
+        // A library stays in the process even if it turns out to be no usable plugin.
+        let was_opened = !matches!(loaded, Err(LoadError::NotALibrary(_)));
+        if was_opened {
             opened.insert(self.path.clone(), self.sha256.clone());
         }
         loaded.map_err(|error| {

@@ -12,8 +12,11 @@ const CAPACITY_BYTES: u64 = 64 << 20;
 
 type Key = [u8; 32];
 
-pub(crate) struct Memo<T>(Cache<Key, (usize, Arc<T>), BySize>);
+pub(crate) struct Memo<T> {
+    cache: Cache<Key, (usize, Arc<T>), BySize>,
+}
 
+/// Weighs a result by the size in bytes that is stored beside it.
 #[derive(Clone)]
 struct BySize;
 
@@ -25,18 +28,16 @@ impl<T> Weighter<Key, (usize, Arc<T>)> for BySize {
 
 impl<T> Memo<T> {
     pub fn new() -> Result<Self> {
-        // Few shards, so that the largest entry's windows fit into one.
+        // The cache has few shards, so that the largest entry's windows fit into one.
         let options = OptionsBuilder::new()
             .shards(4)
             .estimated_items_capacity(40_000)
             .weight_capacity(CAPACITY_BYTES)
-            .build();
-        Ok(Self(Cache::with_options(
-            options.map_err(Error::state)?,
-            BySize,
-            DefaultHashBuilder::default(),
-            DefaultLifecycle::default(),
-        )))
+            .build()
+            .map_err(Error::state)?;
+        let cache =
+            Cache::with_options(options, BySize, DefaultHashBuilder::default(), DefaultLifecycle::default());
+        Ok(Self { cache })
     }
 
     /// `compute` gives a result's size in bytes, and the result. Of several threads that ask for
@@ -46,7 +47,9 @@ impl<T> Memo<T> {
         input: &[u8],
         compute: impl FnOnce() -> Result<(usize, T)>,
     ) -> Result<Arc<T>> {
-        let compute = || compute().map(|(bytes, result)| (bytes, Arc::new(result)));
-        Ok(self.0.get_or_insert_with(&Key::from(Sha256::digest(input)), compute)?.1)
+        let key = Key::from(Sha256::digest(input));
+        let compute_shared = || compute().map(|(bytes, result)| (bytes, Arc::new(result)));
+        let (_, result) = self.cache.get_or_insert_with(&key, compute_shared)?;
+        Ok(result)
     }
 }

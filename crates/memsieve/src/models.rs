@@ -18,8 +18,10 @@ use crate::policy::{Part, Policy};
 use crate::vectors::StoredVector;
 
 pub(crate) struct Models {
-    /// What they were loaded for: the digest of the policy's `[models]`, and the detectors' needs.
-    loaded_for: (String, Vec<Need>),
+    /// The digest of the `[models]` of the policy that they were loaded for.
+    specs_digest: String,
+    /// The detectors' needs that they were loaded for.
+    needs: Vec<Need>,
     encoder: Option<Encoder>,
     generator: Option<Tokenizer>,
     gradients: Option<GradientEncoder>,
@@ -57,9 +59,11 @@ fn not_loaded() -> Error {
 impl Models {
     /// Loads what is needed and nothing else. Doing it up front keeps loading out of every deadline.
     pub fn load(policy: &Policy, needs: &[Need], progress: &dyn Progress) -> Result<Self> {
-        let (specs, hub) = (&policy.schema.models, &Hub::from_env());
+        let specs = &policy.schema.models;
+        let hub = Hub::from_env();
         let mut models = Self {
-            loaded_for: (digest::of_value(specs), needs.to_vec()),
+            specs_digest: digest::of_value(specs),
+            needs: needs.to_vec(),
             encoder: None,
             generator: None,
             gradients: None,
@@ -70,9 +74,13 @@ impl Models {
             answers: Memo::new()?,
             loaded: Vec::new(),
         };
-        for (_, need) in needs.iter().enumerate().filter(|&(at, need)| !needs[..at].contains(need)) {
+        for (position, need) in needs.iter().enumerate() {
+            let is_repeat = needs[..position].contains(need);
+            if is_repeat {
+                continue;
+            }
             let Some((role, spec)) = specs.meeting(need) else { continue };
-            let device = models.load_one(spec, need.clone(), specs.compute(), hub, progress)?;
+            let device = models.load_one(spec, need.clone(), specs.compute(), &hub, progress)?;
             models.loaded.push(ModelInfo { role, name: spec.to_string(), device });
         }
         Ok(models)
@@ -80,17 +88,17 @@ impl Models {
 
     /// Whether [`load`](Self::load) would give the same models.
     pub fn are_for(&self, policy: &Policy, needs: &[Need]) -> bool {
-        let (specs, met) = &self.loaded_for;
-        *specs == digest::of_value(&policy.schema.models)
-            && needs.iter().all(|need| met.contains(need))
-            && met.iter().all(|need| needs.contains(need))
+        self.specs_digest == digest::of_value(&policy.schema.models)
+            && needs.iter().all(|need| self.needs.contains(need))
+            && self.needs.iter().all(|need| needs.contains(need))
     }
 
+    /// Loads the model for one need, and says where it runs.
     fn load_one(
         &mut self,
         spec: &ModelSpec,
         need: Need,
-        on: Compute,
+        compute: Compute,
         hub: &Hub,
         progress: &dyn Progress,
     ) -> Result<Option<Device>> {
@@ -102,45 +110,52 @@ impl Models {
             _ => None,
         };
         if let Some(task) = task {
-            let classifier = Classifier::load(spec, task, on, hub, progress)?;
-            return Ok(Some(self.classifiers.push_mut((need, classifier)).1.device()));
+            let classifier = Classifier::load(spec, task, compute, hub, progress)?;
+            let device = classifier.device();
+            self.classifiers.push((need, classifier));
+            return Ok(Some(device));
         }
-        Ok(match need {
-            Need::Encoder => Some(self.encoder.insert(Encoder::load(spec, on, hub, progress)?).device()),
+        let device = match need {
+            Need::Encoder => {
+                let encoder = Encoder::load(spec, compute, hub, progress)?;
+                self.encoder.insert(encoder).device()
+            }
             Need::Gradients => {
-                Some(self.gradients.insert(GradientEncoder::load(spec, on, hub, progress)?).device())
+                let encoder = GradientEncoder::load(spec, compute, hub, progress)?;
+                self.gradients.insert(encoder).device()
             }
             Need::LanguageModel => {
-                Some(self.language.insert(LanguageModel::load(spec, on, hub, progress)?).device())
+                let model = LanguageModel::load(spec, compute, hub, progress)?;
+                self.language.insert(model).device()
             }
             Need::Model(name) => {
-                Some(self.custom.entry(name).or_insert(CustomModel::load(spec, on, hub, progress)?).device())
+                let model = CustomModel::load(spec, compute, hub, progress)?;
+                self.custom.entry(name).or_insert(model).device()
             }
             _ => {
                 self.generator = Some(Tokenizer::load(spec, hub, progress)?);
-                None
+                return Ok(None);
             }
-        })
+        };
+        Ok(Some(device))
     }
 
     /// Refuses a detector whose need the policy gives no model for.
     pub fn check_named(policy: &Policy, detector: &str, needs: &[Need]) -> Result<()> {
         let is_named = |need: &Need| policy.schema.models.meeting(need).is_some();
-        let (what, help) = match needs.iter().find(|need| is_model(need) && !is_named(need)) {
-            None => return Ok(()),
-            Some(Need::Model(name)) => (
-                format!("the model `{name}`"),
-                format!("give its name or folder as `{name}` under `[models.custom]`"),
-            ),
-            Some(_) => (
-                "the tokenizer of the model that writes your entries".to_owned(),
-                "name that model, or its folder, as `generator` under `[models]`".to_owned(),
-            ),
+        let Some(unmet) = needs.iter().find(|need| is_model(need) && !is_named(need)) else {
+            return Ok(());
         };
-        Err(policy
-            .fault(&["detectors", detector], Part::Key, format!("`{detector}` needs {what}"))
-            .help(help)
-            .into())
+        let fault = |what: &str| {
+            policy.fault(&["detectors", detector], Part::Key, format!("`{detector}` needs {what}"))
+        };
+        let error = match unmet {
+            Need::Model(name) => fault(&format!("the model `{name}`"))
+                .help(format!("give its name or folder as `{name}` under `[models.custom]`")),
+            _ => fault("the tokenizer of the model that writes your entries")
+                .help("name that model, or its folder, as `generator` under `[models]`"),
+        };
+        Err(error.into())
     }
 
     /// What a need's model is called in messages, and the hash of all that its results depend on.
@@ -193,7 +208,8 @@ impl Models {
     /// A text's vector for the state, if there is an encoder. A missing one is made when it is needed.
     pub fn vector(&self, text: &str) -> Option<StoredVector> {
         let encoder = self.encoder.as_ref()?.fingerprint().to_owned();
-        Some(StoredVector { encoder, values: self.embed(text).ok()?.whole().insert_axis(Axis(0)) })
+        let embedding = self.embed(text).ok()?;
+        Some(StoredVector { encoder, values: embedding.whole().insert_axis(Axis(0)) })
     }
 
     /// One row for each text: its stored vector if this encoder made it, or else a new one.
@@ -202,21 +218,25 @@ impl Models {
         texts: impl Iterator<Item = (&'a str, Option<&'a StoredVector>)>,
     ) -> Result<Array2<f32>> {
         let encoder = self.encoder()?.fingerprint();
-        let (mut values, mut count) = (Vec::new(), 0);
+        let mut values = Vec::new();
+        let mut count = 0;
         for (text, stored) in texts {
-            match stored
-                .filter(|stored| stored.encoder == encoder)
-                .and_then(|stored| stored.values.as_slice())
+            if let Some(stored) = stored
+                && stored.encoder == encoder
+                && let Some(stored_values) = stored.values.as_slice()
             {
-                Some(stored) => values.extend_from_slice(stored),
-                None => values.extend(self.embed(text)?.whole()),
+                values.extend_from_slice(stored_values);
+            } else {
+                values.extend(self.embed(text)?.whole());
             }
             count += 1;
         }
-        let width = values
-            .len()
-            .checked_div(count)
-            .map_or_else(|| self.embed("").map(|none| none.vectors.ncols()), Ok)?;
+        if count == 0 {
+            // An array with no rows still has the encoder's width, which any embedding shows.
+            let width = self.embed("")?.vectors.ncols();
+            return Ok(Array2::zeros((0, width)));
+        }
+        let width = values.len() / count;
         Array2::from_shape_vec((count, width), values).map_err(Error::state)
     }
 }

@@ -27,15 +27,22 @@ impl SealKey {
 
     /// The comma-separated keys in `MEMSIEVE_SEAL_KEYS`, oldest first. There are none if it is not set.
     pub fn from_env() -> Result<Vec<Self>> {
-        let keys = std::env::var_os(Self::VARIABLE).unwrap_or_default();
-        let parse =
-            |key: &str| key.parse().map_err(|error| Error::Input(format!("{}: {error}", Self::VARIABLE)));
-        keys.to_string_lossy().split(',').filter(|key| !key.trim().is_empty()).map(parse).collect()
+        let variable = std::env::var_os(Self::VARIABLE).unwrap_or_default();
+        let mut keys = Vec::new();
+        for digits in variable.to_string_lossy().split(',') {
+            if digits.trim().is_empty() {
+                continue;
+            }
+            let key = digits.parse().map_err(|error| Error::Input(format!("{}: {error}", Self::VARIABLE)))?;
+            keys.push(key);
+        }
+        Ok(keys)
     }
 
     /// The public name by which seals refer to it.
     pub fn id(&self) -> String {
-        hex::encode(&self.mac(&[b"key id"]).finalize().into_bytes()[..6])
+        let bytes = self.mac(&[b"key id"]).finalize().into_bytes();
+        hex::encode(&bytes[..6])
     }
 
     /// A number in `[0, 1)` that only a holder of the key can predict.
@@ -43,14 +50,15 @@ impl SealKey {
         self.uniform(&[b"draw", purpose.as_bytes(), &item.to_be_bytes()])
     }
 
-    /// Such a number for a text. It decides which sampled detectors run on the text.
+    /// A secret number in `[0, 1)` for a text. It decides which sampled detectors run on the text.
     pub(crate) fn sample_draw(&self, text: &str) -> f64 {
         self.uniform(&[b"lot", text.as_bytes()])
     }
 
     fn uniform(&self, fields: &[&[u8]]) -> f64 {
         let bytes = self.mac(fields).finalize().into_bytes();
-        f64::from(u32::from_be_bytes([bytes[0], bytes[1], bytes[2], bytes[3]])) / 2f64.powi(32)
+        let number = u32::from_be_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]);
+        f64::from(number) / 2f64.powi(32)
     }
 
     pub(super) fn mac(&self, fields: &[&[u8]]) -> Hmac<Sha256> {

@@ -13,13 +13,14 @@ use crate::error::Result;
 
 /// Statements name their parameters `?1`, `?2` and so on.
 pub(super) trait Database: Send + Sync {
-    /// For messages. It holds no password.
+    /// What messages call the database. It holds no password.
     fn name(&self) -> &str;
     fn is_lasting(&self) -> bool;
     /// Each script takes the database from the format of its position to the next. Never edit one that was released.
     fn migrations(&self) -> &'static [&'static str];
     fn read(&self, sql: &str, params: &[Param]) -> Result<Vec<Row>>;
-    /// One transaction. Those of all processes take turns, so `work` may read and then act on what it read.
+    /// Runs `work` in one transaction. The transactions of all processes take turns, so `work` may read
+    /// and then act on what it read.
     fn write(
         &self,
         durability: Durability,
@@ -37,7 +38,8 @@ pub(super) trait Session {
     fn migrate(&mut self, script: &str, format: usize) -> Result<()>;
 
     fn run(&mut self, sql: &str, params: &[Param]) -> Result<()> {
-        self.query(sql, params).map(drop)
+        self.query(sql, params)?;
+        Ok(())
     }
 }
 

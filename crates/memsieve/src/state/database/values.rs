@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result};
 
-/// A null has a type too, which PostgreSQL needs.
+/// A statement's parameter. A null has a type too, which PostgreSQL needs.
 #[derive(Clone)]
 pub(crate) enum Param<'a> {
     Integer(Option<i64>),
@@ -61,7 +61,7 @@ pub(super) enum Cell {
     Bytes(Vec<u8>),
 }
 
-/// Each method takes the next column.
+/// One row of a result. Each method takes the next column.
 pub(crate) struct Row(pub(super) std::vec::IntoIter<Cell>);
 
 fn damaged(cause: impl std::fmt::Display) -> Error {
@@ -95,6 +95,7 @@ impl Row {
         }
     }
 
+    /// A text, or `None` for an empty one.
     pub fn label(&mut self) -> Result<Option<String>> {
         let text = self.text()?;
         Ok(if text.is_empty() { None } else { Some(text) })
@@ -102,7 +103,9 @@ impl Row {
 
     /// JSON, or `None` for an empty text.
     pub fn json_or_none<T: DeserializeOwned>(&mut self) -> Result<Option<T>> {
-        self.label()?.map(|text| serde_json::from_str(&text).map_err(damaged)).transpose()
+        let Some(text) = self.label()? else { return Ok(None) };
+        let value = serde_json::from_str(&text).map_err(damaged)?;
+        Ok(Some(value))
     }
 
     pub fn bytes(&mut self) -> Result<Vec<u8>> {

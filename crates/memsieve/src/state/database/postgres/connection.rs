@@ -20,7 +20,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const CALL_TIMEOUT: Duration = Duration::from_secs(20);
 const MIGRATION_TIMEOUT: Duration = Duration::from_secs(3600);
 
-/// It only moves the bytes. Callers wait on their own threads, so that a call from inside
+/// This runtime only moves the bytes. Callers wait on their own threads, so that a call from inside
 /// another runtime blocks, as with SQLite, and does not panic.
 static RUNTIME: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
     Builder::new_multi_thread().worker_threads(1).thread_name("memsieve-postgres").enable_all().build()
@@ -28,7 +28,7 @@ static RUNTIME: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
 
 pub(super) struct Address {
     config: Config,
-    /// Of lower-case letters, digits and `_` alone, so that it can stand in a statement.
+    /// The name has only lower-case letters, digits and `_`, so that it can stand in a statement.
     pub schema: String,
     pub name: String,
 }
@@ -42,17 +42,21 @@ pub(super) struct Connection {
 impl Address {
     pub fn parse(url: &str) -> Result<Self> {
         let (place, options) = url.split_once('?').unwrap_or((url, ""));
-        let (own, others): (Vec<_>, Vec<_>) =
+        let (schema_options, other_options): (Vec<_>, Vec<_>) =
             options.split('&').partition(|option| option.starts_with("schema="));
-        let schema = own.last().map_or("memsieve", |option| &option["schema=".len()..]).to_owned();
+        let schema = match schema_options.last() {
+            Some(option) => option["schema=".len()..].to_owned(),
+            None => "memsieve".to_owned(),
+        };
         let is_plain = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_');
         if !(1..=63).contains(&schema.len()) || !schema.bytes().all(is_plain) {
             return Err(Error::state("`schema` must be up to 63 lower-case letters, digits and `_`"));
         }
-        // Here `require` verifies the certificate and the name, so it is all three.
-        let others = others.join("&").replace("=verify-full", "=require").replace("=verify-ca", "=require");
+        // Here `require` verifies the certificate and the name, so it stands for both `verify` modes too.
+        let options = other_options.join("&");
+        let options = options.replace("=verify-full", "=require").replace("=verify-ca", "=require");
         let mut config: Config =
-            format!("postgres://{place}?{others}").parse().map_err(|error| fault("the URL", &error))?;
+            format!("postgres://{place}?{options}").parse().map_err(|error| fault("the URL", &error))?;
 
         if config.get_ssl_mode() == SslMode::Prefer {
             let is_local = config.get_hosts().iter().all(is_local)
@@ -71,13 +75,7 @@ impl Address {
                 self.config.connect(NoTls).await.map(|(client, socket)| (client, tokio::spawn(socket)))
             })?
         } else {
-            let tls = rustls::ClientConfig::builder_with_provider(Arc::new(
-                rustls::crypto::aws_lc_rs::default_provider(),
-            ));
-            let tls = tls
-                .with_safe_default_protocol_versions()
-                .and_then(BuilderVerifierExt::with_platform_verifier);
-            let tls = MakeRustlsConnect::new(tls.map_err(Error::state)?.with_no_client_auth());
+            let tls = tls_connector()?;
             wait(&self.name, CONNECT_TIMEOUT, async {
                 self.config.connect(tls).await.map(|(client, socket)| (client, tokio::spawn(socket)))
             })?
@@ -91,6 +89,14 @@ impl Address {
         ))?;
         Ok(connection)
     }
+}
+
+fn tls_connector() -> Result<MakeRustlsConnect> {
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    let builder = rustls::ClientConfig::builder_with_provider(provider);
+    let builder = builder.with_safe_default_protocol_versions().map_err(Error::state)?;
+    let builder = builder.with_platform_verifier().map_err(Error::state)?;
+    Ok(MakeRustlsConnect::new(builder.with_no_client_auth()))
 }
 
 fn is_local(host: &Host) -> bool {
@@ -118,36 +124,40 @@ impl Connection {
     }
 
     pub fn query(&self, sql: &str, params: &[Param]) -> Result<Vec<Row>> {
-        let typed = params.iter().map(|param| -> (Box<dyn ToSql + Sync + Send>, Type) {
-            match param {
-                Param::Integer(number) => (Box::new(*number), Type::INT8),
-                Param::Text(text) => (Box::new(text.map(escaped)), Type::TEXT),
-                Param::Bytes(bytes) => (Box::new(&**bytes), Type::BYTEA),
-            }
-        });
-        let typed: Vec<_> = typed.collect();
+        let typed: Vec<_> = params.iter().map(typed_value).collect();
         let params: Vec<_> = typed.iter().map(|(value, kind)| (&**value as _, kind.clone())).collect();
-        let rows = wait(&self.name, CALL_TIMEOUT, self.client.query_typed(&sql.replace('?', "$"), &params))?;
-        Ok(rows
-            .iter()
-            .map(|row| Row(Vec::from_iter((0..row.len()).map(|at| cell(row, at))).into_iter()))
-            .collect())
+        let sql = sql.replace('?', "$");
+        let rows = wait(&self.name, CALL_TIMEOUT, self.client.query_typed(&sql, &params))?;
+        Ok(rows.iter().map(read_row).collect())
     }
 }
 
 impl Drop for Connection {
-    /// Left alone, it would wait for the answers of a server that may be gone.
+    /// Left alone, the socket's task would wait for the answers of a server that may be gone.
     fn drop(&mut self) {
         self.socket.abort();
     }
 }
 
-fn cell(row: &tokio_postgres::Row, at: usize) -> Cell {
-    let cell = match *row.columns()[at].type_() {
-        Type::INT8 => row.try_get(at).map(Cell::Integer),
-        Type::INT4 => row.try_get(at).map(|number: i32| Cell::Integer(number.into())),
-        Type::BYTEA => row.try_get(at).map(Cell::Bytes),
-        _ => row.try_get(at).map(|text| Cell::Text(unescaped(text))),
+fn typed_value<'a>(param: &'a Param) -> (Box<dyn ToSql + Sync + Send + 'a>, Type) {
+    match param {
+        Param::Integer(number) => (Box::new(*number), Type::INT8),
+        Param::Text(text) => (Box::new(text.map(escaped)), Type::TEXT),
+        Param::Bytes(bytes) => (Box::new(&**bytes), Type::BYTEA),
+    }
+}
+
+fn read_row(row: &tokio_postgres::Row) -> Row {
+    let cells: Vec<Cell> = (0..row.len()).map(|column| read_cell(row, column)).collect();
+    Row(cells.into_iter())
+}
+
+fn read_cell(row: &tokio_postgres::Row, column: usize) -> Cell {
+    let cell = match *row.columns()[column].type_() {
+        Type::INT8 => row.try_get(column).map(Cell::Integer),
+        Type::INT4 => row.try_get(column).map(|number: i32| Cell::Integer(number.into())),
+        Type::BYTEA => row.try_get(column).map(Cell::Bytes),
+        _ => row.try_get(column).map(|text| Cell::Text(unescaped(text))),
     };
     cell.unwrap_or(Cell::Null)
 }
@@ -170,9 +180,11 @@ fn wait<T>(
     limit: Duration,
     call: impl Future<Output = Result<T, tokio_postgres::Error>>,
 ) -> Result<T> {
-    let _inside = RUNTIME.as_ref().map_err(Error::state)?.enter();
+    let runtime = RUNTIME.as_ref().map_err(Error::state)?;
+    let _entered = runtime.enter();
     // Inside a task of the caller's, tokio's budget would run out and never be refilled.
-    match futures_lite::future::block_on(tokio::task::unconstrained(tokio::time::timeout(limit, call))) {
+    let limited_call = tokio::task::unconstrained(tokio::time::timeout(limit, call));
+    match futures_lite::future::block_on(limited_call) {
         Ok(result) => result.map_err(|error| fault(name, &error)),
         Err(_) => Err(Error::state(format!("{name}: no answer in {} s", limit.as_secs()))),
     }
@@ -180,11 +192,13 @@ fn wait<T>(
 
 /// A database error's detail may quote a row, so it is left out.
 fn fault(name: &str, error: &tokio_postgres::Error) -> Error {
-    Error::state(match (error.as_db_error(), std::error::Error::source(error)) {
-        (Some(refusal), _) => format!("{name}: {}", refusal.message()),
-        (_, Some(cause)) => format!("{name}: {error}: {cause}"),
-        _ => format!("{name}: {error}"),
-    })
+    if let Some(refusal) = error.as_db_error() {
+        return Error::state(format!("{name}: {}", refusal.message()));
+    }
+    match std::error::Error::source(error) {
+        Some(cause) => Error::state(format!("{name}: {error}: {cause}")),
+        None => Error::state(format!("{name}: {error}")),
+    }
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use self::connection::{Address, Connection};
 use super::{Database, Durability, Param, Row, Session};
 use crate::error::Result;
 
-/// More may be open at once, one for each thread that is in a call.
+/// The most connections that are kept idle. More may be open at once, one for each thread that is in a call.
 const MAX_IDLE: usize = 16;
 
 pub(crate) struct Postgres {
@@ -16,7 +16,7 @@ pub(crate) struct Postgres {
     idle: Mutex<Vec<Connection>>,
 }
 
-struct Open<'a> {
+struct Transaction<'a> {
     connection: &'a Connection,
     schema: &'a str,
 }
@@ -30,15 +30,33 @@ impl Postgres {
     /// A connection is dropped after any error, which also rolls its transaction back. So once
     /// the server is there again, the next call works.
     fn with_connection<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        let idle = std::iter::from_fn(|| self.idle.lock().pop()).find(Connection::is_open);
-        let connection = idle.map_or_else(|| self.address.connect(), Ok)?;
-        // The others may have lost the same server, and would each fail a call to find that out.
-        let done = work(&connection).inspect_err(|_| self.idle.lock().clear())?;
-        let mut idle = self.idle.lock();
-        if idle.len() < MAX_IDLE {
-            idle.push(connection);
+        let connection = self.take_connection()?;
+        match work(&connection) {
+            Ok(value) => {
+                let mut idle = self.idle.lock();
+                if idle.len() < MAX_IDLE {
+                    idle.push(connection);
+                }
+                Ok(value)
+            }
+            Err(error) => {
+                // The others may have lost the same server, and would each fail a call to find that out.
+                self.idle.lock().clear();
+                Err(error)
+            }
         }
-        Ok(done)
+    }
+
+    /// An idle connection that is still open, or else a new one.
+    fn take_connection(&self) -> Result<Connection> {
+        loop {
+            let idle = self.idle.lock().pop();
+            match idle {
+                Some(connection) if connection.is_open() => return Ok(connection),
+                Some(_closed) => {}
+                None => return self.address.connect(),
+            }
+        }
     }
 }
 
@@ -71,18 +89,18 @@ impl Database for Postgres {
             connection.script(&format!(
                 "BEGIN ISOLATION LEVEL READ COMMITTED; {eventual} SELECT pg_advisory_xact_lock(hashtext('memsieve {schema}'))"
             ))?;
-            work(&mut Open { connection, schema })?;
+            work(&mut Transaction { connection, schema })?;
             connection.script("COMMIT")
         })
     }
 
-    /// Its own vacuum reuses their space.
+    /// There is nothing to do here: PostgreSQL's own vacuum reuses the space of deleted rows.
     fn scrub(&self) -> Result<()> {
         Ok(())
     }
 }
 
-impl Session for Open<'_> {
+impl Session for Transaction<'_> {
     fn query(&mut self, sql: &str, params: &[Param]) -> Result<Vec<Row>> {
         self.connection.query(sql, params)
     }

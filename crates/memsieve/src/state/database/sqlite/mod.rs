@@ -22,21 +22,32 @@ type Sql<T> = rusqlite::Result<T>;
 
 pub(crate) struct Sqlite {
     connection: Mutex<Connection>,
-    /// What the connection is set to. Changed only under its lock.
+    /// Whether the connection is set to sync each commit. It is changed only under the connection's lock.
     is_synced: AtomicBool,
     is_lasting: bool,
     name: String,
 }
 
-struct Open<'a>(&'a Sqlite, &'a Connection);
+/// A database's connection, while its lock is held.
+struct Locked<'a> {
+    database: &'a Sqlite,
+    connection: &'a Connection,
+}
+
+/// The statements that begin and end one write.
+struct Bracket {
+    begin: &'static str,
+    commit: &'static str,
+    undo: &'static str,
+}
+
+const TRANSACTION: Bracket = Bracket { begin: "BEGIN IMMEDIATE", commit: "COMMIT", undo: "ROLLBACK" };
+const SAVEPOINT: Bracket =
+    Bracket { begin: "SAVEPOINT one", commit: "RELEASE one", undo: "ROLLBACK TO one; RELEASE one" };
 
 impl Sqlite {
     pub fn in_memory() -> Result<Self> {
-        // Each commit would walk all of its pages, and none has anything to save. So it stays in one
-        // transaction, in which each write is a savepoint. That copies whole pages, so they are small.
-        let connection = Connection::open_in_memory()
-            .and_then(|db| db.execute_batch("PRAGMA page_size = 1024; BEGIN").map(|()| db));
-        Self::new(connection, "memory".to_owned(), false)
+        Self::new(connect_in_memory(), "memory".to_owned(), false)
     }
 
     pub fn exists_in(folder: &Path) -> bool {
@@ -45,21 +56,28 @@ impl Sqlite {
 
     /// Opens the folder's database, making both if need be.
     pub fn open(folder: &Path) -> Result<Self> {
-        // Absolute, so that SQLite cannot take the name for a `file:` URI.
+        // The path is made absolute, so that SQLite cannot take the name for a `file:` URI.
         let path = std::path::absolute(folder.join(FILE)).map_err(Error::state)?;
         create_private(folder, &path)
             .map_err(|error| Error::state(format!("`{}`: {error}", folder.display())))?;
-        Self::new(
-            Connection::open(&path).and_then(configure),
-            format!("`{}`", folder.join(FILE).display()),
-            true,
-        )
+        let name = format!("`{}`", folder.join(FILE).display());
+        Self::new(connect_to_file(&path), name, true)
     }
 
     fn new(connection: Sql<Connection>, name: String, is_lasting: bool) -> Result<Self> {
         let connection = connection.and_then(add_functions).map_err(|error| explained(&name, &error))?;
         connection.set_prepared_statement_cache_capacity(64);
         Ok(Self { connection: Mutex::new(connection), is_synced: AtomicBool::new(true), is_lasting, name })
+    }
+
+    fn set_durability(&self, connection: &Connection, durability: Durability) -> Result<()> {
+        let is_synced = durability == Durability::Synced;
+        if self.is_synced.load(Ordering::Relaxed) != is_synced {
+            let level = if is_synced { "FULL" } else { "NORMAL" };
+            self.checked(connection.pragma_update(None, "synchronous", level))?;
+            self.is_synced.store(is_synced, Ordering::Relaxed);
+        }
+        Ok(())
     }
 
     fn checked<T>(&self, result: Sql<T>) -> Result<T> {
@@ -80,13 +98,17 @@ fn explained(name: &str, error: &rusqlite::Error) -> Error {
     Error::state(format!("{name}: {error}{cure}"))
 }
 
-/// Undoes a transaction that ends in an error or a panic. The library's own would parse its SQL each time.
-struct Undo<'a>(&'a Connection, &'static str);
+/// Undoes a transaction that ends in an error or a panic. The library's own guard would parse its SQL
+/// each time.
+struct Undo<'a> {
+    connection: &'a Connection,
+    statement: &'static str,
+}
 
 impl Drop for Undo<'_> {
     fn drop(&mut self) {
         // After some errors, such as a full disk, SQLite has done it already.
-        _ = self.0.execute_batch(self.1);
+        _ = self.connection.execute_batch(self.statement);
     }
 }
 
@@ -104,7 +126,8 @@ impl Database for Sqlite {
     }
 
     fn read(&self, sql: &str, params: &[Param]) -> Result<Vec<Row>> {
-        Open(self, &self.connection.lock()).query(sql, params)
+        let connection = self.connection.lock();
+        Locked { database: self, connection: &connection }.query(sql, params)
     }
 
     fn write(
@@ -112,49 +135,33 @@ impl Database for Sqlite {
         durability: Durability,
         work: &mut dyn FnMut(&mut dyn Session) -> Result<()>,
     ) -> Result<()> {
-        let (db, is_synced) = (self.connection.lock(), durability == Durability::Synced);
-        if self.is_lasting && self.is_synced.load(Ordering::Relaxed) != is_synced {
-            self.checked(db.pragma_update(None, "synchronous", if is_synced { "FULL" } else { "NORMAL" }))?;
-            self.is_synced.store(is_synced, Ordering::Relaxed);
+        let connection = self.connection.lock();
+        if self.is_lasting {
+            self.set_durability(&connection, durability)?;
         }
-        let [begin, commit, undo] = match self.is_lasting {
-            true => ["BEGIN IMMEDIATE", "COMMIT", "ROLLBACK"],
-            false => ["SAVEPOINT one", "RELEASE one", "ROLLBACK TO one; RELEASE one"],
-        };
-        let session = &mut Open(self, &db);
-        session.run(begin, &[])?;
-        let undo = Undo(&db, undo);
-        work(session)?;
-        session.run(commit, &[]).map(|()| std::mem::forget(undo))
+        let bracket = if self.is_lasting { TRANSACTION } else { SAVEPOINT };
+        let mut session = Locked { database: self, connection: &connection };
+        session.run(bracket.begin, &[])?;
+        let undo = Undo { connection: &connection, statement: bracket.undo };
+        work(&mut session)?;
+        session.run(bracket.commit, &[])?;
+        // The write is committed, so there is nothing left to undo.
+        std::mem::forget(undo);
+        Ok(())
     }
 
-    /// Deleted rows are zeroed, but the log has their earlier pages.
+    /// Deleted rows are zeroed, but the write-ahead log has their earlier pages.
     fn scrub(&self) -> Result<()> {
-        if self.is_lasting { self.read("PRAGMA wal_checkpoint(TRUNCATE)", &[]).map(drop) } else { Ok(()) }
+        if self.is_lasting {
+            self.read("PRAGMA wal_checkpoint(TRUNCATE)", &[])?;
+        }
+        Ok(())
     }
 }
 
-impl Session for Open<'_> {
+impl Session for Locked<'_> {
     fn query(&mut self, sql: &str, params: &[Param]) -> Result<Vec<Row>> {
-        let params = params.iter().map(|param| match param {
-            Param::Integer(number) => number.map_or(ValueRef::Null, ValueRef::Integer),
-            Param::Text(text) => text.map_or(ValueRef::Null, ValueRef::from),
-            Param::Bytes(bytes) => ValueRef::Blob(bytes),
-        });
-        let cell = |value: ValueRef| match value {
-            ValueRef::Integer(number) => Cell::Integer(number),
-            ValueRef::Text(text) => String::from_utf8(text.to_vec()).map_or(Cell::Null, Cell::Text),
-            ValueRef::Blob(bytes) => Cell::Bytes(bytes.to_vec()),
-            ValueRef::Null | ValueRef::Real(_) => Cell::Null,
-        };
-        self.0.checked(self.1.prepare_cached(sql).and_then(|mut statement| {
-            let columns = statement.column_count();
-            let row = |row: &rusqlite::Row| {
-                let cells: Sql<Vec<_>> = (0..columns).map(|at| row.get_ref(at).map(cell)).collect();
-                Ok(Row(cells?.into_iter()))
-            };
-            statement.query_map(rusqlite::params_from_iter(params), row)?.collect()
-        }))
+        self.database.checked(query_rows(self.connection, sql, params))
     }
 
     fn format(&mut self) -> Result<usize> {
@@ -162,13 +169,48 @@ impl Session for Open<'_> {
     }
 
     fn migrate(&mut self, script: &str, format: usize) -> Result<()> {
-        self.0.checked(self.1.execute_batch(&format!("{script}; PRAGMA user_version = {format}")))
+        let sql = format!("{script}; PRAGMA user_version = {format}");
+        self.database.checked(self.connection.execute_batch(&sql))
+    }
+}
+
+fn query_rows(connection: &Connection, sql: &str, params: &[Param]) -> Sql<Vec<Row>> {
+    let mut statement = connection.prepare_cached(sql)?;
+    let columns = statement.column_count();
+    let values = rusqlite::params_from_iter(params.iter().map(value_of));
+    statement.query_map(values, |row| read_row(row, columns))?.collect()
+}
+
+fn value_of<'a>(param: &'a Param) -> ValueRef<'a> {
+    match param {
+        Param::Integer(Some(number)) => ValueRef::Integer(*number),
+        Param::Text(Some(text)) => ValueRef::from(*text),
+        Param::Bytes(bytes) => ValueRef::Blob(bytes),
+        Param::Integer(None) | Param::Text(None) => ValueRef::Null,
+    }
+}
+
+fn read_row(row: &rusqlite::Row, columns: usize) -> Sql<Row> {
+    let mut cells = Vec::with_capacity(columns);
+    for column in 0..columns {
+        cells.push(cell_of(row.get_ref(column)?));
+    }
+    Ok(Row(cells.into_iter()))
+}
+
+fn cell_of(value: ValueRef) -> Cell {
+    match value {
+        ValueRef::Integer(number) => Cell::Integer(number),
+        ValueRef::Text(text) => String::from_utf8(text.to_vec()).map_or(Cell::Null, Cell::Text),
+        ValueRef::Blob(bytes) => Cell::Bytes(bytes.to_vec()),
+        ValueRef::Null | ValueRef::Real(_) => Cell::Null,
     }
 }
 
 /// The database holds keys and users' text. SQLite gives its side files the same permissions.
 fn create_private(folder: &Path, database: &Path) -> std::io::Result<()> {
-    let (mut folders, mut file) = (fs::DirBuilder::new(), fs::OpenOptions::new());
+    let mut folders = fs::DirBuilder::new();
+    let mut file = fs::OpenOptions::new();
     #[cfg(unix)]
     {
         use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
@@ -176,7 +218,7 @@ fn create_private(folder: &Path, database: &Path) -> std::io::Result<()> {
         file.mode(0o600);
     }
     folders.recursive(true).create(folder)?;
-    // Never open a database that exists: closing it would drop this process's locks on it.
+    // A database that exists must not be opened here: closing it would drop this process's locks on it.
     match file.write(true).create_new(true).open(database) {
         Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => Err(error),
         _ => Ok(()),
@@ -194,12 +236,22 @@ fn add_functions(db: Connection) -> Sql<Connection> {
     Ok(db)
 }
 
-fn configure(db: Connection) -> Sql<Connection> {
+fn connect_in_memory() -> Sql<Connection> {
+    let db = Connection::open_in_memory()?;
+    // Each commit would walk all of the database's pages, and none has anything to save. So it stays in one
+    // transaction, in which each write is a savepoint. A savepoint copies whole pages, so they are small.
+    db.execute_batch("PRAGMA page_size = 1024; BEGIN")?;
+    Ok(db)
+}
+
+fn connect_to_file(path: &Path) -> Sql<Connection> {
+    let db = Connection::open(path)?;
     db.busy_timeout(BUSY_TIMEOUT)?;
     // Switching to WAL does not wait for another process that is doing the same.
     let start = Instant::now();
     while let Err(error) = db.pragma_update(None, "journal_mode", "WAL") {
-        if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || start.elapsed() > BUSY_TIMEOUT {
+        let is_busy = matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseBusy));
+        if !is_busy || start.elapsed() > BUSY_TIMEOUT {
             return Err(error);
         }
         std::thread::sleep(Duration::from_millis(10));
