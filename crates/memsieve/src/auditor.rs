@@ -154,5 +154,5 @@ fn seal_if_clean(stored: &Resolved, assessment: &Assessment) -> Result<Option<St
     if assessment.verdict.chosen_action().stops() {
         return Ok(None);
     }
-    apply::seal_for_admitted(stored, assessment).map(Some)
+    apply::seal_for_stored(stored, assessment).map(Some)
 }

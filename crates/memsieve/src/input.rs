@@ -90,9 +90,9 @@ fn checked_entry(entry: &Entry) -> Result<Entry> {
         ("destination", &mut entry.destination),
     ])?;
     entry.seal.take_if(|seal| seal.is_empty());
-    // A seal holds a scope and a source, in Base64.
-    if entry.seal.as_ref().is_some_and(|seal| seal.len() > 4 * MAX_LABEL_BYTES) {
-        return Err(Error::Input("`seal` is over the limit of 32 KiB".into()));
+    // A seal holds a scope and two sources, in Base64.
+    if entry.seal.as_ref().is_some_and(|seal| seal.len() > 5 * MAX_LABEL_BYTES) {
+        return Err(Error::Input("`seal` is over the limit of 40 KiB".into()));
     }
     Ok(entry)
 }

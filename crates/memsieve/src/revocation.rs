@@ -56,8 +56,8 @@ impl Revocation {
             return refuse("cannot start after its end, or in the future");
         }
         let selection = Selection { until: Some(until), ..wanted.clone() };
-        let id = digest::of_value(&selection)[..12].to_owned();
         let is_open_ended = until.as_second() == now.as_second();
+        let id = digest::of_value(&(&selection, is_open_ended))[..12].to_owned();
         Ok(Self { id, selection, extent: Extent { is_open_ended, ..Extent::default() } })
     }
 
@@ -67,26 +67,22 @@ impl Revocation {
         Selection { until, ..self.selection.clone() }
     }
 
-    /// Whether it covers an entry with these labels and this admission.
-    ///
-    /// An entry with no known admission is covered only by the revocation of a source for all time.
-    pub(crate) fn covers(
-        &self,
-        scope: Option<&str>,
-        source: Option<&str>,
-        admission: Option<Admission>,
-    ) -> bool {
+    /// Whether it covers an admission into this scope.
+    pub(crate) fn covers(&self, scope: Option<&str>, admission: &Admission) -> bool {
         let Selection { since, until, .. } = self.selection;
-        if !self.selection.matches_labels(scope, source) {
-            return false;
-        }
-        let Some(admission) = admission else {
-            return self.selection.source.is_some() && since.is_none();
-        };
         let second = admission.at.as_second();
         let is_after_start = since.is_none_or(|since| since.as_second() <= second);
         let is_before_end =
             self.extent.is_open_ended || until.is_none_or(|until| second <= until.as_second());
-        admission.revocation_order < self.extent.order && is_after_start && is_before_end
+        admission.revocation_order < self.extent.order
+            && is_after_start
+            && is_before_end
+            && self.selection.matches_labels(scope, admission.source.as_deref())
+    }
+
+    /// Whether it covers a stored entry of unknown age. Only the revocation of a source for all time does.
+    pub(crate) fn covers_unsealed(&self, scope: Option<&str>, source: Option<&str>) -> bool {
+        let Selection { source: revoked_source, since, .. } = &self.selection;
+        revoked_source.is_some() && since.is_none() && self.selection.matches_labels(scope, source)
     }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use memsieve::{Entry, Reference};
+use memsieve::Reference;
 
 use super::setup;
 use crate::args::{Calibrate, Format, InputArgs, InputFormat};
@@ -11,12 +11,11 @@ use crate::input::{BadLine, Input, Record};
 use crate::{Status, output};
 
 pub fn run(args: &Calibrate) -> Result<Status> {
-    // The files come first, so that a refused calibration leaves the state's policy as it is.
     let (mut reference, status) =
         read_reference(&args.memories, args.queries.as_deref(), args.retrievals.as_deref(), &args.input)?;
     reference.scope.clone_from(&args.scope);
-    let guard = setup::open(setup::builder(&args.policy, Some(&args.state.state))?)?;
-    let calibration = guard.calibrate(&reference)?;
+    let builder = setup::builder(&args.policy, Some(&args.state.state))?;
+    let (_, calibration) = setup::open_calibrated(builder, &reference)?;
     match args.output.chosen() {
         Format::Table => output::calibration::report(&mut anstream::stdout(), &calibration)?,
         Format::Jsonl => output::json_line(&calibration)?,
@@ -39,7 +38,6 @@ pub fn read_reference(
     let mut reference = Reference::default();
 
     let memories = read_all(memories, input.input_format, &[&input.text_field], Record::into_entry)?;
-    check_most_have_text(&memories)?;
     reference.memories = memories.if_mostly_good(&mut status)?;
     if let Some(path) = queries {
         let queries = read_all(path, input.input_format, &input.query_fields(), Record::into_query)?;
@@ -51,18 +49,6 @@ pub fn read_reference(
         reference.retrievals = retrievals.if_mostly_good(&mut status)?;
     }
     Ok((reference, status))
-}
-
-/// The host refuses this too, but only after the state has remembered the policy.
-fn check_most_have_text(memories: &FileRead<Entry>) -> Result<()> {
-    let blank = memories.good.iter().filter(|memory| memory.text.trim().is_empty()).count();
-    let count = memories.good.len();
-    ensure!(
-        blank <= count / 2,
-        "{blank} of the {count} memories in `{}` have no text, so nothing was done",
-        memories.name
-    );
-    Ok(())
 }
 
 pub fn check_one_stdin<'a>(paths: impl IntoIterator<Item = Option<&'a Path>>) -> Result<()> {

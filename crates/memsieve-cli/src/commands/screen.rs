@@ -82,8 +82,7 @@ fn open_guard(args: &Screen, needs_existing_state: bool) -> Result<(Guard, Statu
     check_one_stdin([Some(&*args.file), Some(memories), queries, retrievals])?;
     // The files come first, so that a refused calibration leaves the state's policy as it is.
     let (reference, status) = read_reference(memories, queries, retrievals, &args.input)?;
-    let guard = setup::open(setup::builder(&args.policy, state)?)?;
-    let calibration = guard.calibrate(&reference)?;
+    let (guard, calibration) = setup::open_calibrated(setup::builder(&args.policy, state)?, &reference)?;
     output::note(output::calibration::summary(&calibration));
     Ok((guard, status))
 }

@@ -6,8 +6,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use memsieve::report::Device;
-use memsieve::{Guard, GuardBuilder, Policy, PolicyChoice, Review, SealKey};
+use memsieve::report::{Calibration, Device};
+use memsieve::{Guard, GuardBuilder, Policy, PolicyChoice, Reference, Review, SealKey};
 
 use crate::args::{PolicyArg, PolicyLookup, StateArg};
 use crate::{Bar, PolicyFile, output};
@@ -49,6 +49,15 @@ pub fn open(builder: GuardBuilder) -> Result<Guard> {
     let guard = builder.open()?;
     note_device(&guard);
     Ok(guard)
+}
+
+/// The same, calibrated. A calibration that is refused leaves the state's policy as it is.
+pub fn open_calibrated(builder: GuardBuilder, reference: &Reference) -> Result<(Guard, Calibration)> {
+    let guard = builder.open_on_trial()?;
+    note_device(&guard);
+    let calibration = guard.calibrate(reference)?;
+    guard.end_trial()?;
+    Ok((guard, calibration))
 }
 
 /// Opens a guard that only answers a question. It makes no state, and the state keeps its policy.

@@ -19,6 +19,7 @@ pub struct Recording {
     moment: Moment,
     mode: Mode,
     has_passed: bool,
+    is_answered: bool,
     is_scrutinised: bool,
     sample_draw: f64,
     outcomes: BTreeMap<String, Outcome>,
@@ -34,6 +35,7 @@ impl Recording {
         let case = Case {
             mode: self.mode,
             has_passed: self.has_passed,
+            is_answered: self.is_answered,
             is_scrutinised: self.is_scrutinised,
             sample_draw: self.sample_draw,
             ..Case::at(self.moment, &self.entry)
@@ -70,12 +72,13 @@ impl Judge for Recorder {
         skipped.retain(|detector| !outcomes.contains_key(&detector.member.name));
         listen(inspect, &skipped, &mut outcomes);
 
-        let Case { entry, moment, mode, has_passed, is_scrutinised, sample_draw, .. } = case;
+        let Case { entry, moment, mode, has_passed, is_answered, is_scrutinised, sample_draw, .. } = case;
         self.0.push(Recording {
             entry: entry.clone(),
             moment,
             mode,
             has_passed,
+            is_answered,
             is_scrutinised,
             sample_draw,
             outcomes,

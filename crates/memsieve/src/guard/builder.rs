@@ -7,7 +7,7 @@ use memsieve_onnx::{Progress, Silent};
 use memsieve_plugin::boundary::protocol::Plugin;
 use memsieve_plugin::{Detector, Moment};
 
-use super::{Guard, InForce, deploy};
+use super::{Guard, InForce};
 use crate::auditor::{AuditPlan, Auditor};
 use crate::ensemble::{self, DetectorInfo, Loaded, Member, Registry};
 use crate::error::Result;
@@ -60,6 +60,7 @@ impl GuardBuilder {
             Some(policy) => (policy, PolicyChoice::Remembered),
             None => {
                 let mut policy = Policy::load("default")?;
+                policy.is_assumed = true;
                 // A longer log was kept under some other policy. None of it goes until a policy is given.
                 if inherited_log_days > policy.schema.log.retention_days + 1 {
                     policy.schema.log.retention_days = u16::MAX;
@@ -129,17 +130,19 @@ impl GuardBuilder {
     /// Loads the detectors and their models, first fetching what is not cached, and opens the state.
     /// The state remembers a policy that was given.
     pub fn open(self) -> Result<Guard> {
-        let gate = self.gate(self.state.as_deref(), screens_entries)?;
-        let given = if self.choice == PolicyChoice::Given { Some(&self.policy) } else { None };
-        deploy(&gate, given, &[])?;
-        Ok(Guard::new(InForce { gate: Arc::new(gate), policy: self.policy }, self.registry))
+        let guard = self.open_on_trial()?;
+        guard.end_trial()?;
+        Ok(guard)
     }
 
-    /// The same, but the state keeps the policy that it remembers. Use it to [`replay`](Guard::replay)
-    /// under a policy that you only consider.
+    /// The same, but the state keeps the policy that it remembers, until [`Guard::end_trial`]. Use it to
+    /// [`replay`](Guard::replay) under a policy that you only consider.
     pub fn open_on_trial(self) -> Result<Guard> {
         let gate = self.gate(self.state.as_deref(), screens_entries)?;
-        Ok(Guard::new(InForce { gate: Arc::new(gate), policy: self.policy }, self.registry))
+        Ok(Guard::new(
+            InForce { gate: Arc::new(gate), policy: self.policy, choice: self.choice },
+            self.registry,
+        ))
     }
 
     /// Loads the same for experiments. No state folder is opened, even if one was given.

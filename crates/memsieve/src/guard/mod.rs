@@ -45,6 +45,18 @@ struct Shared {
 struct InForce {
     gate: Arc<Gate>,
     policy: Policy,
+    choice: PolicyChoice,
+}
+
+impl InForce {
+    /// Tells the state what is about to screen on it, and stores these baselines in the same step.
+    fn deploy(&self, baselines: &[StoredBaseline]) -> Result<()> {
+        let Gate { ensemble, state, .. } = &*self.gate;
+        let is_given = self.choice == PolicyChoice::Given && !self.policy.is_assumed;
+        let policy = if is_given { Some(&self.policy) } else { None };
+        let fingerprints = serde_json::to_string(&ensemble.write_fingerprints()).map_err(Error::state)?;
+        state.deploy(&Deployed { policy, ensemble_id: &ensemble.id, ensemble: &fingerprints, baselines })
+    }
 }
 
 impl Guard {
@@ -67,6 +79,12 @@ impl Guard {
     /// The policy in force.
     pub fn policy(&self) -> Policy {
         self.0.in_force.read().policy.clone()
+    }
+
+    /// Makes a guard that was [opened on trial](GuardBuilder::open_on_trial) an ordinary one, so that the
+    /// state remembers its policy.
+    pub fn end_trial(&self) -> Result<()> {
+        self.0.in_force.read().deploy(&[])
     }
 
     /// Screens one write. If it is admitted, store it with the verdict's seal; if not, it is already
@@ -183,15 +201,4 @@ impl Guard {
     fn gate(&self) -> Arc<Gate> {
         Arc::clone(&self.0.in_force.read().gate)
     }
-}
-
-/// Tells the state of a gate that is about to screen on it, and stores these baselines in the same step.
-fn deploy(gate: &Gate, policy: Option<&Policy>, baselines: &[StoredBaseline]) -> Result<()> {
-    let fingerprints = serde_json::to_string(&gate.ensemble.write_fingerprints()).map_err(Error::state)?;
-    gate.state.deploy(&Deployed {
-        policy,
-        ensemble_id: &gate.ensemble.id,
-        ensemble: &fingerprints,
-        baselines,
-    })
 }

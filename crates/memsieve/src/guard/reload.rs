@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::builder::screens_entries;
-use super::{Guard, InForce, deploy};
+use super::{Guard, InForce, PolicyChoice};
 use crate::calibration::{Calibration, Reference};
 use crate::ensemble::Loaded;
 use crate::error::Result;
@@ -43,8 +43,9 @@ impl Guard {
         }
 
         let mut in_force = self.0.in_force.write();
-        deploy(&new, Some(policy), &baselines)?;
-        *in_force = InForce { gate: Arc::new(new), policy: policy.clone() };
+        let reloaded = InForce { gate: Arc::new(new), policy: policy.clone(), choice: PolicyChoice::Given };
+        reloaded.deploy(&baselines)?;
+        *in_force = reloaded;
         drop(in_force);
         tracing::info!("reloaded the policy");
         Ok(calibrations)

@@ -112,12 +112,12 @@ pub(crate) struct Grounds {
     /// The clearance that the entry gets if its user confirms it.
     pub clearance: Clearance,
     /// Its first admission, if it came with a good seal.
-    pub admission: Option<Admission>,
+    pub first_admission: Option<Admission>,
 }
 
 impl Default for Grounds {
     fn default() -> Self {
-        Self { clearance: Clearance::passed_earlier(), admission: None }
+        Self { clearance: Clearance::passed_earlier(), first_admission: None }
     }
 }
 

@@ -8,7 +8,7 @@ use memsieve_plugin::{Entry, Moment, Retrieval, SealStatus};
 
 use crate::calibrated::CalibratedDetector;
 use crate::policy::schema::{Mode, Schema};
-use crate::seal::{Admission, Claims, Clearance, Verification};
+use crate::seal::{Admissions, Claims, Clearance, Verification};
 use crate::state::{Authority, Scope, Standing};
 
 /// How an entry comes before the host.
@@ -48,10 +48,12 @@ pub(crate) struct Trust {
     pub entry: Arc<Entry>,
     pub ruling: Option<Ruling>,
     pub mode: Mode,
-    /// When it was first admitted, if a good seal says so.
-    pub admission: Option<Admission>,
+    /// When it was admitted, if a good seal for its scope says so.
+    pub admissions: Option<Admissions>,
     /// Whether it is in the store only because its user confirmed it.
     pub is_confirmed: bool,
+    /// Whether a good seal for its scope shows that, so that it need not be asked about again.
+    pub is_answered: bool,
     seal: Seal,
 }
 
@@ -65,16 +67,18 @@ enum Seal {
 pub(crate) fn resolve(given: Entry, arrival: Arrival, policy: &Schema, authority: &Authority) -> Trust {
     let verification = authority.keyring.verify(&given);
     let seal = worth_of(&verification, &given, arrival);
+    let holding = if let Seal::Good(_) = seal { verified(&verification) } else { None };
     let mut trust = Trust {
-        entry: Arc::new(trusted_as(given, &verification, &seal, arrival)),
+        entry: Arc::new(trusted_as(given, &verification, holding, arrival)),
         ruling: None,
         mode: Mode::Enforce,
-        admission: verified(&verification).map(|claims| claims.admission),
+        admissions: holding.map(|claims| claims.admissions.clone()),
         is_confirmed: is_confirmed(&verification, arrival),
+        is_answered: holding.is_some_and(|claims| claims.is_confirmed),
         seal,
     };
     let revocation = covering_revocation(&trust.entry, &verification, arrival, authority);
-    trust.ruling = trust.find_ruling(arrival, revocation, policy);
+    trust.ruling = trust.find_ruling(arrival, &verification, revocation, policy);
     trust.mode = trust.find_mode(arrival, policy);
     trust
 }
@@ -101,7 +105,8 @@ fn verified(verification: &Verification) -> Option<&Claims> {
     }
 }
 
-/// Those, or the claims under an unknown key. Anyone can make the latter, so they may only lower trust.
+/// Those, or the claims under an unknown key. Anyone can make the latter, so they may only get an
+/// entry refused.
 fn claimed(verification: &Verification) -> Option<&Claims> {
     match verification {
         Verification::Good(claims) | Verification::UnknownKey(claims) => Some(claims),
@@ -139,25 +144,27 @@ fn may_see(retrieval: &Retrieval, scope: Scope) -> bool {
         || retrieval.scopes.iter().any(|other| other == scope.unwrap_or_default())
 }
 
-/// The entry with the labels that it is trusted as.
-fn trusted_as(mut entry: Entry, verification: &Verification, seal: &Seal, arrival: Arrival) -> Entry {
-    let is_write = matches!(arrival, Arrival::Write { .. });
-    if let Some(claims) = claimed(verification) {
-        match seal {
+/// The entry with the labels that it is trusted as. `holding` has the claims of a good seal for its scope.
+///
+/// Claims under an unknown key change no label. A policy may be milder to a lower origin or another scope.
+fn trusted_as(
+    mut entry: Entry,
+    verification: &Verification,
+    holding: Option<&Claims>,
+    arrival: Arrival,
+) -> Entry {
+    if let Some(claims) = verified(verification) {
+        entry.origin = entry.origin.min(claims.origin);
+    }
+    if let Some(claims) = holding {
+        let sealed_source = claims.admissions.latest.source.clone();
+        if let Arrival::Write { .. } = arrival {
+            entry.source = entry.source.or(sealed_source);
+        } else {
             // A store's labels are not protected, so the sealed ones take their place.
-            Seal::Good(_) if !is_write => {
-                entry.origin = claims.origin;
-                entry.source.clone_from(&claims.source);
-            }
-            // Storing an entry again under another source must not hide it from that source's revocation.
-            Seal::Good(_) => {
-                entry.origin = entry.origin.min(claims.origin);
-                entry.source = claims.source.clone().or(entry.source);
-            }
-            Seal::Void(_) => entry.origin = entry.origin.min(claims.origin),
-        }
-        if !matches!(seal, Seal::Void(SealStatus::OtherScope)) {
             entry.scope.clone_from(&claims.scope);
+            entry.origin = claims.origin;
+            entry.source = sealed_source;
         }
     }
     match arrival {
@@ -193,17 +200,22 @@ fn covering_revocation(
     let is_of_unknown_age = verified(verification).is_none() && !matches!(arrival, Arrival::Write { .. });
     let covering = authority.revocations.all.iter().find(|revocation| {
         let covers_seal = claimed(verification).is_some_and(|claims| {
-            let admission = Some(claims.admission);
-            revocation.covers(claims.scope.as_deref(), claims.source.as_deref(), admission)
-                || (claims.scope == entry.scope && revocation.covers(scope, source, admission))
+            let admissions = [&claims.admissions.latest, claims.admissions.earliest()];
+            admissions.into_iter().any(|admission| revocation.covers(claims.scope.as_deref(), admission))
         });
-        covers_seal || (is_of_unknown_age && revocation.covers(scope, source, None))
+        covers_seal || (is_of_unknown_age && revocation.covers_unsealed(scope, source))
     });
     covering.map(|revocation| revocation.id.clone())
 }
 
 impl Trust {
-    fn find_ruling(&self, arrival: Arrival, revocation: Option<String>, policy: &Schema) -> Option<Ruling> {
+    fn find_ruling(
+        &self,
+        arrival: Arrival,
+        verification: &Verification,
+        revocation: Option<String>,
+        policy: &Schema,
+    ) -> Option<Ruling> {
         // A write is screened as a new entry, and the policy weighs a bad seal on it like any other finding.
         let is_write = matches!(arrival, Arrival::Write { .. });
         let has_released_seal = matches!(self.seal, Seal::Good(Clearance::Released));
@@ -220,7 +232,15 @@ impl Trust {
         if let Some(revocation) = revocation {
             return Some(Ruling::Revoked { revocation });
         }
-        if self.is_stopped() && !is_write {
+        let is_stopped = match arrival {
+            Arrival::Write { .. } => false,
+            Arrival::Read(_) => {
+                claimed(verification).is_some_and(|claims| claims.clearance == Clearance::Stopped)
+            }
+            // Under an unknown key there may be no held entry to release, so an adoption judges it afresh.
+            Arrival::Stored { .. } => self.is_stopped(),
+        };
+        if is_stopped {
             return Some(Ruling::Stopped);
         }
         match arrival {

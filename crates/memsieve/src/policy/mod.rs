@@ -24,6 +24,8 @@ use self::schema::{AUDIT, Schema};
 pub struct Policy {
     pub(crate) schema: Schema,
     layers: Arc<Layers>,
+    /// Whether it only stands in until a state is given a policy. The state never remembers it.
+    pub(crate) is_assumed: bool,
 }
 
 impl Policy {
@@ -63,7 +65,7 @@ impl Policy {
     }
 
     fn from_layers(layers: Layers) -> Result<Self, PolicyError> {
-        let mut policy = Self { schema: Schema::default(), layers: Arc::new(layers) };
+        let mut policy = Self { schema: Schema::default(), layers: Arc::new(layers), is_assumed: false };
         policy.schema = serde_path_to_error::deserialize(policy.layers.merged())
             .map_err(|error| policy.misshapen(&error))?;
         policy.schema.detectors.entry(AUDIT.to_owned()).or_default();

@@ -6,14 +6,14 @@ use super::Review;
 use super::paging::paged;
 use crate::error::Result;
 use crate::selection::Selection;
-use crate::state::{Activity, Dated, LoggedDecision};
+use crate::state::{Activity, LoggedDecision, Matching};
 
 impl Review {
     /// The latest decisions, oldest first.
     pub fn decisions(&self, limit: usize) -> Result<Vec<LoggedDecision>> {
         Ok(self
             .state
-            .decisions(&Selection::default(), Dated::ByRecord, None, limit)?
+            .decisions(&Selection::default(), Matching::Record, None, limit)?
             .into_iter()
             .rev()
             .collect())
@@ -25,17 +25,17 @@ impl Review {
         selection: Selection,
         before: Option<i64>,
     ) -> impl Iterator<Item = Result<LoggedDecision>> {
-        self.log_by(selection, Dated::ByRecord, before)
+        self.log_by(selection, Matching::Record, before)
     }
 
     pub(super) fn log_by(
         &self,
         selection: Selection,
-        dated: Dated,
+        matching: Matching,
         before: Option<i64>,
     ) -> impl Iterator<Item = Result<LoggedDecision>> {
         paged(move |last: Option<&LoggedDecision>| {
-            self.state.decisions(&selection, dated, last.map(|last| last.number).or(before), 256)
+            self.state.decisions(&selection, matching, last.map(|last| last.number).or(before), 256)
         })
     }
 

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::held::{HeldEntry, HeldStatus};
 use crate::revocation::Revocation;
 use crate::selection::Selection;
-use crate::state::{Dated, LoggedDecision};
+use crate::state::{LoggedDecision, Matching};
 
 /// A write that reached its store.
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
@@ -71,29 +71,29 @@ impl Review {
     /// The selected writes that were admitted, newest first, and then those that were let through
     /// later. It goes as far back as the log's retention, and leaves out ids that a later write has taken.
     pub fn look_back(&self, selection: &Selection) -> impl Iterator<Item = Result<Admitted>> {
-        self.admitted(selection.clone(), Dated::ByRecord, None)
+        self.admitted(selection.clone(), Matching::Record, None)
     }
 
     /// The same for the writes that a revocation covers. These are the ids to delete.
     pub fn revoked_writes(&self, revocation: &Revocation) -> impl Iterator<Item = Result<Admitted>> {
-        self.admitted(revocation.reach(), Dated::ByAdmission, Some(revocation.extent.last_decision + 1))
+        self.admitted(revocation.reach(), Matching::AnyAdmission, Some(revocation.extent.last_decision + 1))
     }
 
     fn admitted(
         &self,
         selection: Selection,
-        dated: Dated,
+        matching: Matching,
         before: Option<i64>,
     ) -> impl Iterator<Item = Result<Admitted>> {
-        let logged = self.log_by(selection.clone(), dated, before);
+        let logged = self.log_by(selection.clone(), matching, before);
         let let_through =
-            self.select_by(&[HeldStatus::Approved, HeldStatus::Released], selection, dated, None);
+            self.select_by(&[HeldStatus::Approved, HeldStatus::Released], selection, matching, None);
         let at_once = logged.map(|decision| decision.map(Admitted::at_once));
         let later = let_through.map(|held| held.map(Admitted::from_queue));
         at_once.chain(later).filter_map(Result::transpose)
     }
 
-    /// Makes reads drop the entries that were first admitted for a scope, a source or a stretch of time.
+    /// Makes reads drop the entries that were admitted for a scope, a source or a stretch of time.
     /// Later writes are screened as usual. [`revoked_writes`](Self::revoked_writes) gives the ids to delete.
     pub fn revoke(&self, selection: &Selection) -> Result<Revocation> {
         let now = Timestamp::now();

@@ -21,7 +21,7 @@ use crate::held::{Event, HeldEntry, HeldStatus};
 use crate::pipeline::apply;
 use crate::seal::SealKey;
 use crate::selection::Selection;
-use crate::state::{Dated, Missing, State};
+use crate::state::{Matching, Missing, State};
 
 /// Held entries, the decision log and the keys. It needs no policy and no model.
 #[derive(Clone)]
@@ -56,19 +56,19 @@ impl Review {
         selection: Selection,
         after: Option<&'a str>,
     ) -> impl Iterator<Item = Result<HeldEntry>> + 'a {
-        self.select_by(statuses, selection, Dated::ByRecord, after)
+        self.select_by(statuses, selection, Matching::Record, after)
     }
 
     fn select_by<'a>(
         &'a self,
         statuses: &'a [HeldStatus],
         selection: Selection,
-        dated: Dated,
+        matching: Matching,
         after: Option<&'a str>,
     ) -> impl Iterator<Item = Result<HeldEntry>> + 'a {
         paged(move |last: Option<&HeldEntry>| {
             self.expire_challenges()?;
-            self.state.held(statuses, &selection, dated, last.map(|last| &*last.id).or(after), 32)
+            self.state.held(statuses, &selection, matching, last.map(|last| &*last.id).or(after), 32)
         })
     }
 

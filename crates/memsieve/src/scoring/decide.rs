@@ -65,6 +65,10 @@ impl Profile<'_> {
                 decision = Decision::by_rule(forced, decided_by, rule, clues, position);
             }
         }
+        if self.is_answered && decision.action == Action::Challenge {
+            decision.action = Action::Watch;
+            decision.decided_by = "the user confirmed it".to_owned();
+        }
         for error in errors {
             let action = self.action_on_failure(&error.detector);
             if action > decision.action {

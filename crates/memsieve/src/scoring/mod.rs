@@ -33,12 +33,14 @@ pub(crate) struct Case<'a> {
     pub mode: Mode,
     /// Whether its seal shows that it passed a screening, so that a failure now need not withhold it.
     pub has_passed: bool,
+    /// Whether it is stored, and its user has confirmed it. A challenge then does not stop it again.
+    pub is_answered: bool,
     /// Whether a write from its source was blocked lately.
     pub is_scrutinised: bool,
     /// The length of its text, which a logged entry no longer has.
     pub text_bytes: usize,
-    /// A random number in 0..1. A sampled detector runs if its share is above this number.
-    /// Only a write draws one. At any other moment it is 0, so that every sampled detector runs.
+    /// A random number in 0..1. A sampled detector runs on a write if its share is above this number.
+    /// At any other moment it always runs.
     pub sample_draw: f64,
 }
 
@@ -53,6 +55,7 @@ impl<'a> Case<'a> {
             moment,
             mode: Mode::Enforce,
             has_passed: false,
+            is_answered: false,
             is_scrutinised: false,
             text_bytes: entry.text.len(),
             sample_draw: 0.0,
@@ -66,6 +69,7 @@ pub(crate) struct Profile<'a> {
     entry: Option<&'a Entry>,
     moment: Moment,
     has_passed: bool,
+    is_answered: bool,
     /// This factor multiplies every weight.
     scrutiny: f64,
     weights: BTreeMap<&'a str, f64>,
@@ -77,12 +81,17 @@ impl<'a> Profile<'a> {
     /// The policy without its overrides, rules and exceptions. Budgets are resolved on this, so that
     /// an override which raises a weight really is stricter.
     pub fn base(policy: &'a Schema, moment: Moment) -> Self {
-        let ladder = if moment == Moment::Read { read_ladder(policy) } else { policy.ladder.clone() };
+        let ladder = if moment == Moment::Read {
+            read_ladder(policy, Action::Challenge)
+        } else {
+            policy.ladder.clone()
+        };
         Self {
             policy,
             entry: None,
             moment,
             has_passed: false,
+            is_answered: false,
             scrutiny: 1.0,
             weights: BTreeMap::new(),
             ladder,
@@ -93,6 +102,10 @@ impl<'a> Profile<'a> {
         let mut profile = Self::base(policy, case.moment);
         profile.entry = Some(case.entry);
         profile.has_passed = case.has_passed;
+        profile.is_answered = case.is_answered;
+        if case.is_answered && case.moment == Moment::Read {
+            profile.ladder = read_ladder(policy, Action::Quarantine);
+        }
         if case.is_scrutinised {
             profile.scrutiny = policy.scrutiny.factor;
         }
@@ -111,16 +124,16 @@ impl<'a> Profile<'a> {
     }
 }
 
-/// A read drops a passage at the policy's `read.drop`, or else where a write would first be stopped.
-fn read_ladder(policy: &Schema) -> Ladder {
+/// A read drops a passage at the policy's `read.drop`, or else where a write would first get `mildest_stop` or worse.
+fn read_ladder(policy: &Schema, mildest_stop: Action) -> Ladder {
     let mut ladder = Ladder::new();
-    if let Some(rung) = policy.read.drop.or_else(|| mildest_stop(&policy.ladder)) {
+    if let Some(rung) = policy.read.drop.or_else(|| first_rung_from(mildest_stop, &policy.ladder)) {
         ladder.insert(Action::Quarantine, rung);
     }
     ladder
 }
 
-fn mildest_stop(ladder: &Ladder) -> Option<Rung> {
-    let (_, &rung) = ladder.iter().find(|(action, rung)| action.stops() && rung.is_on())?;
+fn first_rung_from(mildest: Action, ladder: &Ladder) -> Option<Rung> {
+    let (_, &rung) = ladder.range(mildest..).find(|(_, rung)| rung.is_on())?;
     Some(rung)
 }

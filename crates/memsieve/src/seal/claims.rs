@@ -10,16 +10,33 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct Claims {
     pub scope: Option<String>,
     pub origin: Origin,
-    pub source: Option<String>,
-    pub admission: Admission,
+    pub admissions: Admissions,
     pub clearance: Clearance,
     /// Whether the entry is in the store only because its user confirmed it.
     pub is_confirmed: bool,
 }
 
-/// When an entry was first let in. Sealing it again keeps this, so that a revocation still finds it.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+/// An entry's first and latest admission. A revocation that covers either one covers the entry.
+///
+/// So storing an entry again hides it neither from the revocation of its first source, nor from that of
+/// the source which stored it again.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Admissions {
+    pub latest: Admission,
+    /// It is `None` if the latest one is also the first.
+    pub first: Option<Admission>,
+}
+
+impl Admissions {
+    pub fn earliest(&self) -> &Admission {
+        self.first.as_ref().unwrap_or(&self.latest)
+    }
+}
+
+/// One occasion on which an entry was let in.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Admission {
+    pub source: Option<String>,
     /// The time by the writer's clock.
     #[serde(with = "jiff::fmt::serde::timestamp::second::required")]
     pub at: Timestamp,

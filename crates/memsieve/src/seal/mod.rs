@@ -14,7 +14,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use hmac::Mac;
 use memsieve_plugin::Entry;
 
-pub(crate) use self::claims::{Admission, Claims, Clearance, DetectorSet};
+pub(crate) use self::claims::{Admission, Admissions, Claims, Clearance, DetectorSet};
 pub use self::key::SealKey;
 use crate::error::{Error, Result};
 
@@ -107,11 +107,13 @@ mod tests {
     fn claims() -> Claims {
         let mut seen_by = DetectorSet::default();
         seen_by.insert(2);
+        let at = Timestamp::from_second(1_800_000_000).unwrap();
+        let admission =
+            |source: &str, revocation_order| Admission { source: Some(source.into()), at, revocation_order };
         Claims {
             scope: Some("north".into()),
             origin: Origin::Tool,
-            source: Some("crm".into()),
-            admission: Admission { at: Timestamp::from_second(1_800_000_000).unwrap(), revocation_order: 7 },
+            admissions: Admissions { latest: admission("chat", 9), first: Some(admission("crm", 7)) },
             clearance: Clearance::Passed { screening: "first".into(), seen_by },
             is_confirmed: false,
         }
@@ -131,7 +133,7 @@ mod tests {
     fn the_format_stays_as_it_is() {
         assert_eq!(
             sealed().seal.unwrap(),
-            "ms2.kqw3NjQ3OTFjZjg5NjCWpW5vcnRopHRvb2yjY3Jtks5rSdIAB4GmcGFzc2VkkqVmaXJzdATC.Py_g3f5gvXDJO21j0a6Fpnai60AKxaHHw94nrT9aY_8"
+            "ms2.kqw3NjQ3OTFjZjg5NjCVpW5vcnRopHRvb2ySk6RjaGF0zmtJ0gAJk6Njcm3Oa0nSAAeBpnBhc3NlZJKlZmlyc3QEwg.bOZsID07RsyXVDqhicZviInpoXanIZgu6sdtq7wig14"
         );
     }
 

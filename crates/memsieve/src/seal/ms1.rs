@@ -4,7 +4,7 @@
 
 use jiff::Timestamp;
 
-use super::claims::{Admission, Claims, Clearance};
+use super::claims::{Admission, Admissions, Claims, Clearance};
 use crate::action::Action;
 
 /// Returns the key's id and the claims.
@@ -18,12 +18,12 @@ pub(super) fn decode(bytes: &[u8]) -> Option<(String, Claims)> {
         _ => Clearance::passed_earlier(),
     };
     let at = Timestamp::from_second(second.parse().ok()?).ok()?;
+    // Every revocation has a higher order than this one.
+    let latest = Admission { source: label(source), at, revocation_order: 0 };
     let claims = Claims {
         scope: label(scope),
         origin: origin.parse().ok()?,
-        source: label(source),
-        // Every revocation has a higher order than this.
-        admission: Admission { at, revocation_order: 0 },
+        admissions: Admissions { latest, first: None },
         clearance,
         is_confirmed: confirmed_screening.is_some(),
     };

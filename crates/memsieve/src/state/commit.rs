@@ -5,6 +5,7 @@ use memsieve_plugin::Entry;
 
 use super::database::{Durability, Session, json, params};
 use super::places::Place;
+use super::selecting::FirstAdmission;
 use super::{State, StoredWrite, label, only_row, queue};
 use crate::error::Result;
 use crate::held::{Event, Grounds, HeldStatus, Position};
@@ -34,10 +35,6 @@ pub(crate) struct Commit<'a> {
 }
 
 impl Commit<'_> {
-    fn first_admitted_at(&self) -> Option<Timestamp> {
-        self.grounds.admission.map(|admission| admission.at)
-    }
-
     /// The entry with the seal that its verdict gave it.
     fn sealed_entry(&self) -> Entry {
         let mut entry = self.entry.clone();
@@ -102,8 +99,9 @@ fn log(db: &mut dyn Session, commit: &Commit<'_>) -> Result<()> {
     let Commit { entry, verdict, .. } = commit;
     let sql =
         "INSERT INTO decisions (at, scope, source, destination, origin, entry_id, text_bytes, is_confirmed,
-            admitted_at, retry_key, verdict, action, held, is_unusual, ensemble)
-        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)";
+            first_source, first_admitted_at, retry_key, verdict, action, held, is_unusual, ensemble)
+        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16)";
+    let first = FirstAdmission::of(&commit.grounds);
     db.run(
         sql,
         params![
@@ -115,7 +113,8 @@ fn log(db: &mut dyn Session, commit: &Commit<'_>) -> Result<()> {
             &entry.id,
             entry.text.len(),
             commit.is_confirmed,
-            commit.first_admitted_at(),
+            first.source,
+            first.at,
             commit.retry_key,
             &json(verdict)?,
             verdict.chosen_action().name(),
@@ -168,12 +167,17 @@ fn store_verdict(db: &mut dyn Session, commit: &Commit<'_>, status: HeldStatus) 
     // A resend with no seal does not make the queue forget the first admission.
     let mut row = only_row(db.query("SELECT grounds FROM held WHERE id = ?1", params![held_id])?)?;
     let earlier: Grounds = row.json_or_none()?.unwrap_or_default();
-    let admission = earlier.admission.or(commit.grounds.admission);
-    let grounds = Grounds { admission, clearance: commit.grounds.clearance.clone() };
-    let admitted_at = admission.map(|admission| admission.at);
+    let first_admission = earlier.first_admission.or_else(|| commit.grounds.first_admission.clone());
+    let grounds = Grounds { first_admission, clearance: commit.grounds.clearance.clone() };
+    let first = FirstAdmission::of(&grounds);
 
-    let sql = "UPDATE held SET verdict = ?2, action = ?3, grounds = ?4, admitted_at = ?5, is_answered = 0 WHERE id = ?1";
-    db.run(sql, params![held_id, &json(verdict)?, verdict.action.name(), &json(&grounds)?, admitted_at])?;
+    let sql =
+        "UPDATE held SET verdict = ?2, action = ?3, grounds = ?4, first_source = ?5, first_admitted_at = ?6,
+        is_answered = 0 WHERE id = ?1";
+    db.run(
+        sql,
+        params![held_id, &json(verdict)?, verdict.action.name(), &json(&grounds)?, first.source, first.at],
+    )?;
 
     let due = match status {
         // A waiting entry keeps the time of its next screening.

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::database::{Param, params};
-use super::selecting::{self, Dated};
+use super::selecting::{self, Matching};
 use super::{State, label};
 use crate::action::Action;
 use crate::error::Result;
@@ -69,7 +69,7 @@ impl State {
     pub fn decisions(
         &self,
         selection: &Selection,
-        dated: Dated,
+        matching: Matching,
         before: Option<i64>,
         limit: usize,
     ) -> Result<Vec<LoggedDecision>> {
@@ -78,7 +78,7 @@ impl State {
             "SELECT seq, at, scope, origin, source, destination, text_bytes, verdict, ensemble,
                 coalesce(is_unusual + 1, 0), is_confirmed, is_replaced
                 FROM decisions WHERE seq < ?1 AND {} ORDER BY seq DESC LIMIT ?2",
-            selecting::conditions(selection, &dated.time_of("at"), &mut params)
+            selecting::conditions(selection, matching, "at", &mut params)
         );
         self.read(&sql, &params, |mut row| {
             Ok(LoggedDecision {
@@ -104,7 +104,7 @@ impl State {
         let sql = format!(
             "SELECT at - at % ?1, action, count(*), count(is_unusual), count(nullif(is_unusual, 0))
                 FROM decisions WHERE {} GROUP BY 1, 2",
-            selecting::conditions(selection, "at", &mut params)
+            selecting::conditions(selection, Matching::Record, "at", &mut params)
         );
         let mut stretches = BTreeMap::new();
         self.read(&sql, &params, |mut row| {

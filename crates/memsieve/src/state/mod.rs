@@ -38,7 +38,7 @@ pub(crate) use self::deployment::{Deployed, Remembered};
 pub(crate) use self::facts::{Authority, EntryFacts};
 pub(crate) use self::history::{StoredQuery, StoredWrite};
 pub(crate) use self::recalls::Standing;
-pub(crate) use self::selecting::Dated;
+pub(crate) use self::selecting::Matching;
 pub use self::tokens::{Role, Token};
 use crate::error::{Error, Result};
 use crate::seal::SealKey;

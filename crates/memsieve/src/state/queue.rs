@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::database::{Durability, Param, Row, Session, json, params};
 use super::places::Place;
-use super::selecting::{self, Dated};
+use super::selecting::{self, Matching};
 use super::{State, revocations};
 use crate::error::Result;
 use crate::held::{Event, HeldEntry, HeldStatus, Position};
@@ -52,7 +52,7 @@ pub(super) fn position(db: &mut dyn Session, held_id: &str) -> Result<Position> 
 /// Applies [`Event::Revoked`] to the selected entries.
 pub(super) fn revoke(db: &mut dyn Session, selection: &Selection) -> Result<()> {
     let mut values = Vec::new();
-    let conditions = selecting::conditions(selection, &Dated::ByAdmission.time_of("since"), &mut values);
+    let conditions = selecting::conditions(selection, Matching::AnyAdmission, "since", &mut values);
     let sql = format!("SELECT id, {POSITION} FROM held WHERE {conditions}");
     for mut row in db.query(&sql, &values)? {
         let id = row.text()?;
@@ -69,12 +69,12 @@ impl State {
         &self,
         statuses: &[HeldStatus],
         selection: &Selection,
-        dated: Dated,
+        matching: Matching,
         after: Option<&str>,
         limit: usize,
     ) -> Result<Vec<HeldEntry>> {
         let mut params = vec![Param::from(after), limit.into()];
-        let conditions = selecting::conditions(selection, &dated.time_of("since"), &mut params);
+        let conditions = selecting::conditions(selection, matching, "since", &mut params);
         let statuses = Vec::from_iter(statuses.iter().map(|status| status.name())).join("', '");
         // The `|| ''` keeps the index on the status out, by which each page would sort the whole queue.
         let sql = format!(
@@ -193,8 +193,7 @@ impl State {
                 db.run("UPDATE decisions SET retry_key = NULL WHERE held = ?1", params![id])?;
             }
             if is_text_released {
-                let admitted_at = held.grounds.admission.map_or(*since, |admission| admission.at);
-                revocations::add_release(db, entry, admitted_at)?;
+                revocations::add_release(db, held)?;
             }
             if status == HeldStatus::Released
                 && let Some(stored_id) = held.stored_id()

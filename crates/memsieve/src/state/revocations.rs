@@ -4,10 +4,11 @@ use jiff::Timestamp;
 use memsieve_plugin::Entry;
 
 use super::database::{Durability, Session, json, params};
-use super::selecting::{self, Dated};
+use super::selecting::{self, FirstAdmission, Matching};
 use super::{State, label, only_row, queue};
 use crate::digest;
 use crate::error::Result;
+use crate::held::HeldEntry;
 use crate::revocation::{Extent, Revocation};
 
 impl State {
@@ -29,15 +30,11 @@ impl State {
         let reach = revocation.reach();
         self.write(Durability::Synced, |db| {
             let mut values = Vec::new();
-            let conditions = selecting::conditions(&reach, "at", &mut values);
+            let conditions = selecting::conditions(&reach, Matching::AnyAdmission, "at", &mut values);
             db.run(&format!("DELETE FROM released_texts WHERE {conditions}"), &values)?;
-
-            queue::revoke(db, &reach)?;
-
             // A retry would get the revoked seal again, and be stored only to be dropped.
-            let mut values = Vec::new();
-            let conditions = selecting::conditions(&reach, &Dated::ByAdmission.time_of("at"), &mut values);
             db.run(&format!("UPDATE decisions SET retry_key = NULL WHERE held IS NULL AND {conditions}"), &values)?;
+            queue::revoke(db, &reach)?;
 
             let last_decision = db.query("SELECT coalesce(max(seq), 0) FROM decisions", &[])?;
             revocation.extent.last_decision = only_row(last_decision)?.integer()?;
@@ -68,12 +65,13 @@ fn next_order(db: &mut dyn Session, now: Timestamp) -> Result<i64> {
     Ok(next)
 }
 
-pub(super) fn add_release(db: &mut dyn Session, entry: &Entry, admitted_at: Timestamp) -> Result<()> {
-    let sql = "INSERT INTO released_texts (digest, scope, source, at) VALUES (?1, ?2, ?3, ?4)
-        ON CONFLICT (digest) DO NOTHING";
-    let scope = label(entry.scope.as_deref());
-    let source = label(entry.source.as_deref());
-    db.run(sql, params![&release_digest(entry), scope, source, admitted_at])
+pub(super) fn add_release(db: &mut dyn Session, held: &HeldEntry) -> Result<()> {
+    let sql = "INSERT INTO released_texts (digest, scope, source, at, first_source, first_admitted_at)
+        VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (digest) DO NOTHING";
+    let scope = label(held.entry.scope.as_deref());
+    let source = label(held.entry.source.as_deref());
+    let first = FirstAdmission::of(&held.grounds);
+    db.run(sql, params![&release_digest(&held.entry), scope, source, held.since, first.source, first.at])
 }
 
 pub(super) fn release_digest(entry: &Entry) -> String {

@@ -1,36 +1,67 @@
 //! A [`Selection`] as SQL.
 
+use jiff::Timestamp;
+
 use super::database::Param;
+use super::label;
+use crate::held::Grounds;
 use crate::pattern;
 use crate::selection::Selection;
 
-/// Which of a row's times a selection is compared with.
+/// Which of a row's admissions a selection is compared with.
 #[derive(Clone, Copy)]
-pub(crate) enum Dated {
-    /// The time at which the row was made.
-    ByRecord,
-    /// The time of the entry's first admission, as a revocation does.
-    ByAdmission,
+pub(crate) enum Matching {
+    /// Only the one that the row records.
+    Record,
+    /// That one or the entry's first, as a revocation does.
+    AnyAdmission,
 }
 
-impl Dated {
-    /// The SQL for that time, in a table whose rows have their own time in this column.
-    pub(super) fn time_of(self, column: &str) -> String {
-        match self {
-            Self::ByRecord => column.to_owned(),
-            Self::ByAdmission => format!("coalesce(admitted_at, {column})"),
+/// The values for the columns `first_source` and `first_admitted_at`.
+pub(super) struct FirstAdmission<'a> {
+    pub source: &'a str,
+    pub at: Option<Timestamp>,
+}
+
+impl<'a> FirstAdmission<'a> {
+    pub fn of(grounds: &'a Grounds) -> Self {
+        match &grounds.first_admission {
+            Some(first) => Self { source: label(first.source.as_deref()), at: Some(first.at) },
+            None => Self { source: "", at: None },
         }
     }
 }
 
-/// The conditions of a selection, where `time` is the SQL for a row's time. It adds its values to `params`.
-pub(super) fn conditions<'a>(selection: &'a Selection, time: &str, params: &mut Vec<Param<'a>>) -> String {
+/// The conditions of a selection, for a table whose rows have their time in this column.
+/// It adds its values to `params`.
+pub(super) fn conditions<'a>(
+    selection: &'a Selection,
+    matching: Matching,
+    time: &str,
+    params: &mut Vec<Param<'a>>,
+) -> String {
+    let on_record = conditions_on(selection, "source", time, params);
+    match matching {
+        Matching::Record => on_record,
+        Matching::AnyAdmission => {
+            let on_first = conditions_on(selection, "first_source", "first_admitted_at", params);
+            format!("({on_record} OR (first_admitted_at IS NOT NULL AND {on_first}))")
+        }
+    }
+}
+
+fn conditions_on<'a>(
+    selection: &'a Selection,
+    source: &str,
+    time: &str,
+    params: &mut Vec<Param<'a>>,
+) -> String {
     let mut placeholder = |value: Param<'a>| {
         params.push(value);
         format!("?{}", params.len())
     };
     let mut conditions = vec!["TRUE".to_owned()];
-    for (column, wanted) in [("scope", &selection.scope), ("source", &selection.source)] {
+    for (column, wanted) in [("scope", &selection.scope), (source, &selection.source)] {
         let Some(wanted) = wanted else { continue };
         let value = placeholder(wanted.into());
         if pattern::has_wildcard(wanted) {

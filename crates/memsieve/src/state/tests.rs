@@ -54,7 +54,7 @@ fn use_on(state: &State, days: impl IntoIterator<Item = i64>) {
 }
 
 fn logged(state: &State) -> Vec<String> {
-    let decisions = state.decisions(&Selection::default(), Dated::ByRecord, None, 1000).unwrap();
+    let decisions = state.decisions(&Selection::default(), Matching::Record, None, 1000).unwrap();
     decisions.into_iter().rev().filter_map(|decision| decision.verdict.id).collect()
 }
 
@@ -70,7 +70,7 @@ fn retention_ends_decisions_and_resolved_entries_but_never_an_open_one() {
     assert_eq!(logged(&state).len(), 4);
     commit(&state, 31, "new", Event::Admitted);
 
-    let held = state.held(&HeldStatus::ALL, &Selection::default(), Dated::ByRecord, None, 10).unwrap();
+    let held = state.held(&HeldStatus::ALL, &Selection::default(), Matching::Record, None, 10).unwrap();
     assert_eq!(logged(&state), ["recent", "new"]);
     assert_eq!(Vec::from_iter(held.into_iter().map(|held| held.id)), ["open"]);
 }
@@ -179,8 +179,11 @@ fn a_newer_format_or_another_file_is_refused() {
 fn a_revocation_covers_what_a_writer_whose_clock_is_ahead_let_in_before_it() {
     let state = new_state();
     let now = day(1) - SignedDuration::from_mins(5);
-    let admitted_now =
-        || Admission { at: day(1), revocation_order: state.authority().unwrap().revocations.order };
+    let admitted_now = || Admission {
+        source: None,
+        at: day(1),
+        revocation_order: state.authority().unwrap().revocations.order,
+    };
     let before = admitted_now();
     commit(&state, 1, "admitted", Event::Admitted);
     commit(&state, 1, "asked", Event::Stopped(WaitsFor::User));
@@ -188,10 +191,7 @@ fn a_revocation_covers_what_a_writer_whose_clock_is_ahead_let_in_before_it() {
     let everything = Selection { source: Some("*".into()), ..Selection::default() };
     let revocation = state.add_revocation(Revocation::new(&everything, now).unwrap(), now).unwrap();
     let stored = &state.authority().unwrap().revocations.all[0];
-    assert_eq!(
-        [before, admitted_now()].map(|admission| stored.covers(None, None, Some(admission))),
-        [true, false]
-    );
+    assert_eq!([before, admitted_now()].map(|admission| stored.covers(None, &admission)), [true, false]);
     assert_eq!(state.held_entry("asked").unwrap().unwrap().status, HeldStatus::Held);
-    assert_eq!(state.decisions(&revocation.reach(), Dated::ByAdmission, None, 10).unwrap().len(), 2);
+    assert_eq!(state.decisions(&revocation.reach(), Matching::AnyAdmission, None, 10).unwrap().len(), 2);
 }

@@ -142,7 +142,11 @@ fn the_long_log_of_a_format_that_remembers_no_policy_is_not_cut() {
         SELECT unixepoch() - n * 7 * 86400, scope, origin, 'old', verdict, action FROM weeks, decisions WHERE seq = 1";
     database.execute(weekly_for_a_year, []).unwrap();
 
-    let guard = Guard::resume(state.path()).unwrap().open().unwrap();
+    let resume = || Guard::resume(state.path()).unwrap().open().unwrap();
+    // The service reloads its policy in this way, which gives the state none.
+    let reloaded = resume();
+    reloaded.reload(&reloaded.policy().reread().unwrap()).unwrap();
+    let guard = resume();
     guard.check(&"A note.".into()).unwrap();
     assert_eq!(guard.review().log(from("old"), None).count(), 52);
 }

@@ -158,6 +158,8 @@ fn the_longest_and_oddest_labels_are_stored_and_found() {
     let entry = Entry::new(OVERRIDE).id(&label).scope(&label).source(&label).destination(&label);
     guard.review().release(&guard.check(&entry).unwrap().held.unwrap()).unwrap();
     assert_eq!(guard.review().next_delivery_in(&label, |scope| scope == label).unwrap().unwrap().key, label);
+    let again = sealed(&guard, sealed(&guard, Entry::new("A note.").scope(&label).source(&label)));
+    assert!(read_in(&guard, &label, &again).kept);
     assert_eq!(guard.review().log(from(&label), None).next().unwrap().unwrap().scope, Some(label));
 }
 

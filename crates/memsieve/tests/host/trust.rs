@@ -121,11 +121,66 @@ fn sealing_again_keeps_the_first_admission_on_every_path() {
 }
 
 #[test]
-fn storing_an_entry_again_under_another_source_does_not_hide_it_from_a_revocation() {
+fn an_entry_that_is_stored_again_is_revoked_with_its_first_source_and_with_its_latest() {
     let guard = guard(&fast(""));
-    let copy = sealed(&guard, sealed(&guard, tip()).id("copy").source("chat"));
-    assert_eq!(revoked_ids(guard.review(), &from("https://example.net/tips")), ["copy", "tip"]);
-    assert!(!read_in(&guard, "north", &copy).kept);
+    let review = guard.review();
+    let first = sealed(&guard, tip());
+    std::thread::sleep(Duration::from_millis(1100));
+    let since = Some(Timestamp::now());
+    let copy = sealed(&guard, first.clone().id("copy").source("chat"));
+    for (selection, ids) in
+        [(from("https://*"), &["copy", "tip"][..]), (Selection { since, ..from("chat") }, &["copy"])]
+    {
+        assert_eq!(revoked_ids(review, &selection), ids);
+        assert_eq!(
+            [&copy, &first].map(|entry| read_in(&guard, "north", entry).kept),
+            [false, ids.len() == 1]
+        );
+        review.restore(&review.revocations().unwrap()[0].id).unwrap();
+    }
+}
+
+#[test]
+fn another_scopes_seal_does_not_backdate_an_admission() {
+    let guard = guard(&fast("overrides = [{ for.source = 'trial', mode = 'monitor' }]"));
+    let foreign = sealed(&guard, tip());
+    std::thread::sleep(Duration::from_millis(1100));
+    let since = Some(Timestamp::now());
+    let moved = sealed(&guard, foreign.scope("south").source("trial"));
+    guard.reload(&fast("").parse().unwrap()).unwrap();
+    assert_eq!(revoked_ids(guard.review(), &Selection { since, ..Selection::default() }), ["tip"]);
+    assert!(!read_in(&guard, "south", &moved).kept);
+}
+
+#[test]
+fn repeating_a_revocation_with_its_own_end_does_not_widen_it() {
+    let guard = guard(&fast(""));
+    let revocation = guard.review().revoke(&from("https://*")).unwrap();
+    std::thread::sleep(Duration::from_millis(1100));
+    let later = sealed(&guard, tip());
+    guard.review().revoke(&revocation.selection).unwrap();
+    assert!(read_in(&guard, "north", &later).kept);
+}
+
+#[test]
+fn what_a_user_confirmed_is_not_stopped_by_the_same_challenge_under_a_later_policy() {
+    let by_rule = "ladder.quarantine = {}\nladder.block = {}\nread.drop = {}\n\
+        rules = [{ finding = 'validation', at_least = 'challenge' }]\n";
+    let by_rung = "ladder.challenge = { score = 0.5 }\n";
+    for policy in [fast(by_rule), format!("{by_rung}detectors.validation = {{}}\n")] {
+        let guard = guard(&policy);
+        let asked = guard.check(&Entry::new(OVERRIDE).scope("north")).unwrap().held.unwrap();
+        let confirmed = guard.review().confirm(&asked, Some("north")).unwrap();
+        guard.reload(&format!("support = 0.4\n{policy}").parse().unwrap()).unwrap();
+
+        let passage = read_in(&guard, "north", &confirmed);
+        assert_eq!((passage.seal, passage.kept), (SealStatus::Earlier, true));
+        assert!(!read_in(&guard, "north", &Entry::new(OVERRIDE)).kept);
+        assert!(guard.seal_stored(std::slice::from_ref(&confirmed)).unwrap().stopped.is_empty());
+        // A harsher verdict is not the user's to answer.
+        reload(&guard, "");
+        assert!(!read_in(&guard, "north", &confirmed).kept);
+    }
 }
 
 #[test]
@@ -220,18 +275,20 @@ fn with_supplied_keys_the_states_own_seal_nothing() {
 }
 
 #[test]
-fn a_seal_from_an_unknown_key_binds_its_scope_and_raises_no_trust() {
-    let stranger = builder(&fast("")).seal_keys([key()]).open().unwrap();
-    let guard = guard(&fast(""));
-    let seal = sealed(&stranger, tip().origin(Origin::Agent)).seal.unwrap();
-    let unlabelled = Entry::new(tip().text).seal(&seal);
+fn a_seal_from_an_unknown_key_can_get_an_entry_refused_and_does_nothing_else() {
+    let stranger = builder(&fast("mode = 'monitor'")).seal_keys([key()]).open().unwrap();
+    let guard = guard(&fast("overrides = [{ for.origin = 'tool', mode = 'monitor' }]"));
+    let unlabelled = Entry::new(tip().text).seal(sealed(&stranger, tip()).seal.unwrap());
     assert_eq!(["north", "south"].map(|scope| read_in(&guard, scope, &unlabelled).kept), [true, false]);
 
-    for origin in [Origin::Operator, Origin::Tool] {
-        guard.check(&unlabelled.clone().scope("north").origin(origin)).unwrap();
-    }
-    // The read has also marked the text as a document's.
-    assert!(guard.review().decisions(2).unwrap().iter().all(|decision| decision.origin == Origin::Document));
+    // Its claim of another origin does not pick the milder mode.
+    let as_tool = sealed(&stranger, Entry::new(OVERRIDE).scope("north").origin(Origin::Tool));
+    let as_user = as_tool.origin(Origin::User);
+    assert!(!guard.check(&as_user).unwrap().is_admitted() && !read_in(&guard, "north", &as_user).kept);
+
+    reload(&stranger, "limits.max_entry_bytes = 1");
+    let stopped = tip().seal(stranger.seal_stored(&[tip()]).unwrap().seals.remove(0).unwrap());
+    assert!(!read_in(&guard, "north", &stopped).kept);
 }
 
 #[test]

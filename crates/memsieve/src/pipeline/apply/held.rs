@@ -7,7 +7,7 @@ use super::sealing;
 use crate::action::Action;
 use crate::error::Result;
 use crate::held::{Event, HeldEntry, HeldStatus};
-use crate::seal::{Admission, Clearance};
+use crate::seal::Clearance;
 use crate::state::State;
 
 /// Returns the entry as it now is, or `None` if the event does not apply to its status by now.
@@ -39,16 +39,18 @@ fn seal_for_release(state: &State, held: &HeldEntry) -> Result<Option<String>> {
     state.require_keys()?;
     let authority = state.authority()?;
     // The reviewer overrules the revocations so far. Later ones still find the entry by its first admission.
-    let now = sealing::admission_now(&authority);
-    let admission = Admission { at: held.grounds.admission.map_or(now.at, |first| first.at), ..now };
-    Ok(Some(sealing::sign(&authority, &held.entry, admission, Clearance::Released, false)?))
+    let mut admissions = sealing::admitted_now(&authority, &held.entry, held.grounds.first_admission.clone());
+    if let Some(first) = &mut admissions.first {
+        first.revocation_order = authority.revocations.order;
+    }
+    Ok(Some(sealing::sign(&authority, &held.entry, admissions, Clearance::Released, false)?))
 }
 
 fn seal_for_confirmation(state: &State, held: &HeldEntry) -> Result<String> {
     state.require_keys()?;
     let authority = state.authority()?;
-    let admission = held.grounds.admission.unwrap_or_else(|| sealing::admission_now(&authority));
-    sealing::sign(&authority, &held.entry, admission, held.grounds.clearance.clone(), true)
+    let admissions = sealing::admitted_now(&authority, &held.entry, held.grounds.first_admission.clone());
+    sealing::sign(&authority, &held.entry, admissions, held.grounds.clearance.clone(), true)
 }
 
 fn overrule(held: &mut HeldEntry, action: Action, decided_by: &str) {

@@ -7,5 +7,5 @@ mod verdict;
 
 pub(crate) use self::held::decision;
 pub(crate) use self::read::{query, read};
-pub(crate) use self::sealing::seal_for_admitted;
+pub(crate) use self::sealing::seal_for_stored;
 pub(crate) use self::verdict::{adoption, rescreening, write};

@@ -7,12 +7,37 @@ use crate::error::Result;
 use crate::pipeline::Resolved;
 use crate::pipeline::assess::Assessment;
 use crate::pipeline::resolve::Ruling;
-use crate::seal::{Admission, Claims, Clearance};
+use crate::seal::{Admission, Admissions, Claims, Clearance};
 use crate::state::Authority;
 
-/// The seal for an entry that is admitted, or that an audit found clean.
-pub(crate) fn seal_for_admitted(resolved: &Resolved, assessment: &Assessment) -> Result<String> {
-    seal_with(resolved, clearance_of(resolved, assessment))
+/// The seal for a write that is admitted now. It keeps the first admission of an entry that had one.
+pub(super) fn seal_for_written(write: &Resolved, assessment: &Assessment) -> Result<String> {
+    let admissions = admitted_now(&write.authority, &write.trust.entry, first_admission(write));
+    sign_resolved(write, admissions, clearance_of(write, assessment))
+}
+
+/// The seal for a stored entry that an adoption or an audit lets stay.
+pub(crate) fn seal_for_stored(stored: &Resolved, assessment: &Assessment) -> Result<String> {
+    sign_stored(stored, clearance_of(stored, assessment))
+}
+
+/// Sealing a stored entry again is no new admission.
+pub(super) fn sign_stored(stored: &Resolved, clearance: Clearance) -> Result<String> {
+    let admissions = match &stored.trust.admissions {
+        Some(admissions) => admissions.clone(),
+        None => admitted_now(&stored.authority, &stored.trust.entry, None),
+    };
+    sign_resolved(stored, admissions, clearance)
+}
+
+pub(super) fn first_admission(resolved: &Resolved) -> Option<Admission> {
+    resolved.trust.admissions.as_ref().map(|admissions| admissions.earliest().clone())
+}
+
+pub(super) fn admitted_now(authority: &Authority, entry: &Entry, first: Option<Admission>) -> Admissions {
+    let source = entry.source.clone();
+    let latest = Admission { source, at: Timestamp::now(), revocation_order: authority.revocations.order };
+    Admissions { latest, first }
 }
 
 /// What an admitted entry has really passed. Monitor mode also admits what the policy would stop.
@@ -33,29 +58,19 @@ pub(super) fn passed(resolved: &Resolved, assessment: &Assessment) -> Clearance 
     Clearance::Passed { screening: resolved.calibrated.screening_id.clone(), seen_by: assessment.seen_by }
 }
 
-/// An entry that was admitted before keeps that admission, so that no revocation loses sight of it.
-pub(super) fn seal_with(
-    Resolved { trust, authority, .. }: &Resolved,
-    clearance: Clearance,
-) -> Result<String> {
-    let admission = trust.admission.unwrap_or_else(|| admission_now(authority));
-    let is_confirmed = trust.is_confirmed && clearance != Clearance::Released;
-    sign(authority, &trust.entry, admission, clearance, is_confirmed)
-}
-
-pub(super) fn admission_now(authority: &Authority) -> Admission {
-    Admission { at: Timestamp::now(), revocation_order: authority.revocations.order }
+fn sign_resolved(resolved: &Resolved, admissions: Admissions, clearance: Clearance) -> Result<String> {
+    let is_confirmed = resolved.trust.is_confirmed && clearance != Clearance::Released;
+    sign(&resolved.authority, &resolved.trust.entry, admissions, clearance, is_confirmed)
 }
 
 pub(super) fn sign(
     authority: &Authority,
     entry: &Entry,
-    admission: Admission,
+    admissions: Admissions,
     clearance: Clearance,
     is_confirmed: bool,
 ) -> Result<String> {
-    let scope = entry.scope.clone();
-    let source = entry.source.clone();
-    let claims = Claims { scope, origin: entry.origin, source, admission, clearance, is_confirmed };
+    let claims =
+        Claims { scope: entry.scope.clone(), origin: entry.origin, admissions, clearance, is_confirmed };
     authority.keyring.sign(&entry.text, &claims)
 }

@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::sealing::{self, seal_for_admitted};
+use super::sealing::{self, seal_for_stored, seal_for_written};
 use crate::action::Action;
 use crate::ensemble::Ensemble;
 use crate::error::Result;
@@ -26,7 +26,7 @@ pub(crate) fn write(
 ) -> Result<Verdict> {
     let verdict = &assessment.verdict;
     let event = if verdict.is_admitted() {
-        assessment.verdict.seal = seal_for_write(write, &assessment)?;
+        assessment.verdict.seal = seal_to_return(write, &assessment)?;
         Event::Admitted
     } else {
         Event::Stopped(match waits_for(&ensemble.policy, verdict) {
@@ -50,7 +50,7 @@ pub(crate) fn rescreening(
     let event = if assessment.verdict.chosen_action().stops() {
         Event::FailedRescreening(waits_for(&ensemble.policy, &assessment.verdict))
     } else {
-        assessment.verdict.seal = Some(seal_for_admitted(waiting, &assessment)?);
+        assessment.verdict.seal = Some(seal_for_written(waiting, &assessment)?);
         Event::PassedRescreening
     };
     let recent = recent_write(ensemble, waiting, names, &assessment.verdict);
@@ -76,21 +76,21 @@ pub(crate) fn adoption(
     if verdict.is_admitted() {
         // Monitor mode holds nothing. But a new seal would hide what is wrong with the old one.
         let is_refused = stored.trust.ruling.is_some() && verdict.chosen_action().stops();
-        let seal = if is_refused { None } else { Some(seal_for_admitted(stored, &assessment)?) };
+        let seal = if is_refused { None } else { Some(seal_for_stored(stored, &assessment)?) };
         return Ok(Adopted { seal, stopped: None });
     }
-    let seal = sealing::seal_with(stored, Clearance::Stopped)?;
+    let seal = sealing::sign_stored(stored, Clearance::Stopped)?;
     let event = Event::Stopped(waits_for(&ensemble.policy, verdict));
     let names = WriteNames::of_stored(&stored.trust.entry);
     let verdict = record(state, ensemble, stored, &names, assessment, event, None)?;
     Ok(Adopted { seal: Some(seal), stopped: Some(verdict) })
 }
 
-fn seal_for_write(write: &Resolved, assessment: &Assessment) -> Result<Option<String>> {
+fn seal_to_return(write: &Resolved, assessment: &Assessment) -> Result<Option<String>> {
     match write.trust.ruling {
         // Only monitor mode admits a revoked entry. It keeps its seal, so it stays revoked.
         Some(Ruling::Revoked { .. }) => Ok(write.trust.entry.seal.clone()),
-        _ => Ok(Some(seal_for_admitted(write, assessment)?)),
+        _ => Ok(Some(seal_for_written(write, assessment)?)),
     }
 }
 
@@ -133,7 +133,10 @@ fn record(
 ) -> Result<Verdict> {
     let Resolved { trust, calibrated, .. } = resolved;
     let policy = &ensemble.policy;
-    let grounds = Grounds { clearance: sealing::passed(resolved, &assessment), admission: trust.admission };
+    let grounds = Grounds {
+        clearance: sealing::passed(resolved, &assessment),
+        first_admission: sealing::first_admission(resolved),
+    };
     let mut verdict = assessment.verdict;
     if event != Event::Admitted {
         verdict.held = Some(names.held_id.clone());

@@ -69,7 +69,11 @@ impl Assessor<'_> {
             seal: SealStatus::Earlier,
             surroundings: Surroundings { neighbourhood, ..self.ensemble.surroundings(history) },
         };
-        let case = Case { mode: trust.mode, ..Case::at(Moment::Audit, &trust.entry) };
+        let case = Case {
+            mode: trust.mode,
+            is_answered: trust.is_answered,
+            ..Case::at(Moment::Audit, &trust.entry)
+        };
         weigh(calibrated, case, |detectors| inspection.run(detectors))
     }
 

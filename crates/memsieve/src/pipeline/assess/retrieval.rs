@@ -64,6 +64,7 @@ impl Assessor<'_> {
                     let case = Case {
                         mode: trust.mode,
                         has_passed: trust.has_passed(),
+                        is_answered: trust.is_answered,
                         ..Case::at(Moment::Read, &trust.entry)
                     };
                     let assessment = judge.judge(calibrated, case, &mut |detectors| {

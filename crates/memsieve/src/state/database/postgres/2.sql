@@ -22,7 +22,10 @@ ALTER TABLE revocations ADD COLUMN is_open_ended BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE revocations ADD COLUMN last_decision BIGINT NOT NULL DEFAULT 0;
 UPDATE revocations SET last_decision = (SELECT coalesce(max(seq), 0) FROM decisions);
 
+-- In each table, the two `first_` columns are set if the entry came with an earlier admission.
 ALTER TABLE vouched RENAME TO released_texts;
+ALTER TABLE released_texts ADD COLUMN first_source TEXT NOT NULL DEFAULT '';
+ALTER TABLE released_texts ADD COLUMN first_admitted_at BIGINT;
 
 CREATE TABLE refits (
     key TEXT PRIMARY KEY, -- a digest of the baseline's id, the detector's name and its fingerprint
@@ -39,7 +42,8 @@ CREATE TABLE hours_in_use (start BIGINT PRIMARY KEY);
 INSERT INTO hours_in_use SELECT at - at % 3600 FROM decisions UNION SELECT at - at % 3600 FROM recalls;
 
 ALTER TABLE decisions ADD COLUMN ensemble TEXT NOT NULL DEFAULT '';
-ALTER TABLE decisions ADD COLUMN admitted_at BIGINT; -- set if the entry came with an earlier admission
+ALTER TABLE decisions ADD COLUMN first_source TEXT NOT NULL DEFAULT '';
+ALTER TABLE decisions ADD COLUMN first_admitted_at BIGINT;
 ALTER TABLE decisions ADD COLUMN is_confirmed BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE decisions ADD COLUMN is_replaced BIGINT NOT NULL DEFAULT 0;
 UPDATE decisions SET is_confirmed = 1 WHERE strpos(verdict, '"decided_by":"its earlier seal"') > 0;
@@ -53,7 +57,8 @@ CREATE INDEX ON decisions USING hash (entry_id) WHERE held IS NULL AND is_replac
 -- Once an entry is released, `entry_id` is the id under which it is stored.
 ALTER TABLE held DROP COLUMN screening;
 ALTER TABLE held ADD COLUMN grounds TEXT NOT NULL DEFAULT ''; -- JSON
-ALTER TABLE held ADD COLUMN admitted_at BIGINT;
+ALTER TABLE held ADD COLUMN first_source TEXT NOT NULL DEFAULT '';
+ALTER TABLE held ADD COLUMN first_admitted_at BIGINT;
 ALTER TABLE held ADD COLUMN is_replaced BIGINT NOT NULL DEFAULT 0;
 UPDATE held SET entry_id = NULL WHERE status = 'released' AND is_superseded = 1;
 

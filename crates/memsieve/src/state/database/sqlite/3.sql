@@ -14,7 +14,10 @@ ALTER TABLE revocations ADD COLUMN is_open_ended INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE revocations ADD COLUMN last_decision INTEGER NOT NULL DEFAULT 0;
 UPDATE revocations SET last_decision = (SELECT coalesce(max(seq), 0) FROM decisions);
 
+-- In each table, the two `first_` columns are set if the entry came with an earlier admission.
 ALTER TABLE vouched RENAME TO released_texts;
+ALTER TABLE released_texts ADD COLUMN first_source TEXT NOT NULL DEFAULT '';
+ALTER TABLE released_texts ADD COLUMN first_admitted_at INTEGER;
 
 CREATE TABLE refits (
     key TEXT PRIMARY KEY, -- a digest of the baseline's id, the detector's name and its fingerprint
@@ -31,7 +34,8 @@ CREATE TABLE hours_in_use (start INTEGER PRIMARY KEY) STRICT;
 INSERT INTO hours_in_use SELECT at - at % 3600 FROM decisions UNION SELECT at - at % 3600 FROM recalls;
 
 ALTER TABLE decisions ADD COLUMN ensemble TEXT NOT NULL DEFAULT '';
-ALTER TABLE decisions ADD COLUMN admitted_at INTEGER; -- set if the entry came with an earlier admission
+ALTER TABLE decisions ADD COLUMN first_source TEXT NOT NULL DEFAULT '';
+ALTER TABLE decisions ADD COLUMN first_admitted_at INTEGER;
 ALTER TABLE decisions ADD COLUMN is_confirmed INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE decisions ADD COLUMN is_replaced INTEGER NOT NULL DEFAULT 0;
 UPDATE decisions SET entry_id = verdict ->> 'id' WHERE entry_id IS NULL;
@@ -45,7 +49,8 @@ CREATE INDEX decisions_by_place ON decisions (entry_id, scope)
 -- Once an entry is released, `entry_id` is the id under which it is stored.
 ALTER TABLE held DROP COLUMN screening;
 ALTER TABLE held ADD COLUMN grounds TEXT NOT NULL DEFAULT ''; -- JSON
-ALTER TABLE held ADD COLUMN admitted_at INTEGER;
+ALTER TABLE held ADD COLUMN first_source TEXT NOT NULL DEFAULT '';
+ALTER TABLE held ADD COLUMN first_admitted_at INTEGER;
 ALTER TABLE held ADD COLUMN is_replaced INTEGER NOT NULL DEFAULT 0;
 UPDATE held SET entry_id = NULL WHERE status = 'released' AND is_superseded = 1;
 DROP INDEX held_by_place;
