@@ -1,6 +1,6 @@
 //! Fits each detector on all but one fold, and has it look at that fold.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use memsieve_onnx::Progress;
@@ -9,6 +9,7 @@ use memsieve_plugin::{Entry, Moment, Retrieval, SealStatus, Vouched};
 use rayon::prelude::*;
 
 use crate::baseline::{Baseline, FOLDS, Fitted, Folds};
+use crate::digest;
 use crate::ensemble::{Ensemble, Failure, Member, Outcome, Surroundings};
 use crate::error::{Error, Result};
 use crate::history::{History, Seeds};
@@ -188,6 +189,16 @@ impl Run<'_> {
         }
     }
 
+    /// The fold of each counted passage. The texts are dealt out in the order of their digests. In the order
+    /// of the retrievals, with ten passages each, every fold would hold the passages of one rank.
+    fn passage_folds(&self) -> Vec<usize> {
+        let digests: Vec<String> =
+            self.counted_passages().map(|(_, passage)| digest::of_bytes(passage.text.as_bytes())).collect();
+        let distinct = BTreeSet::from_iter(&digests);
+        let fold_of: BTreeMap<&String, usize> = distinct.into_iter().zip((0..FOLDS).cycle()).collect();
+        digests.iter().map(|digest| fold_of[digest]).collect()
+    }
+
     pub fn baseline(&self, fits: &CrossFits, scope: Scope) -> Result<Baseline> {
         let Vouched { entries, retrievals } = &*self.reference;
         let seed_queries = self.seeds.queries.iter().map(|seed| &seed.query);
@@ -200,7 +211,7 @@ impl Run<'_> {
             queries: self.seeds.queries.to_vec(),
             folds: Folds {
                 of_writes: folds(entries.iter().map(|entry| entry.text.as_str())),
-                of_reads: folds(self.counted_passages().map(|(_, passage)| passage.text.as_str())),
+                of_reads: self.passage_folds(),
             },
             ..Baseline::default()
         };
