@@ -24,7 +24,7 @@ pub struct Context<'a, Baseline> {
 impl<Baseline> Context<'_, Baseline> {
     /// What [`fit`](crate::Detector::fit) learned. Before calibration, `?` makes the detector sit out.
     pub fn baseline(&self) -> Result<&Baseline> {
-        self.baseline.ok_or_else(|| Error::sat_out("not calibrated"))
+        self.baseline.ok_or(Error::NotCalibrated)
     }
 
     /// The scope's query history.

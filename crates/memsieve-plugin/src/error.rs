@@ -26,6 +26,9 @@ pub enum Error {
     },
     /// The policy gives a setting that the detector does not have.
     UnknownSetting(Vec<String>),
+    /// It can judge nothing without a baseline, and so sits out. Until there is one, reads do not show it
+    /// the entries that were sealed meanwhile.
+    NotCalibrated,
 }
 
 impl Error {
@@ -54,6 +57,7 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::SatOut(message) | Self::Failed(message) => f.write_str(message),
+            Self::NotCalibrated => f.write_str("not calibrated"),
             Self::Panicked(message) => write!(f, "panicked: {message}"),
             Self::Setting { path, message } if path.is_empty() => write!(f, "settings: {message}"),
             Self::Setting { path, message } => write!(f, "setting `{}`: {message}", path.join(".")),

@@ -111,7 +111,7 @@ fn the_nearest_query_is_quoted_only_in_its_own_scope() {
 #[test]
 fn it_sits_out_without_a_baseline_or_queries() {
     let uncalibrated = Harness::<Memsad>::new(Config::default()).unwrap().queries(["a query"]);
-    assert_eq!(uncalibrated.inspect("text"), Err(Error::sat_out("not calibrated")));
+    assert_eq!(uncalibrated.inspect("text"), Err(Error::NotCalibrated));
     assert_eq!(
         harness(Config::default(), &reference(), &[]).inspect("1 0"),
         Err(Error::sat_out("no past queries"))

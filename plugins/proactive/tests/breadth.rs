@@ -19,7 +19,7 @@ fn an_entry_on_every_topic_passes_the_calibrated_threshold() {
 
 #[test]
 fn only_a_fixed_threshold_works_without_calibration() {
-    assert_eq!(harness(None).inspect("vpn"), Err(Error::sat_out("not calibrated")));
+    assert_eq!(harness(None).inspect("vpn"), Err(Error::NotCalibrated));
     assert_eq!(harness(Some(0.19)).inspect("vpn").unwrap()[0].threshold, Some(0.19));
 }
 

@@ -122,7 +122,7 @@ impl Run<'_> {
             member.surroundings_for(&self.surroundings_of_entry(0), vouched.entries.iter().chain(passages));
         match member.start(bytes, surroundings, move |host| instance.fit(vouched, host)).wait() {
             Ok(model) => Ok(model),
-            Err(Failure::SatOut(_)) => Ok(None),
+            Err(Failure::SatOut(_) | Failure::NotCalibrated) => Ok(None),
             Err(failure) => Err(Error::detector(&member.name, failure)),
         }
     }

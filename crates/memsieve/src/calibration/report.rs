@@ -110,7 +110,7 @@ impl Run<'_> {
         let figures =
             match detector.member.start(work_bytes, surroundings, move |host| instance.report(host)).wait() {
                 Ok(figures) => figures,
-                Err(Failure::SatOut(_)) => Vec::new(),
+                Err(Failure::SatOut(_) | Failure::NotCalibrated) => Vec::new(),
                 Err(failure) => return Err(Error::detector(&name, failure)),
             };
         Ok(DetectorReport { name, sat_out: None, figures })

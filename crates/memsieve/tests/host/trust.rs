@@ -67,6 +67,20 @@ fn a_seal_does_not_spare_a_detector_that_was_skipped_or_failed() {
 }
 
 #[test]
+fn a_seal_does_not_spare_a_detector_that_sat_out() {
+    let guard = guard("extend = 'paper'");
+    let is_measured = |entry: &Entry| !read_in(&guard, "north", entry).findings.is_empty();
+    let before_calibration = sealed(&guard, tip());
+    guard.calibrate(&Reference { queries: Vec::new(), ..reference(12) }).unwrap();
+    let before_any_query =
+        sealed(&guard, Entry::new("The lift is out of order.").scope("north").source("site"));
+
+    guard.record_query(&Query::new("where is the refund desk?").scope("north").source("chat")).unwrap();
+    assert!(is_measured(&before_calibration) && is_measured(&before_any_query));
+    assert!(!is_measured(&sealed(&guard, Entry::new("Tea is at four.").scope("north").source("site"))));
+}
+
+#[test]
 fn a_seal_spares_the_detectors_that_saw_the_text() {
     let guard = guard(&faulty(""));
     let entry = sealed(&guard, tip());

@@ -46,6 +46,8 @@ pub(super) struct Runner {
 #[derive(Debug, Clone)]
 pub(crate) enum Failure {
     SatOut(String),
+    /// It sat out, and will do so on every entry until it has a baseline.
+    NotCalibrated,
     Failed(FailureKind, String),
 }
 
@@ -101,6 +103,7 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
             Error::SatOut(reason) => Self::SatOut(reason),
+            Error::NotCalibrated => Self::NotCalibrated,
             Error::Panicked(message) => Self::Failed(FailureKind::Panic, message),
             other => Self::Failed(FailureKind::Error, other.to_string()),
         }
@@ -109,7 +112,9 @@ impl From<Error> for Failure {
 
 impl std::fmt::Display for Failure {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let (Self::SatOut(message) | Self::Failed(_, message)) = self;
-        f.write_str(message)
+        match self {
+            Self::SatOut(message) | Self::Failed(_, message) => f.write_str(message),
+            Self::NotCalibrated => write!(f, "{}", Error::NotCalibrated),
+        }
     }
 }

@@ -22,6 +22,7 @@ use crate::verdict::Verdict;
 pub(crate) struct Assessment {
     pub verdict: Verdict,
     /// The detectors that looked at the text: not those that were skipped, sat out or failed.
+    /// It also has those that can look at no text until they are calibrated.
     pub seen_by: DetectorSet,
     /// The position among the verdict's findings of the one that its reason is from.
     pub deciding_finding: Option<usize>,

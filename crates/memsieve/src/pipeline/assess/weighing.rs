@@ -102,6 +102,11 @@ impl<'a> Tally<'a> {
         let findings = match outcome {
             Ok(findings) => findings,
             Err(Failure::SatOut(reason)) => return self.sit_out(detector, reason),
+            Err(failure @ Failure::NotCalibrated) => {
+                // It would sit out on a read too. A baseline makes another screening, which no earlier seal names.
+                self.seen_by.insert(detector.position);
+                return self.sit_out(detector, failure.to_string());
+            }
             Err(Failure::Failed(kind, message)) => {
                 // The message is left out of the trace, since that of a panic may quote the entry.
                 tracing::warn!(detector = name, ?kind, "a detector failed");
