@@ -58,7 +58,7 @@ impl Gate {
     /// The verdict of the write that this one is a retry of.
     pub fn verdict_of_earlier_try(&self, write: &Write) -> Result<Option<Verdict>> {
         match &write.names.retry_key {
-            Some(key) => self.state.earlier_verdict(key),
+            Some(key) => self.state.earlier_verdict(&write.resolved.trust.entry, key),
             None => Ok(None),
         }
     }

@@ -11,6 +11,14 @@ use crate::error::Result;
 use crate::held::{Event, Grounds, HeldStatus, Position};
 use crate::verdict::Verdict;
 
+/// SQL for the verdict that has the retry key `?1`, of a write with the id `?2` in the scope `?3`.
+/// The key alone would tell it, but SQLite finds it by the index of places.
+macro_rules! earlier_verdict {
+    () => {
+        "SELECT verdict FROM decisions WHERE retry_key = ?1 AND entry_id = ?2 AND scope = ?3 AND is_replaced = 0"
+    };
+}
+
 /// All that one verdict changes.
 pub(crate) struct Commit<'a> {
     pub at: Timestamp,
@@ -44,9 +52,9 @@ impl Commit<'_> {
 }
 
 impl State {
-    pub fn earlier_verdict(&self, retry_key: &str) -> Result<Option<Verdict>> {
-        let sql = "SELECT verdict FROM decisions WHERE retry_key = ?1";
-        Ok(self.read(sql, params![retry_key], |mut row| row.json())?.pop())
+    pub fn earlier_verdict(&self, entry: &Entry, retry_key: &str) -> Result<Option<Verdict>> {
+        let params = params![retry_key, &entry.id, label(entry.scope.as_deref())];
+        Ok(self.read(earlier_verdict!(), params, |mut row| row.json())?.pop())
     }
 
     /// A held entry is on disk when this returns. If the same retry key was committed meanwhile,
@@ -56,14 +64,19 @@ impl State {
         let durability = if is_admitted { Durability::Eventual } else { Durability::Synced };
         let scope = label(commit.entry.scope.as_deref());
         self.write(durability, |db| {
-            let sql = "SELECT coalesce((SELECT verdict FROM decisions WHERE retry_key = ?1), ''),
-                coalesce((SELECT 1 FROM held WHERE id = ?2), (SELECT 1 FROM held WHERE entry_id = ?3 LIMIT 1), 0)";
-            let mut row = only_row(db.query(sql, params![commit.retry_key, commit.held_id, &commit.entry.id])?)?;
+            let sql = concat!(
+                "SELECT coalesce((",
+                earlier_verdict!(),
+                "), ''), coalesce((SELECT 1 FROM held WHERE id = ?4), (SELECT 1 FROM held WHERE entry_id = ?2 LIMIT 1), 0),
+                coalesce((SELECT 1 FROM decisions WHERE entry_id = ?2 AND scope = ?3 AND held IS NULL AND is_replaced = 0 LIMIT 1), 0)"
+            );
+            let mut row = only_row(db.query(sql, params![commit.retry_key, &commit.entry.id, scope, commit.held_id])?)?;
             if let Some(earlier) = row.json_or_none()? {
                 return Ok(Some(earlier));
             }
-            // Most writes have nothing to do with the queue, and are spared its statements.
+            // Most writes have a new id and nothing to do with the queue, and are spared those statements.
             let is_known_to_queue = row.flag()?;
+            let is_id_in_use = row.flag()?;
 
             let position = if is_known_to_queue { queue::position(db, commit.held_id)? } else { Position::default() };
             let next_status = commit.event.next(position);
@@ -76,9 +89,9 @@ impl State {
             }
             if let Some(id) = &commit.entry.id {
                 let place = Place::new(id, commit.entry);
-                if is_admitted {
+                if is_id_in_use && is_admitted {
                     place.replace_logged_write(db)?;
-                } else {
+                } else if is_id_in_use {
                     place.end_retries(db)?;
                 }
                 if is_admitted && is_known_to_queue {

@@ -14,7 +14,7 @@ pub(super) struct Place<'a> {
     destination: &'a str,
 }
 
-/// The logged write that is in a place. SQLite uses its partial index only for these very conditions.
+/// The logged write that is in a place. SQLite uses its partial index only if a query says `is_replaced = 0`.
 macro_rules! write_in_place {
     () => {
         "entry_id = ?1 AND scope = ?2 AND destination = ?3 AND held IS NULL AND is_replaced = 0"

@@ -33,18 +33,39 @@ CREATE TABLE ensembles (
 CREATE TABLE hours_in_use (start INTEGER PRIMARY KEY) STRICT;
 INSERT INTO hours_in_use SELECT at - at % 3600 FROM decisions UNION SELECT at - at % 3600 FROM recalls;
 
-ALTER TABLE decisions ADD COLUMN ensemble TEXT NOT NULL DEFAULT '';
-ALTER TABLE decisions ADD COLUMN first_source TEXT NOT NULL DEFAULT '';
-ALTER TABLE decisions ADD COLUMN first_admitted_at INTEGER;
-ALTER TABLE decisions ADD COLUMN is_confirmed INTEGER NOT NULL DEFAULT 0;
-ALTER TABLE decisions ADD COLUMN is_replaced INTEGER NOT NULL DEFAULT 0;
+-- The table is made anew to be rid of its index on `retry_key`. One index now finds both a retry and the
+-- write that holds an id, so that a write has one page fewer to change.
+ALTER TABLE decisions RENAME TO earlier_decisions;
+CREATE TABLE decisions (
+    seq INTEGER PRIMARY KEY,
+    at INTEGER NOT NULL,
+    scope TEXT NOT NULL,
+    origin TEXT NOT NULL,
+    source TEXT NOT NULL,
+    retry_key TEXT,
+    verdict TEXT NOT NULL, -- JSON
+    action TEXT NOT NULL, -- the policy's choice, even in monitor mode
+    held TEXT,
+    destination TEXT NOT NULL,
+    entry_id TEXT,
+    text_bytes INTEGER NOT NULL,
+    is_unusual INTEGER,
+    ensemble TEXT NOT NULL,
+    first_source TEXT NOT NULL,
+    first_admitted_at INTEGER,
+    is_confirmed INTEGER NOT NULL,
+    is_replaced INTEGER NOT NULL DEFAULT 0
+) STRICT;
+INSERT INTO decisions SELECT *, '', '', NULL, 0, 0 FROM earlier_decisions;
+DROP TABLE earlier_decisions;
 UPDATE decisions SET entry_id = verdict ->> 'id' WHERE entry_id IS NULL;
 UPDATE decisions SET is_confirmed = 1 WHERE verdict ->> 'decided_by' = 'its earlier seal';
 UPDATE decisions SET is_replaced = 1 WHERE held IS NULL AND entry_id IS NOT NULL AND seq NOT IN
     (SELECT max(seq) FROM decisions WHERE held IS NULL GROUP BY entry_id, scope, destination);
-DROP INDEX decisions_by_place;
-CREATE INDEX decisions_by_place ON decisions (entry_id, scope)
-    WHERE entry_id IS NOT NULL AND held IS NULL AND is_replaced = 0;
+CREATE INDEX decisions_by_time ON decisions (at);
+CREATE INDEX decisions_by_held ON decisions (held) WHERE held IS NOT NULL;
+CREATE INDEX blocks_by_source ON decisions (source) WHERE action = 'block';
+CREATE INDEX decisions_by_place ON decisions (entry_id, scope, retry_key) WHERE entry_id IS NOT NULL AND is_replaced = 0;
 
 -- Once an entry is released, `entry_id` is the id under which it is stored.
 ALTER TABLE held DROP COLUMN screening;
