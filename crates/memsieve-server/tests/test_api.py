@@ -116,7 +116,7 @@ def test_a_revocation_takes_a_pattern_and_lists_what_it_covers(start, tmp_path):
         operator.call("check", text=f"A note from {source}.", id=id, source=source)
     # The writer's clock was five minutes ahead.
     with closing(sqlite3.connect(tmp_path / "state/memsieve.db")) as database, database:
-        database.execute("UPDATE decisions SET at = at + 300, admitted_at = admitted_at + 300")
+        database.execute("UPDATE decisions SET at = at + 300")
     assert [write["id"] for write in operator.call("revocations", source="site/*")["delete"]] == ["1"]
 
 
