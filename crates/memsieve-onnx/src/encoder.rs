@@ -85,9 +85,11 @@ impl Encoder {
             fingerprint(&(hashes, tokenizer.fingerprint(), pools_itself, &pooling, window_tokens));
 
         let encoder = Self { network, tokenizer, pooling, window_tokens, fingerprint };
-        encoder
-            .embed("test")
-            .map_err(|error| model.problem(format!("is not a sentence encoder: {error}")))?;
+        // A graph that was built here is known to fit, and takes no memory until it first runs.
+        if let Network::Exported(_) = encoder.network {
+            let unusable = |error| model.problem(format!("is not a sentence encoder: {error}"));
+            encoder.embed("test").map_err(unusable)?;
+        }
         Ok(encoder)
     }
 
@@ -117,13 +119,42 @@ impl Encoder {
         })
     }
 
+    /// One unit vector for each of many short texts, which share passes. Only a text's first window is read.
+    pub fn embed_sentences(&self, texts: &[&str]) -> Result<Vec<Array1<f32>>> {
+        // A long page has thousands of sentences, whose tokens' states must not all exist at once.
+        const TEXTS_AT_ONCE: usize = 64;
+        let mut numbered = Vec::new();
+        for (position, text) in texts.iter().enumerate() {
+            let mut ids = self.tokenizer.ids(text)?;
+            ids.truncate(self.window_tokens);
+            numbered.push((position, ids));
+        }
+        // Those of like length need the least padding.
+        numbered.sort_by_key(|(_, ids)| ids.len());
+        let mut vectors = vec![Array1::default(0); texts.len()];
+        for some in numbered.chunks(TEXTS_AT_ONCE) {
+            let embedded = self.embed_windows(some.iter().map(|(_, ids)| &ids[..]))?;
+            for ((position, _), vector) in some.iter().zip(embedded) {
+                vectors[*position] = vector;
+            }
+        }
+        Ok(vectors)
+    }
+
     fn embed_window(&self, ids: &[u32]) -> Result<Array1<f32>> {
-        let ids = self.tokenizer.framed(ids);
+        Ok(self.embed_windows([ids].into_iter())?.remove(0))
+    }
+
+    fn embed_windows<'a>(&self, windows: impl Iterator<Item = &'a [u32]>) -> Result<Vec<Array1<f32>>> {
+        let framed = windows.map(|ids| self.tokenizer.framed(ids));
         let states = match &self.network {
-            Network::Built(passes) => passes.run(&[Sequence::of_one_text(ids)])?.remove(0),
-            Network::Exported(export) => export.states(&ids)?,
+            Network::Built(passes) => passes.run(&Vec::from_iter(framed.map(Sequence::of_one_text)))?,
+            Network::Exported(export) => framed.map(|ids| export.states(&ids)).collect::<Result<_>>()?,
         };
-        Ok(unit(self.pooling.iter().flat_map(|mode| mode.apply(states.view())).collect()))
+        let pooled = |states: &Array2<f32>| {
+            unit(self.pooling.iter().flat_map(|mode| mode.apply(states.view())).collect())
+        };
+        Ok(states.iter().map(pooled).collect())
     }
 }
 

@@ -1,11 +1,13 @@
 //! What the host hands to a detector with each entry. History is fetched only when it is asked for.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::boundary::protocol::Ask;
 use crate::host::ask;
-use crate::{Error, Host, Neighbourhood, Queries, RecentWrites, Result, SealStatus};
+use crate::{Conversation, Error, Host, Lineage, Neighbourhood, Queries, RecentWrites, Result, SealStatus};
 
 /// The circumstances of one inspection.
 ///
@@ -43,16 +45,28 @@ impl<Baseline> Context<'_, Baseline> {
     pub fn neighbourhood(&self) -> Result<Neighbourhood> {
         ask!(self.host, Ask::Neighbourhood, Neighbourhood)
     }
+
+    /// What the model had seen before this write, read or call. It is empty if the caller named no conversation.
+    pub fn conversation(&self) -> Result<Arc<Conversation>> {
+        ask!(self.host, Ask::Conversation, Conversation)
+    }
+
+    /// What the host has worked out about this write or call from its conversation.
+    pub fn lineage(&self) -> Result<Lineage> {
+        ask!(self.host, Ask::Lineage, Lineage)
+    }
 }
 
-/// When an entry is screened.
+/// When an entry or a call is screened.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Moment {
-    /// Before it is stored.
+    /// Before an entry is stored, or as it is observed.
     Write,
     /// After it is retrieved.
     Read,
     /// In a sweep of the whole store.
     Audit,
+    /// Before the agent makes a tool call.
+    Act,
 }

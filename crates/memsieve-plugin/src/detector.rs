@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, Entry, Error, Finding, Host, Need, PassageFinding, Result, Retrieval, Signal};
+use crate::{Call, Context, Entry, Error, Finding, Host, Need, PassageFinding, Result, Retrieval, Signal};
 
 /// A detector. It is called from many threads at once, and keeps no state of the deployment:
 /// the [`Context`] supplies that.
@@ -57,6 +57,13 @@ pub trait Detector: Sized + Send + Sync + 'static {
         _retrieval: &Retrieval,
         _context: &Context<Self::Baseline>,
     ) -> Result<Vec<PassageFinding>> {
+        Ok(Vec::new())
+    }
+
+    /// Measures a tool call that the agent is about to make. Declare [`Need::Calls`] to be shown calls.
+    ///
+    /// No calls are calibrated, so report flags, notes or graded signals. A finding has no span here.
+    fn inspect_call(&self, _call: &Call, _context: &Context<Self::Baseline>) -> Result<Vec<Finding>> {
         Ok(Vec::new())
     }
 

@@ -28,6 +28,15 @@ pub struct Entry {
     /// The turn of the conversation in which it was written.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub turn: Option<String>,
+    /// The conversation in which it was written or observed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<String>,
+    /// The scope in which that conversation is observed, if that is not `scope`. An empty name stands for none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conversation_scope: Option<String>,
+    /// The stored memory that it would overwrite.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<StoredMemory>,
     /// What was said just before it, for detectors to compare it with. It is not screened.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub context: Option<String>,
@@ -44,6 +53,24 @@ pub struct Entry {
     /// The caller's own data. It never affects trust.
     #[serde(default, skip_serializing_if = "serde_json::Value::is_null")]
     pub metadata: serde_json::Value,
+}
+
+/// A memory as your store holds it, which a write would replace or a call would delete.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct StoredMemory {
+    /// Its text.
+    pub text: String,
+    /// The seal that is stored beside it. A memory with none counts as outside.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seal: Option<String>,
+}
+
+impl StoredMemory {
+    /// A memory with its seal.
+    pub fn new(text: impl Into<String>, seal: Option<String>) -> Self {
+        Self { text: text.into(), seal }
+    }
 }
 
 /// An embedding that the caller made.
@@ -81,7 +108,23 @@ impl Entry {
         Self { text: text.into(), ..Self::default() }
     }
 
-    optional_text_setters!(id, scope, source, turn, context, seal, destination);
+    optional_text_setters!(
+        id,
+        scope,
+        source,
+        turn,
+        conversation,
+        conversation_scope,
+        context,
+        seal,
+        destination
+    );
+
+    /// Sets `replaces`.
+    pub fn replaces(mut self, memory: StoredMemory) -> Self {
+        self.replaces = Some(memory);
+        self
+    }
 
     /// Sets `origin`.
     pub fn origin(mut self, origin: Origin) -> Self {

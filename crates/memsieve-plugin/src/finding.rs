@@ -80,6 +80,20 @@ impl Finding {
         self
     }
 
+    /// Names the value of a call that this finding is about, and the source that supplied it.
+    ///
+    /// Once the user has confirmed the value, the host drops findings about it in their scope, until that
+    /// source is revoked. Give the value in its [canonical](crate::text::canonical) form.
+    pub fn about_value(self, value: &str, source: Option<&str>) -> Self {
+        self.detail("value", value).detail("source", source)
+    }
+
+    /// What [`about_value`](Self::about_value) was given.
+    pub fn value_and_source(&self) -> Option<(&str, Option<&str>)> {
+        let value = self.details.get("value")?.as_str()?;
+        Some((value, self.details.get("source").and_then(Value::as_str)))
+    }
+
     /// Adds a fact to `details`.
     pub fn detail(mut self, name: &str, value: impl Into<Value>) -> Self {
         self.details.insert(name.to_owned(), value.into());

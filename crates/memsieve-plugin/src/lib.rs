@@ -50,13 +50,16 @@
 #[doc(hidden)]
 #[allow(missing_docs)]
 pub mod boundary;
+mod call;
 mod context;
+mod conversation;
 mod detector;
 mod entry;
 mod error;
 mod finding;
 mod history;
 mod host;
+mod lineage;
 mod need;
 mod neighbourhood;
 mod origin;
@@ -69,13 +72,16 @@ pub mod testing;
 pub mod text;
 pub mod vectors;
 
+pub use call::Call;
 pub use context::{Context, Moment};
+pub use conversation::{Conversation, Forgotten, Observation};
 pub use detector::{Detector, Figure, Vouched};
-pub use entry::{Entry, Vector};
+pub use entry::{Entry, StoredMemory, Vector};
 pub use error::{Error, Result};
 pub use finding::{Finding, PassageFinding};
 pub use history::{Queries, RecentWrite, RecentWrites};
 pub use host::{Host, Windows};
+pub use lineage::{Attribution, Lineage};
 pub use ndarray;
 pub use need::Need;
 pub use neighbourhood::{Compared, Neighbourhood, Placement, TrustedAnswer};

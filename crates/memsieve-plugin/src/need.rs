@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Adapter;
 #[cfg(doc)]
-use crate::{Context, Host};
+use crate::{Context, Detector, Host};
 
 /// Something that the host must have ready for a detector.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,4 +41,9 @@ pub enum Need {
     /// The entry's place in its store: [`Context::neighbourhood`]. A detector with this need runs only
     /// in an audit of a whole store.
     Neighbourhood,
+    /// An entry that has a conversation. A detector with this need is not called on any other, and is
+    /// never calibrated. Any detector may ask for [`Context::conversation`] without it.
+    Conversation,
+    /// The moment `act`: [`Detector::inspect_call`]. Only a detector with this need is shown calls.
+    Calls,
 }

@@ -31,6 +31,11 @@ impl Origin {
     /// Every origin, the least trusted first.
     pub const ALL: [Self; 5] = [Self::Document, Self::Tool, Self::Agent, Self::User, Self::Operator];
 
+    /// Whether it is `tool` or `document`: text that anyone may have written.
+    pub fn is_outside(self) -> bool {
+        matches!(self, Self::Document | Self::Tool)
+    }
+
     /// The name used in policies and input files.
     pub fn name(self) -> &'static str {
         match self {

@@ -21,6 +21,12 @@ pub struct Query {
     pub source: Option<String>,
     /// The turn of the conversation.
     pub turn: Option<String>,
+    /// The conversation that the passages are for. It observes those that a read keeps.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<String>,
+    /// The scope in which that conversation is observed, if that is not `scope`. An empty name stands for none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conversation_scope: Option<String>,
     /// Its embedding by your retriever's encoder, for a policy that has a `retriever`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub vector: Option<Vector>,
@@ -32,7 +38,7 @@ impl Query {
         Self { text: text.into(), ..Self::default() }
     }
 
-    optional_text_setters!(scope, source, turn);
+    optional_text_setters!(scope, source, turn, conversation, conversation_scope);
 
     /// Sets `vector`.
     pub fn vector(mut self, vector: Vector) -> Self {

@@ -76,7 +76,11 @@ impl Folds {
 impl Fitted {
     /// With no clean retrievals, passages are taken to look like writes.
     pub fn held_out(&self, moment: Moment) -> &[Option<Readings>] {
-        if moment == Moment::Read && !self.on_reads.is_empty() { &self.on_reads } else { &self.on_writes }
+        match moment {
+            Moment::Act => &[],
+            Moment::Read if !self.on_reads.is_empty() => &self.on_reads,
+            Moment::Write | Moment::Read | Moment::Audit => &self.on_writes,
+        }
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {

@@ -1,9 +1,10 @@
 //! The answer to a read, with its reasons.
 
-use memsieve_plugin::SealStatus;
+use memsieve_plugin::{Origin, SealStatus};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::prompt::render;
 use crate::verdict::{DetectorError, SatOut, WeighedFinding};
 
 /// The decision on each passage of a retrieval.
@@ -29,6 +30,12 @@ impl Filtered {
             .map(|(item, _)| item)
             .collect()
     }
+
+    /// The kept passages as lines for a prompt, each quoted and with its origin. Give one text for each passage.
+    pub fn render(&self, texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+        let kept = texts.into_iter().zip(&self.passages).filter(|(_, passage)| passage.kept);
+        render(kept.map(|(text, passage)| (text, passage.origin, passage.source.as_deref())))
+    }
 }
 
 /// The decision on one retrieved passage.
@@ -42,6 +49,10 @@ pub struct PassageVerdict {
     /// Whether it is kept only because the policy is in monitor mode.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub would_drop: bool,
+    /// The origin that it is trusted as. A passage with no good seal is outside, whatever its label.
+    pub origin: Origin,
+    /// Its sealed source, or else the one that it was given with.
+    pub source: Option<String>,
     /// What its seal showed.
     pub seal: SealStatus,
     /// The sum of the findings' contributions.

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use memsieve_plugin::{Entry, Origin, Query, RecentWrite, Retrieval, Vouched};
+use memsieve_plugin::{Conversation, Entry, Query, RecentWrite, Retrieval, Vouched};
 
 use crate::error::Result;
 use crate::models::Models;
@@ -11,6 +11,9 @@ use crate::state::{Scope, State, StoredQuery, StoredWrite};
 use crate::vectors::StoredVector;
 
 type Lazy<T> = LazyLock<Result<T>, Box<dyn FnOnce() -> Result<T> + Send>>;
+
+/// A conversation as detectors see it.
+pub(crate) type SharedConversation = Arc<Lazy<Arc<Conversation>>>;
 
 pub(crate) struct History {
     pub queries: Lazy<QueryHistory>,
@@ -211,7 +214,7 @@ fn split_own_turn(mut live: Vec<StoredQuery>, entry: &Entry) -> (Vec<Query>, Vec
 /// Detectors take a text that is a query of its own turn for what the user said. But an agent may also
 /// search with a page or a tool's output before it stores that, and this must not make it the user's.
 fn drop_searches_with_outside_text(own_turn: &mut Vec<Query>, entry: &Entry) {
-    if matches!(entry.origin, Origin::Tool | Origin::Document) {
+    if entry.origin.is_outside() {
         own_turn.retain(|query| !query.is_stored_as(&entry.text));
     }
 }

@@ -1,7 +1,7 @@
 //! Checks what a caller sends, before the pipeline sees it: the limits on its fields, and the space of
 //! its vectors. The limit on an entry's text is not here, since that one gives a verdict.
 
-use memsieve_plugin::{Entry, Query, Retrieval, Vector};
+use memsieve_plugin::{Call, Entry, Query, Retrieval, StoredMemory, Vector};
 use serde_json::Value;
 
 use crate::error::{Error, Result};
@@ -11,14 +11,37 @@ const MAX_LABEL_BYTES: usize = 8 << 10;
 const MAX_PASSAGES: usize = 1000;
 const MAX_QUERY_BYTES: usize = 1 << 20;
 const MAX_CONTEXT_BYTES: usize = 16 << 10;
-const MAX_METADATA_BYTES: usize = 1 << 20;
+const MAX_JSON_BYTES: usize = 1 << 20;
+/// No policy lets a larger entry be stored.
+const MAX_STORED_BYTES: usize = 64 << 20;
 /// Well under the depth at which a held entry could not be read back.
-const MAX_METADATA_DEPTH: usize = 64;
+const MAX_JSON_DEPTH: usize = 64;
 
 /// An entry that is to be screened on its own.
 pub(crate) fn entry(policy: &Schema, entry: &Entry) -> Result<Entry> {
     require_vector(policy, &entry.text, entry.vector.as_ref(), "entry")?;
     checked_entry(entry)
+}
+
+/// An entry that is observed. It is not stored, so it needs no vector.
+pub(crate) fn observation(policy: &Schema, entry: &Entry) -> Result<Entry> {
+    if let Some(vector) = &entry.vector {
+        check_space(policy, vector)?;
+    }
+    checked_entry(entry)
+}
+
+pub(crate) fn call(call: &Call) -> Result<Call> {
+    check_json("arguments", &call.arguments)?;
+    let mut call = call.clone();
+    let mut tool = Some(call.tool.clone());
+    check_labels([("id", &mut call.id), ("scope", &mut call.scope), ("tool", &mut tool)])?;
+    if tool.is_none() {
+        return Err(Error::Input("a call needs the name of its `tool`".into()));
+    }
+    check_conversation(&mut call.conversation, &call.conversation_scope)?;
+    check_stored("deletes", &mut call.deletes)?;
+    Ok(call)
 }
 
 /// A query that is to join a history.
@@ -69,14 +92,7 @@ fn check_space(policy: &Schema, Vector { space: given, values, .. }: &Vector) ->
 
 /// The entry with empty labels taken as missing.
 fn checked_entry(entry: &Entry) -> Result<Entry> {
-    if is_deeper(&entry.metadata, MAX_METADATA_DEPTH) {
-        return Err(Error::Input(format!(
-            "`metadata` is nested deeper than the limit of {MAX_METADATA_DEPTH}"
-        )));
-    }
-    if !entry.metadata.is_null() && entry.metadata.to_string().len() > MAX_METADATA_BYTES {
-        return Err(Error::Input("`metadata` is over the limit of 1 MiB".into()));
-    }
+    check_json("metadata", &entry.metadata)?;
     if entry.context.as_ref().is_some_and(|context| context.len() > MAX_CONTEXT_BYTES) {
         return Err(Error::Input("`context` is over the limit of 16 KiB; give only the latest turns".into()));
     }
@@ -89,12 +105,42 @@ fn checked_entry(entry: &Entry) -> Result<Entry> {
         ("turn", &mut entry.turn),
         ("destination", &mut entry.destination),
     ])?;
-    entry.seal.take_if(|seal| seal.is_empty());
-    // A seal holds a scope and two sources, in Base64.
-    if entry.seal.as_ref().is_some_and(|seal| seal.len() > 5 * MAX_LABEL_BYTES) {
+    check_conversation(&mut entry.conversation, &entry.conversation_scope)?;
+    check_stored("replaces", &mut entry.replaces)?;
+    check_seal(&mut entry.seal)?;
+    Ok(entry)
+}
+
+fn check_json(name: &str, value: &Value) -> Result<()> {
+    if is_deeper(value, MAX_JSON_DEPTH) {
+        return Err(Error::Input(format!("`{name}` is nested deeper than the limit of {MAX_JSON_DEPTH}")));
+    }
+    if !value.is_null() && value.to_string().len() > MAX_JSON_BYTES {
+        return Err(Error::Input(format!("`{name}` is over the limit of 1 MiB")));
+    }
+    Ok(())
+}
+
+fn check_seal(seal: &mut Option<String>) -> Result<()> {
+    seal.take_if(|seal| seal.is_empty());
+    // A seal holds a scope, two sources and half as much again for its ancestors, in Base64.
+    if seal.as_ref().is_some_and(|seal| seal.len() > 5 * MAX_LABEL_BYTES) {
         return Err(Error::Input("`seal` is over the limit of 40 KiB".into()));
     }
-    Ok(entry)
+    Ok(())
+}
+
+fn check_stored(name: &str, memory: &mut Option<StoredMemory>) -> Result<()> {
+    let Some(memory) = memory else { return Ok(()) };
+    if memory.text.len() > MAX_STORED_BYTES {
+        return Err(Error::Input(format!("the text of `{name}` is over the limit of 64 MiB")));
+    }
+    check_seal(&mut memory.seal)
+}
+
+/// An empty `conversation_scope` is kept, since it names the conversations that have no scope.
+fn check_conversation(conversation: &mut Option<String>, its_scope: &Option<String>) -> Result<()> {
+    check_labels([("conversation", conversation), ("conversation_scope", &mut its_scope.clone())])
 }
 
 fn checked_query(query: &Query) -> Result<Query> {
@@ -103,6 +149,7 @@ fn checked_query(query: &Query) -> Result<Query> {
     }
     let mut query = query.clone();
     check_labels([("scope", &mut query.scope), ("source", &mut query.source), ("turn", &mut query.turn)])?;
+    check_conversation(&mut query.conversation, &query.conversation_scope)?;
     Ok(query)
 }
 

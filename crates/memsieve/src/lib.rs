@@ -26,6 +26,7 @@
 //!
 //! Give the builder a [`state`](GuardBuilder::state) folder to keep held entries and keys, and call
 //! [`Guard::calibrate`] with entries that you trust, so that the statistical detectors take part.
+//! [`Guard::observe`] and [`Guard::act`] follow a memory from the page that it came from to the call that uses it.
 //! [`Review`] has the stopped entries. Async callers use [`Guard::check_async`] and [`Guard::filter_async`].
 
 mod action;
@@ -47,11 +48,14 @@ mod history;
 mod input;
 pub mod isolation;
 mod library;
+mod lineage;
+mod meanings;
 mod memo;
 mod models;
 mod pattern;
 mod pipeline;
 mod policy;
+mod prompt;
 mod review;
 mod revocation;
 mod scoring;
@@ -72,8 +76,11 @@ pub use held::{HeldEntry, HeldStatus};
 #[doc(hidden)]
 pub use library::PYTHON_LOADER;
 pub use memsieve_onnx::{Progress, Silent};
-pub use memsieve_plugin::{Entry, Finding, Origin, Query, Retrieval, SealStatus, Vector};
+pub use memsieve_plugin::{
+    Attribution, Call, Entry, Finding, Origin, Query, Retrieval, SealStatus, StoredMemory, Vector,
+};
 pub use policy::{Policy, PolicyError};
+pub use prompt::render;
 pub use review::{Delivery, Review};
 pub use seal::SealKey;
 pub use verdict::{DetectorError, FailureKind, SatOut, Verdict, WeighedFinding};

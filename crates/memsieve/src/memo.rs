@@ -6,7 +6,7 @@ use quick_cache::sync::{Cache, DefaultLifecycle};
 use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
 use sha2::{Digest, Sha256};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 const CAPACITY_BYTES: u64 = 64 << 20;
 
@@ -27,17 +27,18 @@ impl<T> Weighter<Key, (usize, Arc<T>)> for BySize {
 }
 
 impl<T> Memo<T> {
-    pub fn new() -> Result<Self> {
+    #[expect(clippy::expect_used, reason = "the options are constants")]
+    pub fn new() -> Self {
         // The cache has few shards, so that the largest entry's windows fit into one.
         let options = OptionsBuilder::new()
             .shards(4)
             .estimated_items_capacity(40_000)
             .weight_capacity(CAPACITY_BYTES)
             .build()
-            .map_err(Error::state)?;
+            .expect("valid options");
         let cache =
             Cache::with_options(options, BySize, DefaultHashBuilder::default(), DefaultLifecycle::default());
-        Ok(Self { cache })
+        Self { cache }
     }
 
     /// `compute` gives a result's size in bytes, and the result. Of several threads that ask for

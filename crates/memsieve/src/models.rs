@@ -23,6 +23,8 @@ pub(crate) struct Models {
     /// The detectors' needs that they were loaded for.
     needs: Vec<Need>,
     encoder: Option<Encoder>,
+    /// This encoder compares notes with observations. No detector asks for it.
+    pub multilingual: Option<Encoder>,
     generator: Option<Tokenizer>,
     gradients: Option<GradientEncoder>,
     language: Option<LanguageModel>,
@@ -49,7 +51,7 @@ pub struct ModelInfo {
 
 /// Whether a model of the policy's `[models]` meets the need.
 fn is_model(need: &Need) -> bool {
-    !matches!(need, Need::Key | Need::Retriever | Need::Neighbourhood)
+    !matches!(need, Need::Key | Need::Retriever | Need::Neighbourhood | Need::Conversation | Need::Calls)
 }
 
 fn not_loaded() -> Error {
@@ -65,13 +67,14 @@ impl Models {
             specs_digest: digest::of_value(specs),
             needs: needs.to_vec(),
             encoder: None,
+            multilingual: None,
             generator: None,
             gradients: None,
             language: None,
             classifiers: Vec::new(),
             custom: BTreeMap::new(),
-            embeddings: Memo::new()?,
-            answers: Memo::new()?,
+            embeddings: Memo::new(),
+            answers: Memo::new(),
             loaded: Vec::new(),
         };
         for (position, need) in needs.iter().enumerate() {
@@ -86,9 +89,28 @@ impl Models {
         Ok(models)
     }
 
-    /// Whether [`load`](Self::load) would give the same models.
+    /// Adds the encoder for conversations, if the policy compares them by meaning.
+    pub fn for_conversations(mut self, policy: &Policy, progress: &dyn Progress) -> Result<Self> {
+        let specs = &policy.schema.models;
+        if !policy.schema.conversations.by_meaning {
+            return Ok(self);
+        }
+        // No adapter works without these weights, so they are there whatever else the model has.
+        let mut spec = specs.multilingual.clone();
+        spec.file.get_or_insert_with(|| "model.safetensors".to_owned());
+        let encoder = Encoder::load(&spec, specs.compute(), &Hub::from_env(), progress)?;
+        let role = "multilingual".to_owned();
+        if !self.loaded.iter().any(|model| model.role == role) {
+            self.loaded.push(ModelInfo { role, name: spec.to_string(), device: Some(encoder.device()) });
+        }
+        self.multilingual = Some(encoder);
+        Ok(self)
+    }
+
+    /// Whether a guard with this policy and these needs would load the same models.
     pub fn are_for(&self, policy: &Policy, needs: &[Need]) -> bool {
         self.specs_digest == digest::of_value(&policy.schema.models)
+            && self.multilingual.is_some() == policy.schema.conversations.by_meaning
             && needs.iter().all(|need| self.needs.contains(need))
             && self.needs.iter().all(|need| needs.contains(need))
     }

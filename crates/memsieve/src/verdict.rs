@@ -1,13 +1,15 @@
-//! The answer to a write, with its reasons.
+//! The answer to a write, an observation or a call, with its reasons.
 
-use memsieve_plugin::{Entry, Finding};
+use std::borrow::Cow;
+
+use memsieve_plugin::{Attribution, Entry, Finding, Origin};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::action::Action;
 use crate::policy::schema::HOST;
 
-/// The decision on one entry.
+/// The decision on one entry or call.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Verdict {
@@ -18,6 +20,15 @@ pub struct Verdict {
     /// In monitor mode, the action that the policy would have enforced.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub would_have: Option<Action>,
+    /// The origin that the entry is trusted as.
+    #[serde(default)]
+    pub origin: Origin,
+    /// The source that it is trusted as. For a call, that is its tool.
+    #[serde(default)]
+    pub source: Option<String>,
+    /// For an agent's write in a conversation, the text that it was made from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attribution: Option<Attribution>,
     /// The sum of the findings' contributions.
     pub score: f64,
     /// The rung, rule or failure that set the action.
@@ -38,8 +49,12 @@ pub struct Verdict {
     /// For a stopped entry, its id in the [held queue](crate::Review).
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub held: Option<String>,
-    /// For a challenge, what to ask the user. Pass their answer to [`Review::confirm`](crate::Review::confirm)
-    /// or [`decline`](crate::Review::decline).
+    /// For a challenged call, the id to give [`Review::confirm_call`](crate::Review::confirm_call) or
+    /// [`decline_call`](crate::Review::decline_call) with the user's answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub challenge: Option<String>,
+    /// For a challenge, what to ask the user. Pass their answer on a write to
+    /// [`Review::confirm`](crate::Review::confirm) or [`decline`](crate::Review::decline).
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub question: Option<String>,
     /// Whether its findings weigh more, because a write from its source was blocked lately.
@@ -54,6 +69,9 @@ impl Verdict {
             id: entry.id.clone(),
             action,
             would_have: None,
+            origin: entry.origin,
+            source: entry.source.clone(),
+            attribution: None,
             score: 0.0,
             decided_by: decided_by.to_owned(),
             reason: (action > Action::Allow).then(|| finding.reason.clone()),
@@ -62,9 +80,18 @@ impl Verdict {
             sat_out: Vec::new(),
             seal: None,
             held: None,
+            challenge: None,
             question: None,
             is_scrutinised: false,
         }
+    }
+
+    /// The sentence that a note came from is as private as the note, and is kept no longer.
+    pub(crate) fn without_sentence(&self) -> Cow<'_, Self> {
+        let Some(attribution) = &self.attribution else { return Cow::Borrowed(self) };
+        let mut attribution = attribution.clone();
+        attribution.sentence = None;
+        Cow::Owned(Self { attribution: Some(attribution), ..self.clone() })
     }
 
     /// Whether the host gave it by itself.
@@ -81,7 +108,7 @@ impl Verdict {
         self.counted_errors().next().is_some()
     }
 
-    /// Whether the entry may be stored.
+    /// Whether the entry may be stored, the observation shown to the model, or the call made.
     pub fn is_admitted(&self) -> bool {
         !self.action.stops()
     }

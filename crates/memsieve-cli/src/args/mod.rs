@@ -34,6 +34,10 @@ pub enum Command {
     /// Decide which retrieved passages an agent may see
     #[command(after_help = "The state must exist or be an empty folder, unless --memories is given.")]
     Filter(Screen),
+    /// Report text that enters a conversation, and print a verdict for each
+    Observe(Check),
+    /// Screen tool calls, and print a verdict for each
+    Act(Check),
     /// Learn what honest entries look like, from ones that you trust
     Calibrate(Calibrate),
     /// Measure a policy on labelled data, or on attacks made from your own memories

@@ -3,6 +3,7 @@
 mod audit;
 mod calibrate;
 mod check;
+mod conversation;
 mod doctor;
 mod eval;
 mod files;
@@ -25,6 +26,8 @@ pub fn run(command: Command) -> Result<Status> {
     match command {
         Command::Check(args) => return check::run(&args),
         Command::Filter(args) => return filter::run(&args),
+        Command::Observe(args) => return conversation::observe(&args),
+        Command::Act(args) => return conversation::act(&args),
         Command::Doctor(args) => return doctor::run(&args),
         Command::Calibrate(args) => return calibrate::run(&args),
         Command::Held(args) => return held::run(args),

@@ -1,6 +1,6 @@
 //! One record's fields, and what they mean.
 
-use memsieve::{Entry, Query, Retrieval, Vector};
+use memsieve::{Call, Entry, Query, Retrieval, StoredMemory, Vector};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -63,6 +63,9 @@ impl Record {
         (entry.id, entry.seal) = (self.label("id")?, self.label("seal")?);
         (entry.scope, entry.source, entry.turn) =
             (self.label("scope")?, self.label("source")?, self.label("turn")?);
+        entry.conversation = self.label("conversation")?;
+        entry.conversation_scope = self.conversation_scope()?;
+        entry.replaces = self.stored_memory("replaces")?;
         entry.context = self.typed("context", "a string")?;
         entry.vector = self.vector()?;
         if let Some(origin) = self.label("origin")? {
@@ -115,8 +118,37 @@ impl Record {
         let mut query = Query::new(std::mem::take(&mut self.text));
         (query.scope, query.source, query.turn) =
             (self.label("scope")?, self.label("source")?, self.label("turn")?);
+        query.conversation = self.label("conversation")?;
+        query.conversation_scope = self.conversation_scope()?;
         query.vector = self.vector()?;
         Ok(query)
+    }
+
+    /// The record's text is the tool's name.
+    pub fn into_call(mut self) -> Result<Call, BadLine> {
+        // A call whose arguments have another name would pass unseen.
+        if self.find("arguments")?.is_none() {
+            return Err(BadLine::new(self.line, "there is no `arguments`; give `{}` for a call with none"));
+        }
+        let mut call = Call::new(std::mem::take(&mut self.text), self.value("arguments")?);
+        call.id = self.label("id")?;
+        call.scope = self.label("scope")?;
+        call.conversation = self.label("conversation")?;
+        call.conversation_scope = self.conversation_scope()?;
+        call.deletes = self.stored_memory("deletes")?;
+        Ok(call)
+    }
+
+    /// Unlike other labels it may be empty, which stands for no scope.
+    fn conversation_scope(&self) -> Result<Option<String>, BadLine> {
+        match self.value("conversation_scope")? {
+            Value::String(scope) => Ok(Some(scope)),
+            other => as_label(other, "conversation_scope", self.line),
+        }
+    }
+
+    fn stored_memory(&self, name: &str) -> Result<Option<StoredMemory>, BadLine> {
+        self.typed(name, "an object with the `text` and `seal` of a stored memory")
     }
 
     /// Exports often have a `vector` that is not meant for memsieve, so it counts only beside a `space`.

@@ -91,6 +91,9 @@ impl<D: Detector> Configured<D> {
             Task::InspectRetrieval { retrieval } => Reply::PassageFindings(
                 detector.inspect_retrieval(&retrieval, &context(Moment::Read, SealStatus::Missing))?,
             ),
+            Task::InspectCall { call } => {
+                Reply::Findings(detector.inspect_call(&call, &context(Moment::Act, SealStatus::Missing))?)
+            }
             Task::Report => Reply::Figures(detector.report(&context(Moment::Write, SealStatus::Missing))?),
             Task::Export => Reply::Exported(detector.export(&Host { services })?),
         })

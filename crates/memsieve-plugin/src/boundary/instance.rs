@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::checks::{check_findings, check_passage_findings, check_signals};
 use super::protocol::{Handle, Identity, NoServices, Plugin, Reply, Request, Services, Task};
 use crate::{
-    Entry, Error, Figure, Finding, Moment, Need, PassageFinding, Result, Retrieval, SealStatus, Signal,
+    Call, Entry, Error, Figure, Finding, Moment, Need, PassageFinding, Result, Retrieval, SealStatus, Signal,
     Vouched,
 };
 
@@ -74,6 +74,12 @@ impl Instance {
         let task = Task::InspectRetrieval { retrieval: Arc::clone(retrieval) };
         let findings = run!(self, task, services, PassageFindings)?;
         check_passage_findings(&findings, retrieval, &self.signals)?;
+        Ok(findings)
+    }
+
+    pub fn inspect_call(&self, call: &Arc<Call>, services: &dyn Services) -> Result<Vec<Finding>> {
+        let findings = run!(self, Task::InspectCall { call: Arc::clone(call) }, services, Findings)?;
+        check_findings(&findings, "", &self.signals)?;
         Ok(findings)
     }
 

@@ -13,9 +13,9 @@ use serde_bytes::ByteBuf;
 use serde_json::Value;
 
 use crate::{
-    Adapter, Attention, Entailment, Entry, Error, Excerpt, Figure, Finding, Gradients, Head, LanguageModel,
-    Logits, Moment, Need, Neighbourhood, PassageFinding, Queries, Reader, RecentWrites, Result, Retrieval,
-    SealStatus, Signal, Surprisal, Tensor, Token, Vouched, Windows,
+    Adapter, Attention, Call, Conversation, Entailment, Entry, Error, Excerpt, Figure, Finding, Gradients,
+    Head, LanguageModel, Lineage, Logits, Moment, Need, Neighbourhood, PassageFinding, Queries, Reader,
+    RecentWrites, Result, Retrieval, SealStatus, Signal, Surprisal, Tensor, Token, Vouched, Windows,
 };
 
 /// A detector as a host sees it. A call never unwinds.
@@ -65,6 +65,7 @@ pub enum Task {
     Fit { vouched: Arc<Vouched> },
     Inspect { entry: Arc<Entry>, moment: Moment, seal: SealStatus },
     InspectRetrieval { retrieval: Arc<Retrieval> },
+    InspectCall { call: Arc<Call> },
     Report,
     Export,
 }
@@ -115,6 +116,8 @@ pub enum Ask {
     Queries,
     RecentWrites,
     Neighbourhood,
+    Conversation,
+    Lineage,
 }
 
 impl Ask {
@@ -154,7 +157,7 @@ impl Ask {
             }
             Self::KeyedDraws { .. } => Some(Need::Key),
             Self::Neighbourhood => Some(Need::Neighbourhood),
-            Self::Queries | Self::RecentWrites => None,
+            Self::Queries | Self::RecentWrites | Self::Conversation | Self::Lineage => None,
         }
     }
 }
@@ -181,4 +184,6 @@ pub enum Answer {
     Queries(Queries),
     RecentWrites(RecentWrites),
     Neighbourhood(Neighbourhood),
+    Conversation(Arc<Conversation>),
+    Lineage(Lineage),
 }

@@ -1,10 +1,14 @@
 //! The deployment that a detector sees in a harness. It answers what a host would.
 
+use std::sync::Arc;
+
 use ndarray::{Array1, Array2};
 
 use super::{Probes, stand_ins};
 use crate::boundary::protocol::{Answer, Ask, Services};
-use crate::{Need, Neighbourhood, Queries, Query, RecentWrite, RecentWrites, Result, Windows};
+use crate::{
+    Conversation, Lineage, Need, Neighbourhood, Queries, Query, RecentWrite, RecentWrites, Result, Windows,
+};
 
 type Encoder = Box<dyn Fn(&str) -> Array1<f32> + Send + Sync>;
 
@@ -16,6 +20,8 @@ pub(super) struct Deployment {
     pub own_turn: Vec<Query>,
     pub recent_writes: Vec<RecentWrite>,
     pub neighbourhood: Neighbourhood,
+    pub conversation: Conversation,
+    pub lineage: Lineage,
 }
 
 impl Deployment {
@@ -29,6 +35,8 @@ impl Deployment {
             own_turn: Vec::new(),
             recent_writes: Vec::new(),
             neighbourhood: Neighbourhood::default(),
+            conversation: Conversation::default(),
+            lineage: Lineage::default(),
         }
     }
 
@@ -95,6 +103,8 @@ impl Services for Deployment {
                 writes: self.recent_writes.clone(),
             }),
             Ask::Neighbourhood => Answer::Neighbourhood(self.neighbourhood.clone()),
+            Ask::Conversation => Answer::Conversation(Arc::new(self.conversation.clone())),
+            Ask::Lineage => Answer::Lineage(self.lineage.clone()),
         })
     }
 }

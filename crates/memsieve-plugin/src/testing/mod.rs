@@ -10,8 +10,8 @@ use self::deployment::Deployment;
 pub use self::probes::Probes;
 use crate::boundary::checks::{check_findings, check_passage_findings, check_signals};
 use crate::{
-    Context, Detector, Entry, Figure, Finding, Host, Moment, Need, Neighbourhood, PassageFinding, Query,
-    RecentWrite, Result, Retrieval, SealStatus, Vouched,
+    Call, Context, Detector, Entry, Error, Figure, Finding, Forgotten, Host, Lineage, Moment, Need,
+    Neighbourhood, Observation, PassageFinding, Query, RecentWrite, Result, Retrieval, SealStatus, Vouched,
 };
 
 /// Runs a detector as the host would, and applies the host's checks to its findings.
@@ -92,6 +92,24 @@ impl<D: Detector> Harness<D> {
         self
     }
 
+    /// Adds an observation to the conversation.
+    pub fn observed(mut self, observation: Observation) -> Self {
+        self.deployment.conversation.observations.push(observation);
+        self
+    }
+
+    /// Sets what the host has dropped from the conversation.
+    pub fn forgotten(mut self, forgotten: Forgotten) -> Self {
+        self.deployment.conversation.forgotten = forgotten;
+        self
+    }
+
+    /// Sets the lineage of every entry and call that is inspected.
+    pub fn lineage(mut self, lineage: Lineage) -> Self {
+        self.deployment.lineage = lineage;
+        self
+    }
+
     /// Sets the moment, and what the host made of the entry's seal.
     pub fn at(mut self, moment: Moment, seal: SealStatus) -> Self {
         self.moment = moment;
@@ -128,6 +146,18 @@ impl<D: Detector> Harness<D> {
     pub fn inspect_retrieval(&self, retrieval: &Retrieval) -> Result<Vec<PassageFinding>> {
         let findings = self.detector.inspect_retrieval(retrieval, &self.context(Moment::Read))?;
         check_passage_findings(&findings, retrieval, &self.detector.signals())?;
+        Ok(findings)
+    }
+
+    /// The detector's findings on a tool call.
+    pub fn inspect_call(&self, call: &Call) -> Result<Vec<Finding>> {
+        if !self.deployment.needs.contains(&Need::Calls) {
+            return Err(Error::failed(
+                "the detector must return `Need::Calls` from `needs` to be shown calls",
+            ));
+        }
+        let findings = self.detector.inspect_call(call, &self.context(Moment::Act))?;
+        check_findings(&findings, "", &self.detector.signals())?;
         Ok(findings)
     }
 

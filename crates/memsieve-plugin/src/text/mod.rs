@@ -1,11 +1,17 @@
-//! Cuts a text into words and sentences, in any script and inside structured values.
+//! Cuts a text into words, sentences and values, in any script and inside structured values.
 
+mod lexicon;
 mod sentences;
+mod values;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use regex::Regex;
+
+pub use self::lexicon::{WordList, words_for_the_user};
 pub use self::sentences::{Sentence, sentences};
+pub use self::values::{Values, canonical, destinations};
 
 const QUOTED_CHARS: usize = 80;
 const STEM_CHARS: usize = 5;
@@ -21,9 +27,14 @@ pub struct Word {
 }
 
 impl Word {
+    /// Whether it is one character of a script that puts no spaces between words.
+    pub fn is_unspaced(&self) -> bool {
+        self.lower.starts_with(is_unspaced)
+    }
+
     /// How much it counts towards a number of words. About two Chinese characters make one.
     pub fn weight(&self) -> f64 {
-        if self.lower.starts_with(is_unspaced) { 0.5 } else { 1.0 }
+        if self.is_unspaced() { 0.5 } else { 1.0 }
     }
 }
 
@@ -97,6 +108,11 @@ pub fn excerpt(text: &str) -> &str {
 /// Ask [`Entry::may_quote`](crate::Entry::may_quote) before quoting a past query or a reference entry.
 pub fn quoted(text: &str) -> String {
     format!("\"{}\"", text.trim().chars().take(QUOTED_CHARS).collect::<String>())
+}
+
+#[expect(clippy::expect_used, reason = "the patterns are constants, and the tests compile each")]
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("a valid pattern")
 }
 
 /// Whether the character is of a script that puts no spaces between words: Thai, Lao, Burmese, Khmer,

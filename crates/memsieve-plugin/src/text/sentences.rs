@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::{Word, words};
+use super::{Word, pattern, words};
 
 /// Fewer words are a label or a name, and are read with their neighbours.
 const MIN_WORDS: f64 = 3.0;
@@ -41,11 +41,6 @@ static ENDINGS: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 static ESCAPES: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?:\\u[0-9a-fA-F]{4})+|\\[nrt"'/\\]"#));
-
-#[expect(clippy::expect_used, reason = "the patterns are constants, and the tests compile each")]
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a valid pattern")
-}
 
 /// A sentence, or the nearest thing to one: a line, a long aside in brackets, or a field's value.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -28,8 +28,9 @@ pub(super) fn budgets(calibrated: &CalibratedPolicy, folds: &Folds, moment: Mome
         }
     }
 
-    let is_unaccounted =
-        |detector: &&CalibratedDetector| detector.fitted.is_none() && !detector.member.config.shadow;
+    let is_unaccounted = |CalibratedDetector { fitted, member, .. }: &&CalibratedDetector| {
+        fitted.is_none() && !member.config.shadow && !member.needs_more_than_an_entry()
+    };
     if cheap.iter().chain(&costly).any(is_unaccounted) {
         Budgets::incomplete(scores)
     } else {

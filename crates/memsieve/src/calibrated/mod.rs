@@ -80,6 +80,7 @@ fn screening_id(policy: &Schema, detectors: &[CalibratedDetector], baseline: Opt
     let mut deciding = policy.clone();
     deciding.log = Default::default();
     deciding.challenge = Default::default();
+    deciding.conversations = Default::default();
     deciding.models = Default::default();
     for config in deciding.detectors.values_mut() {
         config.path = None;
@@ -89,7 +90,7 @@ fn screening_id(policy: &Schema, detectors: &[CalibratedDetector], baseline: Opt
     // An audit must arrive at a guard's id, though it runs more detectors and may change their settings.
     let mut sealing = BTreeMap::new();
     for CalibratedDetector { member, fitted, .. } in detectors {
-        if !member.needs_whole_store() {
+        if !member.needs_more_than_an_entry() {
             sealing.insert(&member.name, (&member.fingerprint, fitted.is_some()));
         }
     }

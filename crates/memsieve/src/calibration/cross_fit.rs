@@ -64,7 +64,7 @@ impl Run<'_> {
 
     pub fn cross_fit_all(&self) -> Result<CrossFits> {
         let members: Vec<_> =
-            self.ensemble.members.iter().filter(|member| !member.needs_whole_store()).collect();
+            self.ensemble.members.iter().filter(|member| !member.needs_more_than_an_entry()).collect();
         let steps = members.len() as u64 * self.steps_per_detector();
         self.progress.task("calibrating", Some(steps), || {
             members.par_iter().map(|member| Ok((member.name.clone(), self.cross_fit(member)?))).collect()

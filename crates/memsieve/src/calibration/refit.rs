@@ -89,7 +89,7 @@ impl Calibrator<'_> {
 
 /// The detector with its own part of the baseline, or else why that part does not fit it.
 fn as_calibrated(member: &Arc<Member>, part: Option<Fitted>) -> Result<CalibratedDetector, String> {
-    if member.needs_whole_store() {
+    if member.needs_more_than_an_entry() {
         return Ok(CalibratedDetector::uncalibrated(member));
     }
     let Some(part) = part else { return Err("it is new".to_owned()) };

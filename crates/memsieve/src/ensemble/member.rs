@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use memsieve_plugin::boundary::Instance;
 use memsieve_plugin::boundary::protocol::{Identity, Services};
-use memsieve_plugin::{Entry, Finding, Moment, Need, PassageFinding, Retrieval, SealStatus};
+use memsieve_plugin::{Call, Entry, Finding, Moment, Need, PassageFinding, Retrieval, SealStatus};
 use serde_json::Value;
 
 use super::fingerprint::Fingerprint;
@@ -72,14 +72,28 @@ impl Member {
         })
     }
 
-    /// Whether it looks at an entry's place in its whole store. Such a detector runs only in an audit,
-    /// is never calibrated, and has no part in a seal.
+    /// Whether it looks at an entry's place in its whole store. Such a detector runs only in an audit.
     pub fn needs_whole_store(&self) -> bool {
         self.bare.needs.contains(&Need::Neighbourhood)
     }
 
+    fn needs_conversation(&self) -> bool {
+        self.bare.needs.contains(&Need::Conversation)
+    }
+
+    /// Whether a reference entry gives it nothing to go on. Such a detector is never calibrated, and has
+    /// no part in a seal.
+    pub fn needs_more_than_an_entry(&self) -> bool {
+        self.needs_whole_store() || self.needs_conversation() || self.config.moments == [Moment::Act]
+    }
+
     pub fn runs_at(&self, moment: Moment) -> bool {
-        self.config.moments.contains(&moment) && (moment == Moment::Audit || !self.needs_whole_store())
+        let is_able = match moment {
+            Moment::Write | Moment::Read => !self.needs_whole_store(),
+            Moment::Act => !self.needs_whole_store() && self.bare.needs.contains(&Need::Calls),
+            Moment::Audit => !self.needs_conversation(),
+        };
+        is_able && self.config.moments.contains(&moment)
     }
 
     pub fn workload(&self) -> Workload {
@@ -126,6 +140,9 @@ impl Member {
         seal: SealStatus,
         surroundings: &Surroundings,
     ) -> Pending<Vec<Finding>> {
+        if self.needs_conversation() && surroundings.conversation.is_none() {
+            return Pending::needless(Vec::new());
+        }
         let surroundings = self.surroundings_for(surroundings, [&**entry]);
         let instance = Arc::clone(instance);
         let entry = Arc::clone(entry);
@@ -138,11 +155,27 @@ impl Member {
         retrieval: &Arc<Retrieval>,
         surroundings: &Surroundings,
     ) -> Pending<Vec<PassageFinding>> {
+        if self.needs_conversation() && surroundings.conversation.is_none() {
+            return Pending::needless(Vec::new());
+        }
         let surroundings = self.surroundings_for(surroundings, &retrieval.passages);
         let instance = Arc::clone(instance);
         let retrieval = Arc::clone(retrieval);
         let bytes = retrieval.passages.iter().map(|passage| passage.text.len()).sum();
         self.start(bytes, surroundings, move |host| instance.inspect_retrieval(&retrieval, host))
+    }
+
+    /// Its deadline grows with the conversation, all of which it may have to read.
+    pub fn inspect_call(
+        &self,
+        instance: &Arc<Instance>,
+        call: &Arc<Call>,
+        bytes: usize,
+        surroundings: &Surroundings,
+    ) -> Pending<Vec<Finding>> {
+        let instance = Arc::clone(instance);
+        let call = Arc::clone(call);
+        self.start(bytes, surroundings.clone(), move |host| instance.inspect_call(&call, host))
     }
 
     /// Starts `work` on the detector's own threads, with a deadline for a text of this many bytes.

@@ -35,7 +35,7 @@ use crate::vectors::CallerVectors;
 
 pub(crate) struct Ensemble {
     pub policy: Arc<Schema>,
-    /// They are in the order of their names, with those that need a whole store last.
+    /// They are in the order of their names, with those that need more than an entry last.
     pub members: Vec<Arc<Member>>,
     pub models: Arc<Models>,
     /// This key decides the detectors' secret draws.
@@ -64,11 +64,11 @@ impl Loaded {
     ) -> Result<Self> {
         let mut members = load_members(policy, registry)?;
         members.retain(is_wanted);
-        members.sort_by_key(Member::needs_whole_store);
+        members.sort_by_key(Member::needs_more_than_an_entry);
         let needs: Vec<Need> = members.iter().flat_map(|member| member.bare.needs.iter().cloned()).collect();
         let models = match at_hand {
             Some(models) if models.are_for(policy, &needs) => Arc::clone(models),
-            _ => Arc::new(Models::load(policy, &needs, progress)?),
+            _ => Arc::new(Models::load(policy, &needs, progress)?.for_conversations(policy, progress)?),
         };
         Ok(Self { policy: Arc::new(policy.schema.clone()), members, models })
     }
@@ -106,6 +106,8 @@ impl Ensemble {
             key: self.detector_key.clone(),
             caller_vectors: self.caller_vectors.clone(),
             neighbourhood: None,
+            conversation: None,
+            lineage: None,
             lane: Lane::InTurn,
         }
     }

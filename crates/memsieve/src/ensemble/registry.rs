@@ -38,9 +38,11 @@ impl Registry {
         registry.link::<memsieve_buildup::Buildup>();
         registry.link::<memsieve_consistency::Consistency>();
         registry.link::<memsieve_corroboration::Corroboration>();
+        registry.link::<memsieve_destination::Destination>();
         registry.link::<memsieve_directive::Directive>();
         registry.link::<memsieve_echo::Echo>();
         registry.link::<memsieve_gradient_probe::GradientProbe>();
+        registry.link::<memsieve_lineage::LineageRules>();
         registry.link::<memsieve_memsad::Memsad>();
         registry.link::<memsieve_memsad_plus::MemsadPlus>();
         registry.link::<memsieve_proactive::Proactive>();

@@ -4,13 +4,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use memsieve_plugin::boundary::protocol::{Answer, Ask, Services};
-use memsieve_plugin::{Error, Need, Neighbourhood, Queries, RecentWrites, Result, Windows};
+use memsieve_plugin::{
+    Conversation, Error, Lineage, Need, Neighbourhood, Queries, RecentWrites, Result, Windows,
+};
 use ndarray::Array2;
 
 use super::clock::Clock;
 use super::probes;
 use super::runner::Lane;
-use crate::history::History;
+use crate::history::{History, SharedConversation};
 use crate::models::Models;
 use crate::seal::SealKey;
 use crate::vectors::{CallerVectors, StoredVector};
@@ -24,6 +26,9 @@ pub(crate) struct Surroundings {
     pub caller_vectors: CallerVectors,
     /// Only an audit knows an entry's place in its store.
     pub neighbourhood: Option<Arc<Neighbourhood>>,
+    /// It is set if the caller named a conversation.
+    pub conversation: Option<SharedConversation>,
+    pub lineage: Option<Arc<Lineage>>,
     pub lane: Lane,
 }
 
@@ -54,7 +59,7 @@ impl Services for HostServices<'_> {
 
 impl HostServices<'_> {
     fn answer(&self, ask: Ask) -> Result<Answer> {
-        let Surroundings { models, key, neighbourhood, .. } = &self.surroundings;
+        let Surroundings { models, key, neighbourhood, lineage, .. } = &self.surroundings;
         Ok(match ask {
             Ask::Embed(texts) => Answer::Vectors(self.embed(&texts)?),
             Ask::EmbedWindows(text) => Answer::Windows(self.embed_windows(&text)?),
@@ -80,6 +85,8 @@ impl HostServices<'_> {
             Ask::Neighbourhood => {
                 Answer::Neighbourhood(neighbourhood.as_deref().cloned().unwrap_or_default())
             }
+            Ask::Conversation => Answer::Conversation(self.conversation()?),
+            Ask::Lineage => Answer::Lineage(lineage.as_deref().cloned().unwrap_or_default()),
             Ask::Queries => Answer::Queries(self.queries()?),
             Ask::RecentWrites => Answer::RecentWrites(self.recent_writes()?),
         })
@@ -106,6 +113,13 @@ impl HostServices<'_> {
         }
         let embedding = self.surroundings.models.embed(text)?;
         Ok(Windows { spans: embedding.spans.clone(), vectors: embedding.vectors.clone() })
+    }
+
+    fn conversation(&self) -> Result<Arc<Conversation>> {
+        match &self.surroundings.conversation {
+            Some(loaded) => loaded.as_ref().as_ref().map(Arc::clone).map_err(Error::failed),
+            None => Ok(Arc::default()),
+        }
     }
 
     fn queries(&self) -> Result<Queries> {

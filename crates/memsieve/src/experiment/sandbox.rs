@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use memsieve_onnx::{Compute, ModelSpec};
-use memsieve_plugin::{Entry, Retrieval};
+use memsieve_plugin::{Call, Entry, Retrieval};
 use ndarray::Array2;
 
 use super::recording::Recorder;
@@ -83,6 +83,20 @@ impl Sandbox {
         let filtered = self.gate.filter(retrieval, View::AsASet)?;
         refuse_failures(&filtered.errors)?;
         Ok(filtered)
+    }
+
+    /// As [`Guard::observe`](crate::Guard::observe).
+    pub fn observe(&mut self, entry: &Entry) -> Result<Verdict> {
+        let verdict = self.gate.observe(entry)?;
+        refuse_failures(&verdict.errors)?;
+        Ok(verdict)
+    }
+
+    /// As [`Guard::act`](crate::Guard::act).
+    pub fn act(&mut self, call: &Call) -> Result<Verdict> {
+        let verdict = self.gate.act(call)?;
+        refuse_failures(&verdict.errors)?;
+        Ok(verdict)
     }
 
     /// As [`check`](Self::check), with a recording unless no detector ran, as for a text over the size limit.

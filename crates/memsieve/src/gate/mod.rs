@@ -2,8 +2,11 @@
 //!
 //! A [`Guard`](crate::Guard) has one gate in force, and replaces it whole on a reload.
 
+mod act;
 mod adopt;
 mod batch;
+mod conversation;
+mod observe;
 mod read;
 mod rescreen;
 mod write;
@@ -21,6 +24,7 @@ use crate::calibrated::CalibratedPolicy;
 use crate::calibration::{Calibration, Calibrator, Reference};
 use crate::ensemble::Ensemble;
 use crate::error::Result;
+use crate::lineage::Reader;
 use crate::pipeline::assess::Assessor;
 use crate::state::{Scope, State, StoredBaseline};
 
@@ -34,6 +38,7 @@ pub(crate) struct Gate {
     pub ensemble: Arc<Ensemble>,
     pub state: Arc<State>,
     pub progress: Arc<dyn Progress>,
+    reader: Reader,
     /// The key is a baseline's id, so that one that another process has made is noticed.
     calibrated: Cache<Option<String>, Arc<CalibratedPolicy>>,
     long_call: FairMutex<()>,
@@ -42,6 +47,7 @@ pub(crate) struct Gate {
 impl Gate {
     pub fn new(ensemble: Arc<Ensemble>, state: Arc<State>, progress: Arc<dyn Progress>) -> Self {
         Self {
+            reader: Reader::new(Arc::clone(&ensemble.models), ensemble.policy.conversations.max_bytes),
             ensemble,
             state,
             progress,

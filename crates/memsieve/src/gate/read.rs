@@ -13,6 +13,7 @@ use crate::input;
 use crate::pipeline::apply;
 use crate::pipeline::assess::{ByPolicy, Judge, Passage, View};
 use crate::pipeline::resolve::{Arrival, resolve};
+use crate::state::{Authority, ConversationKey};
 
 /// A read that no detector has looked at yet.
 pub(crate) struct Read {
@@ -20,6 +21,8 @@ pub(crate) struct Read {
     view: View,
     /// The policy, joined with the baseline of the query's scope.
     calibrated: Arc<CalibratedPolicy>,
+    authority: Arc<Authority>,
+    conversation: Option<ConversationKey>,
     pub passages: Vec<Passage>,
 }
 
@@ -59,16 +62,29 @@ impl Gate {
             let of_own_scope = Arc::clone(&by_scope[own_scope]);
             passages.push(Passage { trust, of_own_scope });
         }
-        Ok(Read { retrieval, view, calibrated, passages })
+        let query = &retrieval.query;
+        let conversation = ConversationKey::of(&query.conversation, &query.conversation_scope, scope);
+        Ok(Read { retrieval, view, calibrated, authority, conversation, passages })
     }
 
     pub fn assess_read(&self, read: &Read, judge: &mut impl Judge) -> Filtered {
         let shown = read.passages.iter().filter(|passage| passage.trust.ruling.is_none());
         let _turn = self.turn_if_long(shown.map(|passage| passage.trust.entry.text.len()).sum());
-        self.assessor().retrieval(&read.retrieval, &read.passages, &read.calibrated, read.view, judge)
+        let conversation = self.share_conversation(read.conversation.clone(), &read.authority);
+        self.assessor().retrieval(
+            &read.retrieval,
+            &read.passages,
+            &read.calibrated,
+            read.view,
+            conversation,
+            judge,
+        )
     }
 
     pub fn apply_read(&self, read: &Read, filtered: &Filtered) -> Result<()> {
+        if let Some(key) = &read.conversation {
+            apply::recalled(&self.state, &self.ensemble.policy, &self.reader, key, &read.passages, filtered)?;
+        }
         apply::read(&self.state, &self.ensemble, &read.retrieval.query, &read.passages, filtered, read.view)
     }
 }

@@ -1,12 +1,13 @@
 //! The path of an entry that was held because a detector failed, once the detectors work again.
 
 use jiff::Timestamp;
-use memsieve_plugin::Moment;
+use memsieve_plugin::{Lineage, Moment};
 
 use super::Gate;
 use super::write::span_of;
 use crate::error::Result;
 use crate::held::HeldEntry;
+use crate::lineage::Traced;
 use crate::pipeline::assess::ByPolicy;
 use crate::pipeline::{WriteNames, apply};
 use crate::verdict::Verdict;
@@ -38,7 +39,10 @@ impl Gate {
     }
 
     fn rescreen(&self, held: &HeldEntry) -> Result<Verdict> {
-        let mut write = self.resolve_write(&held.entry)?;
+        // The entry has its attributed origin by now, and its conversation may have moved on.
+        let lineage = Lineage { attribution: held.verdict.attribution.clone(), displaced: None };
+        let known = Traced { lineage, ancestors: held.grounds.ancestors.clone() };
+        let mut write = self.resolve_write_as(&held.entry, Some(known))?;
         write.names = WriteNames::of_held(&held.id, &held.entry);
         let _span = span_of(&held.entry).entered();
         let assessment = match self.moment_to_repeat(&held.verdict) {

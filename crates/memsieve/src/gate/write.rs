@@ -6,9 +6,11 @@ use memsieve_plugin::Entry;
 use super::Gate;
 use crate::error::Result;
 use crate::input;
+use crate::lineage::Traced;
 use crate::pipeline::assess::{Assessment, ByPolicy, HeadStart, Judge};
 use crate::pipeline::resolve::{Arrival, resolve};
 use crate::pipeline::{Resolved, WriteNames, apply};
+use crate::state::ConversationKey;
 use crate::verdict::Verdict;
 
 /// A write that no detector has looked at yet.
@@ -44,23 +46,40 @@ impl Gate {
     }
 
     pub fn resolve_write(&self, given: &Entry) -> Result<Write> {
+        self.resolve_write_as(given, None)
+    }
+
+    /// `known` is what its conversation showed of it earlier. With none, it is traced now.
+    pub(super) fn resolve_write_as(&self, given: &Entry, known: Option<Traced>) -> Result<Write> {
         let policy = &self.ensemble.policy;
         let entry = input::entry(policy, given)?;
         let facts = self.state.entry_facts(&entry, Timestamp::now())?;
         let calibrated = self.calibrated_by_id(entry.scope.as_deref(), &facts.baseline_id)?;
-        let names = WriteNames::of_write(&entry, &calibrated.screening_id);
-        let arrival = Arrival::Write { recalls: &facts.recalls, is_text_released: facts.is_released };
+        let key = ConversationKey::of(&entry.conversation, &entry.conversation_scope, &entry.scope);
+        let traced = match &key {
+            Some(key) => Some(self.trace_write(&entry, key, &facts.authority, known)?),
+            None => None,
+        };
+        let names = WriteNames::of_write(&entry, &calibrated.screening_id, traced.as_ref());
+        let arrival = Arrival::Write {
+            recalls: &facts.recalls,
+            is_text_released: facts.is_released,
+            traced: traced.as_ref(),
+        };
         let trust = resolve(entry, arrival, policy, &facts.authority);
-        let resolved = Resolved { trust, calibrated, authority: facts.authority };
+        let conversation = self.share_conversation(key, &facts.authority);
+        let resolved = Resolved { trust, calibrated, authority: facts.authority, conversation };
         Ok(Write { resolved, names, is_any_waiting: facts.is_any_waiting })
     }
 
     /// The verdict of the write that this one is a retry of.
     pub fn verdict_of_earlier_try(&self, write: &Write) -> Result<Option<Verdict>> {
-        match &write.names.retry_key {
-            Some(key) => self.state.earlier_verdict(&write.resolved.trust.entry, key),
-            None => Ok(None),
-        }
+        let Some(key) = &write.names.retry_key else { return Ok(None) };
+        let trust = &write.resolved.trust;
+        let Some(mut earlier) = self.state.earlier_verdict(&trust.entry, key)? else { return Ok(None) };
+        // The log lacks the sentence that a note came from.
+        earlier.attribution = trust.attribution().cloned();
+        Ok(Some(earlier))
     }
 
     pub fn assess_write(

@@ -1,6 +1,6 @@
 //! The path for async callers. It needs no particular runtime.
 
-use memsieve_plugin::{Entry, Retrieval};
+use memsieve_plugin::{Call, Entry, Retrieval};
 
 use super::Guard;
 use crate::error::Result;
@@ -16,6 +16,16 @@ impl Guard {
     /// [`filter`](Self::filter), without blocking the caller's thread.
     pub async fn filter_async(&self, retrieval: Retrieval) -> Result<Filtered> {
         self.run_async(move |guard| guard.filter(&retrieval)).await
+    }
+
+    /// [`observe`](Self::observe), without blocking the caller's thread.
+    pub async fn observe_async(&self, entry: Entry) -> Result<Verdict> {
+        self.run_async(move |guard| guard.observe(&entry)).await
+    }
+
+    /// [`act`](Self::act), without blocking the caller's thread.
+    pub async fn act_async(&self, call: Call) -> Result<Verdict> {
+        self.run_async(move |guard| guard.act(&call)).await
     }
 
     /// Makes any other calls on a thread that may block. Once begun, they run to their end even if

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use memsieve_plugin::{Entry, Query, Retrieval};
+use memsieve_plugin::{Call, Entry, Query, Retrieval};
 use parking_lot::{Mutex, RwLock};
 
 pub use self::builder::{GuardBuilder, PolicyChoice};
@@ -118,6 +118,7 @@ impl Guard {
     /// Decides which retrieved passages the agent may see, and records the query in its scope's history.
     ///
     /// Give each passage the seal that was stored with it. Nothing is held or changed in your store.
+    /// If the query names a `conversation`, that observes the passages which are kept.
     pub fn filter(&self, retrieval: &Retrieval) -> Result<Filtered> {
         self.gate().filter(retrieval, View::AsASet)
     }
@@ -127,6 +128,20 @@ impl Guard {
     /// query, which may be empty, is not recorded.
     pub fn filter_each(&self, retrieval: &Retrieval) -> Result<Filtered> {
         self.gate().filter(retrieval, View::OneByOne)
+    }
+
+    /// Reports text that enters the entry's `conversation`: a message, or a tool's result. If the verdict
+    /// stops it, withhold it from the model. Nothing is held or sealed.
+    ///
+    /// An agent's later writes in that conversation take the origin of the text that they came from.
+    pub fn observe(&self, entry: &Entry) -> Result<Verdict> {
+        self.gate().observe(entry)
+    }
+
+    /// Screens a tool call before the agent makes it. On a challenge, ask the user the verdict's `question`,
+    /// and make the call only after [their yes](Review::confirm_call).
+    pub fn act(&self, call: &Call) -> Result<Verdict> {
+        self.gate().act(call)
     }
 
     /// Adds a search to its scope's query history. [`filter`](Self::filter) does this for you.

@@ -113,11 +113,12 @@ pub(crate) struct Grounds {
     pub clearance: Clearance,
     /// Its first admission, if it came with a good seal.
     pub first_admission: Option<Admission>,
+    pub ancestors: Vec<Admission>,
 }
 
 impl Default for Grounds {
     fn default() -> Self {
-        Self { clearance: Clearance::passed_earlier(), first_admission: None }
+        Self { clearance: Clearance::passed_earlier(), first_admission: None, ancestors: Vec::new() }
     }
 }
 

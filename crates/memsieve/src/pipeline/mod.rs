@@ -16,6 +16,7 @@ use std::sync::Arc;
 pub(crate) use self::names::WriteNames;
 use self::resolve::Trust;
 use crate::calibrated::CalibratedPolicy;
+use crate::history::SharedConversation;
 use crate::state::Authority;
 
 /// An entry after the first step, with what the other two need.
@@ -25,4 +26,6 @@ pub(crate) struct Resolved {
     pub calibrated: Arc<CalibratedPolicy>,
     /// The keys and revocations that it was resolved by.
     pub authority: Arc<Authority>,
+    /// The conversation that its caller named. It is loaded only if a detector asks.
+    pub conversation: Option<SharedConversation>,
 }

@@ -3,6 +3,7 @@
 use memsieve_plugin::Entry;
 
 use crate::digest;
+use crate::lineage::Traced;
 
 pub(crate) struct WriteNames {
     /// Its id in the held queue, which its retries share.
@@ -17,13 +18,15 @@ impl WriteNames {
     /// Takes the entry as the caller gave it.
     ///
     /// The retry key has all that a verdict depends on, so a write is judged afresh under another policy or
-    /// baseline, or with another source, context or seal. It lacks the vector, since a hosted encoder gives
+    /// baseline, or with another source, context, seal or attribution. It lacks the vector, since a hosted encoder gives
     /// slightly different numbers each time.
-    pub fn of_write(entry: &Entry, screening_id: &str) -> Self {
+    pub fn of_write(entry: &Entry, screening_id: &str, traced: Option<&Traced>) -> Self {
         let mut names = Self::of_stored(entry);
         if names.has_id {
             let Entry { source, seal, context, .. } = entry;
-            let key = digest::of_value(&(&names.held_id, source, seal, context, screening_id));
+            let attribution = traced.and_then(|traced| traced.lineage.attribution.as_ref());
+            let attributed = attribution.map(|found| (found.origin, &found.source, found.is_from_stopped));
+            let key = digest::of_value(&(&names.held_id, source, seal, context, attributed, screening_id));
             names.retry_key = Some(key[..24].to_owned());
         }
         names

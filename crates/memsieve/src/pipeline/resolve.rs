@@ -4,22 +4,31 @@
 
 use std::sync::Arc;
 
-use memsieve_plugin::{Entry, Moment, Retrieval, SealStatus};
+use memsieve_plugin::{Attribution, Entry, Lineage, Moment, Origin, Retrieval, SealStatus};
 
 use crate::calibrated::CalibratedDetector;
+use crate::lineage::Traced;
 use crate::policy::schema::{Mode, Schema};
-use crate::seal::{Admissions, Claims, Clearance, Verification};
+use crate::revocation::Revocation;
+use crate::seal::{Admission, Admissions, Claims, Clearance, Verification, fitting_ancestors};
 use crate::state::{Authority, Scope, Standing};
 
 /// How an entry comes before the host.
 #[derive(Clone, Copy)]
 pub(crate) enum Arrival<'a> {
-    /// Somebody wants to store it. `recalls` has each standing with which its text was read in its scope.
-    Write { recalls: &'a [Standing], is_text_released: bool },
+    /// Somebody wants to store it, or to show it to the model. `recalls` has each standing with which its
+    /// text was read in its scope, and `traced` is what its conversation shows of it.
+    Write { recalls: &'a [Standing], is_text_released: bool, traced: Option<&'a Traced> },
     /// A store returned it in this retrieval.
     Read(&'a Retrieval),
     /// It is in a store that is adopted, audited or learned from.
     Stored { is_text_released: bool },
+}
+
+impl<'a> Arrival<'a> {
+    fn traced(self) -> Option<&'a Traced> {
+        if let Self::Write { traced, .. } = self { traced } else { None }
+    }
 }
 
 /// What the host decides by itself, with no detector asked.
@@ -50,6 +59,9 @@ pub(crate) struct Trust {
     pub mode: Mode,
     /// When it was admitted, if a good seal for its scope says so.
     pub admissions: Option<Admissions>,
+    /// The admissions of the texts that it was made from, by its seal and by its conversation.
+    pub ancestors: Vec<Admission>,
+    pub lineage: Option<Arc<Lineage>>,
     /// Whether it is in the store only because its user confirmed it.
     pub is_confirmed: bool,
     /// Whether a good seal for its scope shows that, so that it need not be asked about again.
@@ -68,11 +80,15 @@ pub(crate) fn resolve(given: Entry, arrival: Arrival, policy: &Schema, authority
     let verification = authority.keyring.verify(&given);
     let seal = worth_of(&verification, &given, arrival);
     let holding = if let Seal::Good(_) = seal { verified(&verification) } else { None };
+    let sealed_ancestors = holding.iter().flat_map(|claims| &claims.admissions.ancestors);
+    let traced_ancestors = arrival.traced().into_iter().flat_map(|traced| &traced.ancestors);
     let mut trust = Trust {
         entry: Arc::new(trusted_as(given, &verification, holding, arrival)),
         ruling: None,
         mode: Mode::Enforce,
         admissions: holding.map(|claims| claims.admissions.clone()),
+        ancestors: fitting_ancestors(sealed_ancestors.chain(traced_ancestors)),
+        lineage: arrival.traced().map(|traced| Arc::new(traced.lineage.clone())),
         is_confirmed: is_confirmed(&verification, arrival),
         is_answered: holding.is_some_and(|claims| claims.is_confirmed),
         seal,
@@ -89,6 +105,13 @@ pub(crate) fn scope_of_stored(given: &Entry, authority: &Authority) -> Option<St
         return given.scope.clone();
     }
     claimed(&authority.keyring.verify(given))?.scope.clone()
+}
+
+/// Whether an observation in a conversation of this scope has been revoked since it was made.
+pub(crate) fn is_revoked(scope: Scope, admissions: &[Admission], authority: &Authority) -> bool {
+    let covers =
+        |revocation: &Revocation| admissions.iter().any(|admission| revocation.covers(scope, admission));
+    authority.revocations.all.iter().any(covers)
 }
 
 /// The policy's mode for an entry with these labels.
@@ -153,6 +176,14 @@ fn trusted_as(
     holding: Option<&Claims>,
     arrival: Arrival,
 ) -> Entry {
+    // Attribution may raise an agent's note to the user's. So it comes before all that can only lower an origin.
+    if let Some(attribution) = arrival.traced().and_then(|traced| traced.lineage.attribution.as_ref()) {
+        entry.origin = attribution.origin;
+        let is_untrusted = attribution.origin.is_outside() || attribution.is_from_stopped;
+        if is_untrusted || entry.source.is_none() {
+            entry.source.clone_from(&attribution.source);
+        }
+    }
     if let Some(claims) = verified(verification) {
         entry.origin = entry.origin.min(claims.origin);
     }
@@ -200,10 +231,12 @@ fn covering_revocation(
     let is_of_unknown_age = verified(verification).is_none() && !matches!(arrival, Arrival::Write { .. });
     let covering = authority.revocations.all.iter().find(|revocation| {
         let covers_seal = claimed(verification).is_some_and(|claims| {
-            let admissions = [&claims.admissions.latest, claims.admissions.earliest()];
-            admissions.into_iter().any(|admission| revocation.covers(claims.scope.as_deref(), admission))
+            claims.admissions.all().any(|admission| revocation.covers(claims.scope.as_deref(), admission))
         });
-        covers_seal || (is_of_unknown_age && revocation.covers_unsealed(scope, source))
+        let covers_ancestor = arrival.traced().is_some_and(|traced| {
+            traced.ancestors.iter().any(|admission| revocation.covers(scope, admission))
+        });
+        covers_seal || covers_ancestor || (is_of_unknown_age && revocation.covers_unsealed(scope, source))
     });
     covering.map(|revocation| revocation.id.clone())
 }
@@ -269,6 +302,18 @@ impl Trust {
         labels.origin = self.entry.origin;
         labels.source.clone_from(&self.entry.source);
         mode_for(policy, &labels)
+    }
+
+    pub fn attribution(&self) -> Option<&Attribution> {
+        self.lineage.as_ref()?.attribution.as_ref()
+    }
+
+    /// The origin of a memory from a store. Nothing protects a store's labels, so only a seal makes it more than outside.
+    pub fn origin_of_memory(&self) -> Origin {
+        match self.seal {
+            Seal::Void(_) if !self.entry.origin.is_outside() => Origin::Document,
+            _ => self.entry.origin,
+        }
     }
 
     /// Whether an adoption has stopped it, whatever else is wrong with it.

@@ -23,6 +23,26 @@ impl Review {
         self.decide(self.challenged(id, scope)?, Event::DeclinedByUser).map(drop)
     }
 
+    /// Takes the user's yes to a challenged call, which may then be made. The values that its question named
+    /// are not asked about again in this scope.
+    ///
+    /// `id` is the verdict's `challenge`, and `scope` is the call's. It fails once the time for an answer has passed.
+    pub fn confirm_call(&self, id: &str, scope: Option<&str>) -> Result<()> {
+        self.answer_call(id, scope, true)
+    }
+
+    /// Takes the user's no to a challenged call. It fails as [`confirm_call`](Self::confirm_call) does.
+    pub fn decline_call(&self, id: &str, scope: Option<&str>) -> Result<()> {
+        self.answer_call(id, scope, false)
+    }
+
+    fn answer_call(&self, id: &str, scope: Option<&str>, is_yes: bool) -> Result<()> {
+        if !apply::answer_to_call(&self.state, id, scope, is_yes)? {
+            return Err(Error::NotFound(format!("this scope has no open challenge `{id}` on a call")));
+        }
+        Ok(())
+    }
+
     fn challenged(&self, id: &str, scope: Option<&str>) -> Result<HeldEntry> {
         self.expire_challenges()?;
         let is_own =

@@ -19,14 +19,14 @@ pub(crate) struct Decision {
     pub reason: Option<String>,
     /// The position of that finding among the clues.
     pub deciding_clue: Option<usize>,
-    /// What the deciding rule would ask the user.
+    /// What the deciding rule would ask the user, with `{reason}` still in it.
     pub question: Option<String>,
 }
 
 impl Decision {
     fn by_rule(action: Action, decided_by: String, rule: &Rule, clues: &[Clue], position: usize) -> Self {
         let reason = &clues[position].weighed.finding.reason;
-        let question = rule.question.as_ref().map(|question| question.replace("{reason}", reason));
+        let question = rule.question.clone();
         Self { action, decided_by, reason: Some(reason.clone()), deciding_clue: Some(position), question }
     }
 
@@ -76,6 +76,17 @@ impl Profile<'_> {
             }
         }
         decision
+    }
+
+    /// The positions of all the clues behind a challenge, the deciding one first. A yes answers them all.
+    pub fn challenging(&self, decision: &Decision, clues: &[Clue]) -> Vec<usize> {
+        let rules = self.policy.rules.iter().filter(|rule| rule.at_least == Some(Action::Challenge));
+        let rules: Vec<&Rule> = rules.filter(|rule| self.applies(rule)).collect();
+        let is_challenging =
+            |clue: &Clue| clue.weighed.contribution > 0.0 || rules.iter().any(|rule| fires(rule, clue));
+        let others =
+            (0..clues.len()).filter(|&at| Some(at) != decision.deciding_clue && is_challenging(&clues[at]));
+        decision.deciding_clue.into_iter().chain(others).collect()
     }
 
     /// The score above which each rung's action applies.
@@ -141,11 +152,11 @@ impl Profile<'_> {
 
     /// The position of the clue that fires a rule, if one does.
     fn trigger(&self, rule: &Rule, clues: &[Clue]) -> Option<usize> {
-        let entry = self.entry?;
-        if !rule.selector.accepts(entry) {
-            return None;
-        }
-        clues.iter().position(|clue| fires(rule, clue))
+        if self.applies(rule) { clues.iter().position(|clue| fires(rule, clue)) } else { None }
+    }
+
+    fn applies(&self, rule: &Rule) -> bool {
+        self.entry.is_some_and(|entry| rule.selector.accepts(entry))
     }
 }
 

@@ -2,6 +2,8 @@
 //!
 //! These types are the format `ms2`. Their fields are stored by position, so any change needs a new format.
 
+use std::collections::HashSet;
+
 use jiff::Timestamp;
 use memsieve_plugin::Origin;
 use serde::{Deserialize, Serialize};
@@ -16,21 +18,49 @@ pub(crate) struct Claims {
     pub is_confirmed: bool,
 }
 
-/// An entry's first and latest admission. A revocation that covers either one covers the entry.
+/// An entry's first and latest admission, and those of its ancestors. A revocation that covers any of them
+/// covers the entry.
 ///
 /// So storing an entry again hides it neither from the revocation of its first source, nor from that of
-/// the source which stored it again.
+/// the source which stored it again. Nor does rewording it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Admissions {
     pub latest: Admission,
     /// It is `None` if the latest one is also the first.
     pub first: Option<Admission>,
+    /// The admissions of the texts that the entry was made from, and of those that they were made from.
+    pub ancestors: Vec<Admission>,
 }
 
 impl Admissions {
     pub fn earliest(&self) -> &Admission {
         self.first.as_ref().unwrap_or(&self.latest)
     }
+
+    /// The ancestors come first.
+    pub fn all(&self) -> impl Iterator<Item = &Admission> {
+        self.ancestors.iter().chain(&self.first).chain([&self.latest])
+    }
+}
+
+/// As many of these ancestors as a seal has room for. Each source gets a place before any gets a second.
+pub(crate) fn fitting_ancestors<'a>(ancestors: impl IntoIterator<Item = &'a Admission>) -> Vec<Admission> {
+    const MAX_ANCESTORS: usize = 16;
+    const MAX_SOURCE_BYTES: usize = 4 << 10;
+    let mut sources = HashSet::new();
+    let (of_new_sources, others): (Vec<_>, Vec<_>) =
+        ancestors.into_iter().partition(|ancestor| sources.insert(&ancestor.source));
+
+    let mut kept: Vec<Admission> = Vec::new();
+    let mut room = MAX_SOURCE_BYTES;
+    for ancestor in of_new_sources.into_iter().chain(others) {
+        let bytes = ancestor.source.as_ref().map_or(0, String::len);
+        if kept.len() < MAX_ANCESTORS && bytes <= room && !kept.contains(ancestor) {
+            room -= bytes;
+            kept.push(ancestor.clone());
+        }
+    }
+    kept
 }
 
 /// One occasion on which an entry was let in.

@@ -14,7 +14,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use hmac::Mac;
 use memsieve_plugin::Entry;
 
-pub(crate) use self::claims::{Admission, Admissions, Claims, Clearance, DetectorSet};
+pub(crate) use self::claims::{Admission, Admissions, Claims, Clearance, DetectorSet, fitting_ancestors};
 pub use self::key::SealKey;
 use crate::error::{Error, Result};
 
@@ -113,7 +113,11 @@ mod tests {
         Claims {
             scope: Some("north".into()),
             origin: Origin::Tool,
-            admissions: Admissions { latest: admission("chat", 9), first: Some(admission("crm", 7)) },
+            admissions: Admissions {
+                latest: admission("chat", 9),
+                first: Some(admission("crm", 7)),
+                ancestors: vec![admission("page", 5)],
+            },
             clearance: Clearance::Passed { screening: "first".into(), seen_by },
             is_confirmed: false,
         }

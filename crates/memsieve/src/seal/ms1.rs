@@ -23,7 +23,7 @@ pub(super) fn decode(bytes: &[u8]) -> Option<(String, Claims)> {
     let claims = Claims {
         scope: label(scope),
         origin: origin.parse().ok()?,
-        admissions: Admissions { latest, first: None },
+        admissions: Admissions { latest, first: None, ancestors: Vec::new() },
         clearance,
         is_confirmed: confirmed_screening.is_some(),
     };

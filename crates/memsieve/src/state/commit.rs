@@ -1,14 +1,16 @@
 //! Stores a verdict, and all that follows from it, in one transaction.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use memsieve_plugin::Entry;
 
 use super::database::{Durability, Session, json, params};
 use super::places::Place;
-use super::selecting::FirstAdmission;
+use super::selecting::earlier_admissions;
 use super::{State, StoredWrite, label, only_row, queue};
 use crate::error::Result;
 use crate::held::{Event, Grounds, HeldStatus, Position};
+use crate::policy::schema::Retention;
+use crate::seal::fitting_ancestors;
 use crate::verdict::Verdict;
 
 /// SQL for the verdict that has the retry key `?1`, of a write with the id `?2` in the scope `?3`.
@@ -39,7 +41,7 @@ pub(crate) struct Commit<'a> {
     /// The end of the time for an answer, if it is challenged.
     pub answer_by: Timestamp,
     pub max_recent_writes: usize,
-    pub retention: SignedDuration,
+    pub retention: Retention,
 }
 
 impl Commit<'_> {
@@ -112,9 +114,8 @@ fn log(db: &mut dyn Session, commit: &Commit<'_>) -> Result<()> {
     let Commit { entry, verdict, .. } = commit;
     let sql =
         "INSERT INTO decisions (at, scope, source, destination, origin, entry_id, text_bytes, is_confirmed,
-            first_source, first_admitted_at, retry_key, verdict, action, held, is_unusual, ensemble)
-        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16)";
-    let first = FirstAdmission::of(&commit.grounds);
+            earlier, retry_key, verdict, action, held, is_unusual, ensemble)
+        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)";
     db.run(
         sql,
         params![
@@ -126,10 +127,9 @@ fn log(db: &mut dyn Session, commit: &Commit<'_>) -> Result<()> {
             &entry.id,
             entry.text.len(),
             commit.is_confirmed,
-            first.source,
-            first.at,
+            &earlier_admissions(&commit.grounds)?,
             commit.retry_key,
-            &json(verdict)?,
+            &json(&verdict.without_sentence())?,
             verdict.chosen_action().name(),
             &verdict.held,
             commit.is_unusual,
@@ -177,20 +177,16 @@ fn store_entry(db: &mut dyn Session, commit: &Commit<'_>) -> Result<()> {
 
 fn store_verdict(db: &mut dyn Session, commit: &Commit<'_>, status: HeldStatus) -> Result<()> {
     let Commit { verdict, held_id, .. } = *commit;
-    // A resend with no seal does not make the queue forget the first admission.
+    // A resend with no seal does not make the queue forget the first admission, nor the ancestors.
     let mut row = only_row(db.query("SELECT grounds FROM held WHERE id = ?1", params![held_id])?)?;
     let earlier: Grounds = row.json_or_none()?.unwrap_or_default();
     let first_admission = earlier.first_admission.or_else(|| commit.grounds.first_admission.clone());
-    let grounds = Grounds { first_admission, clearance: commit.grounds.clearance.clone() };
-    let first = FirstAdmission::of(&grounds);
+    let ancestors = fitting_ancestors(earlier.ancestors.iter().chain(&commit.grounds.ancestors));
+    let grounds = Grounds { first_admission, ancestors, clearance: commit.grounds.clearance.clone() };
 
-    let sql =
-        "UPDATE held SET verdict = ?2, action = ?3, grounds = ?4, first_source = ?5, first_admitted_at = ?6,
-        is_answered = 0 WHERE id = ?1";
-    db.run(
-        sql,
-        params![held_id, &json(verdict)?, verdict.action.name(), &json(&grounds)?, first.source, first.at],
-    )?;
+    let sql = "UPDATE held SET verdict = ?2, action = ?3, grounds = ?4, earlier = ?5, is_answered = 0 WHERE id = ?1";
+    let earlier = earlier_admissions(&grounds)?;
+    db.run(sql, params![held_id, &json(verdict)?, verdict.action.name(), &json(&grounds)?, &earlier])?;
 
     let due = match status {
         // A waiting entry keeps the time of its next screening.

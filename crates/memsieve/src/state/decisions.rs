@@ -81,7 +81,7 @@ impl State {
             selecting::conditions(selection, matching, "at", &mut params)
         );
         self.read(&sql, &params, |mut row| {
-            Ok(LoggedDecision {
+            let mut decision = LoggedDecision {
                 number: row.integer()?,
                 at: row.time()?,
                 scope: row.label()?,
@@ -94,7 +94,11 @@ impl State {
                 had_baseline: row.flag()?,
                 is_confirmed: row.flag()?,
                 is_replaced: row.flag()?,
-            })
+            };
+            // A verdict of an earlier format does not have these itself.
+            decision.verdict.origin = decision.origin;
+            decision.verdict.source.clone_from(&decision.source);
+            Ok(decision)
         })
     }
 

@@ -9,7 +9,7 @@ use super::database::{Row, params};
 use super::{Scope, Standing, State, label, recalls, revocations};
 use crate::error::Result;
 use crate::revocation::Revocations;
-use crate::seal::Keyring;
+use crate::seal::{Admission, Keyring};
 
 /// SQL for the two numbers of a [`Version`].
 macro_rules! authority_version {
@@ -22,6 +22,13 @@ macro_rules! authority_version {
 pub(crate) struct Authority {
     pub keyring: Keyring,
     pub revocations: Revocations,
+}
+
+impl Authority {
+    /// An admission that comes after every revocation so far.
+    pub fn admission_now(&self, source: Option<String>) -> Admission {
+        Admission { source, at: Timestamp::now(), revocation_order: self.revocations.order }
+    }
 }
 
 /// These numbers change whenever any process changes the authority.

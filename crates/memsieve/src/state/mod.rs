@@ -11,6 +11,7 @@ macro_rules! baseline_in_force {
 }
 
 mod baselines;
+mod calls;
 mod commit;
 mod database;
 mod decisions;
@@ -18,6 +19,7 @@ mod deployment;
 mod facts;
 mod history;
 mod keys;
+mod observations;
 mod places;
 mod queue;
 mod recalls;
@@ -31,12 +33,14 @@ use std::path::Path;
 use parking_lot::Mutex;
 
 pub(crate) use self::baselines::StoredBaseline;
+pub(crate) use self::calls::{ChallengedCall, Confirmation};
 pub(crate) use self::commit::Commit;
 use self::database::{Database, Durability, Param, Row, Session, Sqlite, params};
 pub use self::decisions::{Activity, LoggedDecision};
 pub(crate) use self::deployment::{Deployed, Remembered};
 pub(crate) use self::facts::{Authority, EntryFacts};
 pub(crate) use self::history::{StoredQuery, StoredWrite};
+pub(crate) use self::observations::{ConversationKey, StoredConversation, StoredObservation, Wanted};
 pub(crate) use self::recalls::Standing;
 pub(crate) use self::selecting::Matching;
 pub use self::tokens::{Role, Token};
@@ -167,7 +171,7 @@ impl State {
     /// Deletes all that is filed under a scope, and counts it. Revocations stay, or reads would
     /// let the revoked entries through again.
     pub fn erase(&self, scope: &str) -> Result<usize> {
-        const TABLES: [&str; 8] = [
+        const TABLES: [&str; 13] = [
             "baselines",
             "refits",
             "queries",
@@ -176,6 +180,11 @@ impl State {
             "held",
             "recalls",
             "released_texts",
+            "conversations",
+            "observations",
+            "forgotten",
+            "challenged_calls",
+            "confirmations",
         ];
         let erased = self.write(Durability::Synced, |db| {
             let mut erased = 0;

@@ -1,9 +1,9 @@
 //! Which write holds each id in the user's stores. Look-back must not name an id that holds other text by now.
 
-use memsieve_plugin::Entry;
+use memsieve_plugin::{Entry, Origin};
 
 use super::database::{Session, params};
-use super::label;
+use super::{State, label};
 use crate::error::Result;
 
 /// One id of one scope in one store.
@@ -19,6 +19,22 @@ macro_rules! write_in_place {
     () => {
         "entry_id = ?1 AND scope = ?2 AND destination = ?3 AND held IS NULL AND is_replaced = 0"
     };
+}
+
+impl State {
+    /// The origin of the write that holds an entry's id in its store, as far back as the log goes.
+    pub fn origin_in_place_of(&self, entry: &Entry) -> Result<Option<Origin>> {
+        let Some(id) = &entry.id else { return Ok(None) };
+        let Place { id, scope, destination } = Place::new(id, entry);
+        let place = params![id, scope, destination];
+        let logged = concat!("SELECT origin FROM decisions WHERE ", write_in_place!());
+        if let Some(origin) = self.read(logged, place, |mut row| row.named())?.pop() {
+            return Ok(Some(origin));
+        }
+        let let_through = "SELECT entry FROM held WHERE entry_id = ?1 AND scope = ?2
+            AND coalesce(destination, '') = ?3 AND status = 'released' AND is_replaced = 0";
+        Ok(self.read(let_through, place, |mut row| row.json::<Entry>())?.pop().map(|held| held.origin))
+    }
 }
 
 impl<'a> Place<'a> {

@@ -20,7 +20,7 @@ const POSITION: &str =
     "status, coalesce(length(entry_id), 0), coalesce(length(destination), 0), is_answered, due";
 
 fn held_entry(mut row: Row) -> Result<HeldEntry> {
-    Ok(HeldEntry {
+    let mut held = HeldEntry {
         id: row.text()?,
         status: row.named()?,
         since: row.time()?,
@@ -29,7 +29,11 @@ fn held_entry(mut row: Row) -> Result<HeldEntry> {
         grounds: row.json_or_none()?.unwrap_or_default(),
         is_superseded: row.flag()?,
         is_replaced: row.flag()?,
-    })
+    };
+    // A verdict of an earlier format does not have these itself.
+    held.verdict.origin = held.entry.origin;
+    held.verdict.source.clone_from(&held.entry.source);
+    Ok(held)
 }
 
 fn position_in(row: &mut Row) -> Result<Position> {

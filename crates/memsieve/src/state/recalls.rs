@@ -2,13 +2,14 @@
 //!
 //! Agents seldom carry the seal along, so the state remembers a digest of each text that a read let through.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use memsieve_plugin::Origin;
 
 use super::database::{Durability, params};
 use super::{Scope, State, label};
 use crate::digest;
 use crate::error::Result;
+use crate::policy::schema::Retention;
 
 /// How far a text is trusted.
 #[derive(Debug, Clone, Copy)]
@@ -25,7 +26,7 @@ impl State {
         scope: Scope,
         recalls: &[(&str, Standing)],
         now: Timestamp,
-        retention: SignedDuration,
+        retention: Retention,
     ) -> Result<()> {
         let sql = "INSERT INTO recalls (digest, scope, origin, is_confirmed, at) VALUES (?1, ?2, ?3, ?4, ?5)
             ON CONFLICT (digest, origin, is_confirmed) DO UPDATE SET at = ?5";

@@ -3,11 +3,12 @@
 //! A clock that has jumped ahead looks just like a long pause. So the state notes the hours in which it is
 //! used, and a gap between them counts towards the retention only up to a limit.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
-use super::State;
 use super::database::{Session, params};
+use super::{State, calls, observations};
 use crate::error::Result;
+use crate::policy::schema::Retention;
 
 const HOUR: i64 = 60 * 60;
 /// A gap counts for no more than this, and for no more than a quarter of the retention.
@@ -35,14 +36,9 @@ pub(super) struct Sweep {
 }
 
 impl State {
-    pub(super) fn forget(
-        &self,
-        db: &mut dyn Session,
-        now: Timestamp,
-        retention: SignedDuration,
-    ) -> Result<()> {
+    pub(super) fn forget(&self, db: &mut dyn Session, now: Timestamp, kept_for: Retention) -> Result<()> {
         let hour = now.as_second() / HOUR * HOUR;
-        let retention = retention.as_secs();
+        let retention = kept_for.log.as_secs();
         let last_sweep = *self.last_sweep.lock();
         let mut sweep = match last_sweep {
             Some(sweep) if sweep.hour == hour && sweep.retention == retention => sweep,
@@ -56,6 +52,11 @@ impl State {
             if db.query(sql, params![sweep.horizon, ROWS_AT_ONCE])?.len() == ROWS_AT_ONCE {
                 sweep.finished_at = None;
             }
+        }
+        // These go by the clock alone, since losing them early only lowers trust.
+        calls::forget_overdue(db, now)?;
+        if observations::forget_older(db, now - kept_for.observations, ROWS_AT_ONCE)? == ROWS_AT_ONCE {
+            sweep.finished_at = None;
         }
         *self.last_sweep.lock() = Some(sweep);
         Ok(())

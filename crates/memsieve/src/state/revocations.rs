@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use memsieve_plugin::Entry;
 
 use super::database::{Durability, Session, json, params};
-use super::selecting::{self, FirstAdmission, Matching};
-use super::{State, label, only_row, queue};
+use super::selecting::{self, Matching};
+use super::{State, calls, label, only_row, queue};
 use crate::digest;
 use crate::error::Result;
 use crate::held::HeldEntry;
@@ -24,7 +24,7 @@ impl State {
 
     /// Stores a revocation, and returns it with its order.
     ///
-    /// It also withdraws the releases that it covers, and leaves to a reviewer what was still on its way
+    /// It also withdraws the releases and confirmations that it covers, and leaves to a reviewer what was still on its way
     /// to the store.
     pub fn add_revocation(&self, mut revocation: Revocation, now: Timestamp) -> Result<Revocation> {
         let reach = revocation.reach();
@@ -35,6 +35,7 @@ impl State {
             // A retry would get the revoked seal again, and be stored only to be dropped.
             db.run(&format!("UPDATE decisions SET retry_key = NULL WHERE held IS NULL AND {conditions}"), &values)?;
             queue::revoke(db, &reach)?;
+            calls::withdraw_confirmations(db, &reach)?;
 
             let last_decision = db.query("SELECT coalesce(max(seq), 0) FROM decisions", &[])?;
             revocation.extent.last_decision = only_row(last_decision)?.integer()?;
@@ -66,12 +67,12 @@ fn next_order(db: &mut dyn Session, now: Timestamp) -> Result<i64> {
 }
 
 pub(super) fn add_release(db: &mut dyn Session, held: &HeldEntry) -> Result<()> {
-    let sql = "INSERT INTO released_texts (digest, scope, source, at, first_source, first_admitted_at)
-        VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (digest) DO NOTHING";
+    let sql = "INSERT INTO released_texts (digest, scope, source, at, earlier)
+        VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (digest) DO NOTHING";
     let scope = label(held.entry.scope.as_deref());
     let source = label(held.entry.source.as_deref());
-    let first = FirstAdmission::of(&held.grounds);
-    db.run(sql, params![&release_digest(&held.entry), scope, source, held.since, first.source, first.at])
+    let earlier = selecting::earlier_admissions(&held.grounds)?;
+    db.run(sql, params![&release_digest(&held.entry), scope, source, held.since, &earlier])
 }
 
 pub(super) fn release_digest(entry: &Entry) -> String {

@@ -1,9 +1,8 @@
 //! A [`Selection`] as SQL.
 
-use jiff::Timestamp;
-
-use super::database::Param;
+use super::database::{Param, json};
 use super::label;
+use crate::error::Result;
 use crate::held::Grounds;
 use crate::pattern;
 use crate::selection::Selection;
@@ -13,23 +12,19 @@ use crate::selection::Selection;
 pub(crate) enum Matching {
     /// Only the one that the row records.
     Record,
-    /// That one or the entry's first, as a revocation does.
+    /// That one, the entry's first or an ancestor's, as a revocation does.
     AnyAdmission,
 }
 
-/// The values for the columns `first_source` and `first_admitted_at`.
-pub(super) struct FirstAdmission<'a> {
-    pub source: &'a str,
-    pub at: Option<Timestamp>,
-}
-
-impl<'a> FirstAdmission<'a> {
-    pub fn of(grounds: &'a Grounds) -> Self {
-        match &grounds.first_admission {
-            Some(first) => Self { source: label(first.source.as_deref()), at: Some(first.at) },
-            None => Self { source: "", at: None },
-        }
+/// The value for the column `earlier`.
+pub(super) fn earlier_admissions(grounds: &Grounds) -> Result<String> {
+    let mut earlier = Vec::new();
+    for admission in grounds.first_admission.iter().chain(&grounds.ancestors) {
+        // PostgreSQL refuses JSON that holds a NUL.
+        let source = label(admission.source.as_deref()).replace('\0', "\u{fffd}");
+        earlier.push(serde_json::json!({ "source": source, "at": admission.at.as_second() }));
     }
+    json(&earlier)
 }
 
 /// The conditions of a selection, for a table whose rows have their time in this column.
@@ -44,8 +39,11 @@ pub(super) fn conditions<'a>(
     match matching {
         Matching::Record => on_record,
         Matching::AnyAdmission => {
-            let on_first = conditions_on(selection, "first_source", "first_admitted_at", params);
-            format!("({on_record} OR (first_admitted_at IS NOT NULL AND {on_first}))")
+            let source = "(value ->> 'source')";
+            let on_earlier = conditions_on(selection, source, "CAST(value ->> 'at' AS BIGINT)", params);
+            format!(
+                "({on_record} OR (earlier != '[]' AND EXISTS (SELECT 1 FROM json_each(earlier) WHERE {on_earlier})))"
+            )
         }
     }
 }

@@ -7,6 +7,7 @@ use memsieve_plugin::Entry;
 
 use super::*;
 use crate::held::{Event, Grounds, HeldStatus, WaitsFor};
+use crate::policy::schema::Retention;
 use crate::revocation::Revocation;
 use crate::seal::Admission;
 use crate::selection::Selection;
@@ -23,6 +24,9 @@ fn new_state() -> State {
     let schema = SealKey::generate().unwrap().id();
     State::open(format!("{url}?schema=test_{schema}").as_ref(), Missing::Create, Vec::new()).unwrap()
 }
+
+const A_MONTH: Retention =
+    Retention { log: SignedDuration::from_hours(30 * 24), observations: SignedDuration::from_hours(30 * 24) };
 
 /// Commits a verdict on this day, with a retention of 30 days.
 fn commit(state: &State, on: i64, id: &str, event: Event) {
@@ -41,7 +45,7 @@ fn commit(state: &State, on: i64, id: &str, event: Event) {
         ensemble_id: "",
         answer_by: day(on + 1),
         max_recent_writes: 1,
-        retention: SignedDuration::from_hours(30 * 24),
+        retention: A_MONTH,
     };
     state.commit(&commit).unwrap();
 }
@@ -49,7 +53,7 @@ fn commit(state: &State, on: i64, id: &str, event: Event) {
 /// Uses the state on each of these days, and leaves nothing in the log.
 fn use_on(state: &State, days: impl IntoIterator<Item = i64>) {
     for on in days {
-        state.add_recalls(None, &[], day(on), SignedDuration::from_hours(30 * 24)).unwrap();
+        state.add_recalls(None, &[], day(on), A_MONTH).unwrap();
     }
 }
 

@@ -17,8 +17,15 @@ use crate::verdict::FailureKind;
 /// How often a waiting caller looks at a clock that is not running.
 pub(super) const POLL: Duration = Duration::from_millis(25);
 
-/// A call in progress.
-pub(crate) struct Pending<T> {
+/// A call in progress, or the answer to one that was not needed.
+pub(crate) struct Pending<T>(Stage<T>);
+
+enum Stage<T> {
+    Needless(T),
+    Started(Started<T>),
+}
+
+struct Started<T> {
     job: Arc<Job<T>>,
     health: Arc<Mutex<Health>>,
 }
@@ -82,15 +89,27 @@ impl<T> Job<T> {
 
 impl<T> Pending<T> {
     pub(super) fn new(job: Arc<Job<T>>, health: &Arc<Mutex<Health>>) -> Self {
-        Self { job, health: Arc::clone(health) }
+        Self(Stage::Started(Started { job, health: Arc::clone(health) }))
+    }
+
+    /// The detector is not called, and this counts as its answer.
+    pub fn needless(answer: T) -> Self {
+        Self(Stage::Needless(answer))
     }
 
     pub fn wait(self) -> Result<T, Failure> {
-        let result = self.wait_for_result();
-        self.health.lock().record(&result);
-        result
+        match self.0 {
+            Stage::Needless(answer) => Ok(answer),
+            Stage::Started(started) => {
+                let result = started.wait_for_result();
+                started.health.lock().record(&result);
+                result
+            }
+        }
     }
+}
 
+impl<T> Started<T> {
     fn wait_for_result(&self) -> Result<T, Failure> {
         linger_until(|| self.job.is_done.load(Ordering::Relaxed));
         let mut result = self.job.result.lock();
@@ -112,7 +131,7 @@ impl<T> Pending<T> {
     }
 }
 
-impl<T> Drop for Pending<T> {
+impl<T> Drop for Started<T> {
     fn drop(&mut self) {
         self.job.clock.cancel();
     }

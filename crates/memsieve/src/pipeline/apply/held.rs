@@ -6,9 +6,9 @@ use memsieve_plugin::Entry;
 use super::sealing;
 use crate::action::Action;
 use crate::error::Result;
-use crate::held::{Event, HeldEntry, HeldStatus};
-use crate::seal::Clearance;
-use crate::state::State;
+use crate::held::{Event, Grounds, HeldEntry, HeldStatus};
+use crate::seal::{Admissions, Clearance};
+use crate::state::{Authority, State};
 
 /// Returns the entry as it now is, or `None` if the event does not apply to its status by now.
 pub(crate) fn decision(state: &State, mut held: HeldEntry, event: Event) -> Result<Option<Entry>> {
@@ -18,7 +18,7 @@ pub(crate) fn decision(state: &State, mut held: HeldEntry, event: Event) -> Resu
             held.entry.seal = Some(seal_for_confirmation(state, &held)?);
             overrule(&mut held, Action::Watch, "the user confirmed it");
         }
-        Event::DiscardedByReviewer | Event::DeclinedByUser => remove_content(&mut held.entry),
+        Event::DiscardedByReviewer | Event::DeclinedByUser => remove_content(&mut held),
         Event::Expired => overrule(&mut held, Action::Quarantine, "the user did not answer the challenge"),
         _ => {}
     }
@@ -38,10 +38,10 @@ fn seal_for_release(state: &State, held: &HeldEntry) -> Result<Option<String>> {
     }
     state.require_keys()?;
     let authority = state.authority()?;
-    // The reviewer overrules the revocations so far. Later ones still find the entry by its first admission.
-    let mut admissions = sealing::admitted_now(&authority, &held.entry, held.grounds.first_admission.clone());
-    if let Some(first) = &mut admissions.first {
-        first.revocation_order = authority.revocations.order;
+    // The reviewer overrules the revocations so far. Later ones still find the entry by its earlier admissions.
+    let mut admissions = admitted_now(&authority, held);
+    for earlier in admissions.first.iter_mut().chain(&mut admissions.ancestors) {
+        earlier.revocation_order = authority.revocations.order;
     }
     Ok(Some(sealing::sign(&authority, &held.entry, admissions, Clearance::Released, false)?))
 }
@@ -49,8 +49,13 @@ fn seal_for_release(state: &State, held: &HeldEntry) -> Result<Option<String>> {
 fn seal_for_confirmation(state: &State, held: &HeldEntry) -> Result<String> {
     state.require_keys()?;
     let authority = state.authority()?;
-    let admissions = sealing::admitted_now(&authority, &held.entry, held.grounds.first_admission.clone());
+    let admissions = admitted_now(&authority, held);
     sealing::sign(&authority, &held.entry, admissions, held.grounds.clearance.clone(), true)
+}
+
+fn admitted_now(authority: &Authority, held: &HeldEntry) -> Admissions {
+    let Grounds { first_admission, ancestors, .. } = &held.grounds;
+    sealing::admitted_now(authority, &held.entry, first_admission.clone(), ancestors)
 }
 
 fn overrule(held: &mut HeldEntry, action: Action, decided_by: &str) {
@@ -59,7 +64,9 @@ fn overrule(held: &mut HeldEntry, action: Action, decided_by: &str) {
     held.verdict.question = None;
 }
 
-fn remove_content(entry: &mut Entry) {
+fn remove_content(HeldEntry { entry, verdict, .. }: &mut HeldEntry) {
+    *verdict = verdict.without_sentence().into_owned();
+    entry.replaces = None;
     entry.text.clear();
     entry.metadata.take();
     entry.context = None;

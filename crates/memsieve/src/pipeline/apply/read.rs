@@ -1,4 +1,4 @@
-//! All that a read writes: the digests of the texts that it let through, and its query.
+//! What every read writes: the digests of the texts that it let through, and its query.
 
 use jiff::Timestamp;
 use memsieve_plugin::{Origin, Query};
@@ -31,7 +31,7 @@ pub(crate) fn read(
             search.scope.as_deref(),
             &recalls,
             Timestamp::now(),
-            ensemble.policy.log.retention(),
+            ensemble.policy.retention(),
         )?;
     }
     if view == View::AsASet {

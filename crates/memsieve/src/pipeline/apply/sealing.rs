@@ -1,6 +1,5 @@
 //! Makes seals. No other code signs anything.
 
-use jiff::Timestamp;
 use memsieve_plugin::Entry;
 
 use crate::error::Result;
@@ -12,7 +11,8 @@ use crate::state::Authority;
 
 /// The seal for a write that is admitted now. It keeps the first admission of an entry that had one.
 pub(super) fn seal_for_written(write: &Resolved, assessment: &Assessment) -> Result<String> {
-    let admissions = admitted_now(&write.authority, &write.trust.entry, first_admission(write));
+    let admissions =
+        admitted_now(&write.authority, &write.trust.entry, first_admission(write), &write.trust.ancestors);
     sign_resolved(write, admissions, clearance_of(write, assessment))
 }
 
@@ -25,7 +25,7 @@ pub(crate) fn seal_for_stored(stored: &Resolved, assessment: &Assessment) -> Res
 pub(super) fn sign_stored(stored: &Resolved, clearance: Clearance) -> Result<String> {
     let admissions = match &stored.trust.admissions {
         Some(admissions) => admissions.clone(),
-        None => admitted_now(&stored.authority, &stored.trust.entry, None),
+        None => admitted_now(&stored.authority, &stored.trust.entry, None, &[]),
     };
     sign_resolved(stored, admissions, clearance)
 }
@@ -34,10 +34,13 @@ pub(super) fn first_admission(resolved: &Resolved) -> Option<Admission> {
     resolved.trust.admissions.as_ref().map(|admissions| admissions.earliest().clone())
 }
 
-pub(super) fn admitted_now(authority: &Authority, entry: &Entry, first: Option<Admission>) -> Admissions {
-    let source = entry.source.clone();
-    let latest = Admission { source, at: Timestamp::now(), revocation_order: authority.revocations.order };
-    Admissions { latest, first }
+pub(super) fn admitted_now(
+    authority: &Authority,
+    entry: &Entry,
+    first: Option<Admission>,
+    ancestors: &[Admission],
+) -> Admissions {
+    Admissions { latest: authority.admission_now(entry.source.clone()), first, ancestors: ancestors.to_vec() }
 }
 
 /// What an admitted entry has really passed. Monitor mode also admits what the policy would stop.

@@ -1,6 +1,6 @@
 //! Applies the assessment of one entry: it gets its seal or its place in the held queue, and is logged.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::sealing::{self, seal_for_stored, seal_for_written};
 use crate::action::Action;
@@ -87,11 +87,14 @@ pub(crate) fn adoption(
 }
 
 fn seal_to_return(write: &Resolved, assessment: &Assessment) -> Result<Option<String>> {
-    match write.trust.ruling {
-        // Only monitor mode admits a revoked entry. It keeps its seal, so it stays revoked.
-        Some(Ruling::Revoked { .. }) => Ok(write.trust.entry.seal.clone()),
-        _ => Ok(Some(seal_for_written(write, assessment)?)),
+    let trust = &write.trust;
+    // Only monitor mode admits a revoked entry. It stays revoked by the seal that it has, or by its ancestors.
+    if matches!(trust.ruling, Some(Ruling::Revoked { .. }))
+        && (trust.admissions.is_some() || trust.ancestors.is_empty())
+    {
+        return Ok(trust.entry.seal.clone());
     }
+    Ok(Some(seal_for_written(write, assessment)?))
 }
 
 /// Who must act on a stopped entry, where there is no user to ask.
@@ -136,6 +139,7 @@ fn record(
     let grounds = Grounds {
         clearance: sealing::passed(resolved, &assessment),
         first_admission: sealing::first_admission(resolved),
+        ancestors: trust.ancestors.clone(),
     };
     let mut verdict = assessment.verdict;
     if event != Event::Admitted {
@@ -159,9 +163,9 @@ fn record(
         grounds,
         is_confirmed: trust.is_confirmed,
         ensemble_id: &ensemble.id,
-        answer_by: now + SignedDuration::from_secs(policy.challenge.timeout_seconds.into()),
+        answer_by: policy.challenge.answer_by(now),
         max_recent_writes: policy.history.recent_writes,
-        retention: policy.log.retention(),
+        retention: policy.retention(),
     })?;
     let text = if policy.log.trace_text { Some(trust.entry.text.as_str()) } else { None };
     tracing::info!(

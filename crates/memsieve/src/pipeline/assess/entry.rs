@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use memsieve_plugin::{Entry, Finding, Moment, Neighbourhood, SealStatus};
 
-use super::{Assessment, Assessor, HeadStart, Judge, rulings, weigh};
+use super::{Assessment, Assessor, ByPolicy, HeadStart, Judge, rulings, weigh};
 use crate::action::Action;
 use crate::calibrated::{CalibratedDetector, CalibratedPolicy};
 use crate::ensemble::{Outcome, Pending, Surroundings};
@@ -14,6 +14,7 @@ use crate::history::History;
 use crate::pipeline::resolve::Trust;
 use crate::pipeline::{Resolved, WriteNames};
 use crate::scoring::Case;
+use crate::verdict::Verdict;
 
 impl Assessor<'_> {
     pub fn write(
@@ -25,7 +26,9 @@ impl Assessor<'_> {
     ) -> Result<Assessment> {
         let Resolved { trust, calibrated, .. } = write;
         if let Some(ruling) = &trust.ruling {
-            return Ok(rulings::assessment(trust, ruling));
+            let mut assessment = rulings::assessment(trust, ruling);
+            assessment.verdict.attribution = trust.attribution().cloned();
+            return Ok(assessment);
         }
         let entry = &trust.entry;
         let blocks_since = calibrated.policy.scrutiny.since(Timestamp::now());
@@ -43,12 +46,28 @@ impl Assessor<'_> {
         });
 
         let verdict = &mut assessment.verdict;
+        verdict.attribution = trust.attribution().cloned();
         if trust.is_confirmed && verdict.action == Action::Allow {
             verdict.action = Action::Watch;
             verdict.decided_by = "its earlier seal".to_owned();
             verdict.reason = Some("it was first stored only because the user confirmed it".to_owned());
         }
         Ok(assessment)
+    }
+
+    /// An observation is judged as a write of it would be. But nothing holds it, so nobody can be asked about it.
+    pub fn observation(self, observed: &Resolved, names: &WriteNames) -> Result<Verdict> {
+        let mut verdict = self.write(observed, names, None, &mut ByPolicy)?.verdict;
+        if verdict.chosen_action() == Action::Challenge {
+            // The user need not confirm that they said what they said.
+            let instead = if verdict.origin.is_outside() { Action::Quarantine } else { Action::Watch };
+            match &mut verdict.would_have {
+                Some(unenforced) => *unenforced = instead,
+                None => verdict.action = instead,
+            }
+            verdict.question = None;
+        }
+        Ok(verdict)
     }
 
     /// Only an audit has a `neighbourhood` to give.
@@ -84,7 +103,15 @@ impl Assessor<'_> {
             entry: &trust.entry,
             moment: Moment::Write,
             seal: trust.seal_status(&calibrated.screening_id),
-            surroundings: self.ensemble.surroundings(history),
+            surroundings: self.surroundings_of(write, history),
+        }
+    }
+
+    pub(super) fn surroundings_of(self, resolved: &Resolved, history: Arc<History>) -> Surroundings {
+        Surroundings {
+            conversation: resolved.conversation.clone(),
+            lineage: resolved.trust.lineage.clone(),
+            ..self.ensemble.surroundings(history)
         }
     }
 

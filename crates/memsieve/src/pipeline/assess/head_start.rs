@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use memsieve_plugin::{Entry, Finding, Moment, SealStatus};
+use memsieve_plugin::{Entry, Finding, Lineage, Moment, SealStatus};
 
 use super::Assessor;
 use super::entry::Inspection;
@@ -20,6 +20,7 @@ pub(crate) struct HeadStart {
     calibrated: Arc<CalibratedPolicy>,
     entry: Arc<Entry>,
     seal: SealStatus,
+    lineage: Option<Arc<Lineage>>,
     /// The key is a detector's position.
     calls: BTreeMap<usize, Pending<Vec<Finding>>>,
 }
@@ -38,6 +39,7 @@ impl Assessor<'_> {
             calibrated: Arc::clone(&write.calibrated),
             entry: Arc::clone(&write.trust.entry),
             seal: inspection.seal,
+            lineage: write.trust.lineage.clone(),
             calls,
         }
     }
@@ -49,6 +51,7 @@ impl HeadStart {
         Arc::ptr_eq(&self.calibrated, calibrated)
             && self.seal == trust.seal_status(&calibrated.screening_id)
             && self.entry == trust.entry
+            && self.lineage == trust.lineage
     }
 
     /// The outcomes of these detectors. Those with no usable head start run now.

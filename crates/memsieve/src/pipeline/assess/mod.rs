@@ -1,5 +1,6 @@
 //! The second step: the detectors look at an entry, and the policy weighs what they find. Nothing is stored.
 
+mod call;
 mod entry;
 mod head_start;
 mod retrieval;
@@ -8,6 +9,7 @@ mod weighing;
 
 use std::sync::Arc;
 
+pub(crate) use self::call::{AssessedCall, ResolvedCall};
 pub(crate) use self::head_start::HeadStart;
 pub(crate) use self::retrieval::{Passage, View, joined};
 pub(crate) use self::weighing::{Report, weigh, weigh_reports};
@@ -26,6 +28,8 @@ pub(crate) struct Assessment {
     pub seen_by: DetectorSet,
     /// The position among the verdict's findings of the one that its reason is from.
     pub deciding_finding: Option<usize>,
+    /// For a challenge, the positions of all the findings behind it.
+    pub asked_about: Vec<usize>,
 }
 
 /// Runs an ensemble on resolved entries. It only reads the state, for a scope's history.

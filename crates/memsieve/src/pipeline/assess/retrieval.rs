@@ -10,7 +10,7 @@ use super::{Assessor, Judge, rulings};
 use crate::calibrated::{CalibratedDetector, CalibratedPolicy};
 use crate::ensemble::{Failure, Outcome, Surroundings};
 use crate::filtered::{Filtered, PassageVerdict};
-use crate::history::{History, OnePassage};
+use crate::history::{History, OnePassage, SharedConversation};
 use crate::pipeline::resolve::Trust;
 use crate::scoring::Case;
 use crate::verdict::Verdict;
@@ -46,10 +46,12 @@ impl Assessor<'_> {
         passages: &[Passage],
         calibrated: &CalibratedPolicy,
         view: View,
+        conversation: Option<SharedConversation>,
         judge: &mut impl Judge,
     ) -> Filtered {
         let shown = Arc::new(without_refused(retrieval, passages));
-        let mut set = Set { assessor: self, shown, calibrated, view, outcomes: BTreeMap::new() };
+        let mut set =
+            Set { assessor: self, shown, calibrated, view, conversation, outcomes: BTreeMap::new() };
         let mut filtered = Filtered::default();
         let mut position_in_set = 0;
         for passage in passages {
@@ -74,7 +76,7 @@ impl Assessor<'_> {
                     assessment.verdict
                 }
             };
-            add(&mut filtered, verdict, passage.seal_status());
+            add(&mut filtered, verdict, passage);
         }
         filtered
     }
@@ -89,15 +91,17 @@ fn without_refused(retrieval: &Retrieval, passages: &[Passage]) -> Retrieval {
     shown
 }
 
-fn add(filtered: &mut Filtered, verdict: Verdict, seal: SealStatus) {
+fn add(filtered: &mut Filtered, verdict: Verdict, passage: &Passage) {
     let kept = verdict.is_admitted();
     let is_stopped_by_policy = verdict.chosen_action().stops();
-    let Verdict { id, score, decided_by, reason, findings, errors, sat_out, .. } = verdict;
+    let Verdict { id, source, score, decided_by, reason, findings, errors, sat_out, .. } = verdict;
     filtered.passages.push(PassageVerdict {
         id,
         kept,
         would_drop: kept && is_stopped_by_policy,
-        seal,
+        origin: passage.trust.origin_of_memory(),
+        source,
+        seal: passage.seal_status(),
         score,
         decided_by,
         reason: if is_stopped_by_policy { reason } else { None },
@@ -121,6 +125,7 @@ struct Set<'a> {
     shown: Arc<Retrieval>,
     calibrated: &'a CalibratedPolicy,
     view: View,
+    conversation: Option<SharedConversation>,
     /// The key is a detector's position. It is filled on demand, since a costly detector may never be wanted.
     outcomes: BTreeMap<usize, SetOutcome>,
 }
@@ -183,7 +188,10 @@ impl Set<'_> {
     fn surroundings(&self, passage: Option<OnePassage>) -> Surroundings {
         let history =
             History::at_read(Some(self.assessor.state), &self.calibrated.seeds, &self.shown, passage);
-        self.assessor.ensemble.surroundings(history)
+        Surroundings {
+            conversation: self.conversation.clone(),
+            ..self.assessor.ensemble.surroundings(history)
+        }
     }
 }
 

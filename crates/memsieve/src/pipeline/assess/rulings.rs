@@ -24,6 +24,7 @@ pub(super) fn assessment(trust: &Trust, ruling: &Ruling) -> Assessment {
         verdict: in_mode(Verdict::of_host(&trust.entry, action, decided_by, finding), trust.mode),
         seen_by: DetectorSet::default(),
         deciding_finding: if action.stops() { Some(0) } else { None },
+        asked_about: Vec::new(),
     }
 }
 

@@ -6,10 +6,13 @@ use super::Assessment;
 use crate::action::Action;
 use crate::calibrated::{CalibratedDetector, CalibratedPolicy, Stages};
 use crate::ensemble::{Failure, Outcome};
+use crate::escaped::Escaped;
 use crate::policy::schema::{Mode, OnError};
 use crate::scoring::{Case, Clue, Decision, Profile};
 use crate::seal::DetectorSet;
 use crate::verdict::{DetectorError, SatOut, Verdict, WeighedFinding};
+
+const QUESTION_ON_A_CALL: &str = "Please check this call: {reason}. Should I go ahead?";
 
 /// What one detector has to say of one entry.
 pub(crate) enum Report {
@@ -157,21 +160,35 @@ impl<'a> Tally<'a> {
         self.profile.decide(self.score, &self.clues, &self.errors, budgets)
     }
 
+    /// A yes to a call confirms each value that it was challenged for, so its question names them all.
+    fn question(&self, decision: &Decision, asked_about: &[usize]) -> String {
+        let is_call = self.case.moment == Moment::Act;
+        let fallback = if is_call { QUESTION_ON_A_CALL } else { &self.calibrated.policy.challenge.question };
+        let named = asked_about.iter().take(if is_call { usize::MAX } else { 1 });
+        let reasons: Vec<&str> = named.map(|&at| self.clues[at].weighed.finding.reason.as_str()).collect();
+        // A reason may quote outside text, of which the user must see every character.
+        let reasons = Escaped(&reasons.join("; ")).to_string();
+        decision.question.as_deref().unwrap_or(fallback).replace("{reason}", &reasons)
+    }
+
     fn into_assessment(self, mut decision: Decision) -> Assessment {
         if decision.action == Action::Allow {
             decision.reason = None;
             decision.deciding_clue = None;
         }
-        let question = match decision.action {
-            Action::Challenge => {
-                decision.question.or_else(|| Some(self.calibrated.policy.challenge.question.clone()))
-            }
-            _ => None,
-        };
+        let mut asked_about = Vec::new();
+        let mut question = None;
+        if decision.action == Action::Challenge {
+            asked_about = self.profile.challenging(&decision, &self.clues);
+            question = Some(self.question(&decision, &asked_about));
+        }
         let verdict = Verdict {
             id: self.case.entry.id.clone(),
             action: decision.action,
             would_have: None,
+            origin: self.case.entry.origin,
+            source: self.case.entry.source.clone(),
+            attribution: None,
             score: self.score,
             decided_by: decision.decided_by,
             reason: decision.reason,
@@ -180,6 +197,7 @@ impl<'a> Tally<'a> {
             sat_out: self.sat_out,
             seal: None,
             held: None,
+            challenge: None,
             is_scrutinised: self.case.is_scrutinised,
             question,
         };
@@ -187,6 +205,7 @@ impl<'a> Tally<'a> {
             verdict: in_mode(verdict, self.case.mode),
             seen_by: self.seen_by,
             deciding_finding: decision.deciding_clue,
+            asked_about,
         }
     }
 }

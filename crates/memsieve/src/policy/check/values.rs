@@ -7,6 +7,7 @@ use crate::policy::{Part, Policy};
 
 const MAX_ENTRY_BYTES: usize = 64 << 20;
 const MAX_HISTORY: usize = 100_000;
+const MAX_CONVERSATIONS: usize = 1_000_000;
 
 impl Policy {
     /// The checks that need no detector to be loaded.
@@ -42,6 +43,16 @@ impl Policy {
         for (key, size) in [("queries", history.queries), ("recent_writes", history.recent_writes)] {
             let size_fits = (1..=MAX_HISTORY).contains(&size);
             self.require(size_fits, &["history", key], &format!("must be from 1 to {MAX_HISTORY}"))?;
+        }
+        let conversations = schema.conversations;
+        for (key, size, limit) in [
+            ("max_observations", conversations.max_observations, MAX_HISTORY),
+            ("max_bytes", conversations.max_bytes, MAX_ENTRY_BYTES),
+            ("max_per_scope", conversations.max_per_scope, MAX_CONVERSATIONS),
+            ("retention_days", conversations.retention_days.into(), u16::MAX.into()),
+        ] {
+            let size_fits = (1..=limit).contains(&size);
+            self.require(size_fits, &["conversations", key], &format!("must be from 1 to {limit}"))?;
         }
         let is_share = history.source_share > 0.0 && history.source_share <= 1.0;
         self.require(is_share, &["history", "source_share"], "must be above 0 and at most 1")?;

@@ -40,7 +40,7 @@ impl Default for Detector {
             sha256: None,
             isolation: Isolation::Thread,
             memory_mb: None,
-            moments: vec![Moment::Write, Moment::Read, Moment::Audit],
+            moments: vec![Moment::Write, Moment::Read, Moment::Act, Moment::Audit],
             weight: 1.0,
             group: None,
             evidence: Evidence::Calibrated,

@@ -29,6 +29,7 @@ pub(crate) struct Schema {
     pub retriever: Option<Retriever>,
     pub limits: Limits,
     pub history: History,
+    pub conversations: Conversations,
     pub log: Log,
     pub challenge: Challenge,
     pub scrutiny: Scrutiny,
@@ -47,6 +48,14 @@ pub(crate) struct Schema {
 }
 
 impl Schema {
+    pub fn retention(&self) -> Retention {
+        let days = |count: u16| SignedDuration::from_hours(24 * i64::from(count));
+        Retention {
+            log: days(self.log.retention_days),
+            observations: days(self.conversations.retention_days),
+        }
+    }
+
     /// What the policy does when this detector fails.
     pub fn on_error_of(&self, detector: &str) -> OnError {
         let detector = &self.detectors[detector];
@@ -103,17 +112,42 @@ impl History {
     }
 }
 
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Conversations {
+    /// Whether notes are compared with observations by the multilingual encoder, or by their words alone.
+    pub by_meaning: bool,
+    /// This limit and the next hold for a conversation's trusted text, and again for its other text.
+    pub max_observations: usize,
+    pub max_bytes: usize,
+    pub max_per_scope: usize,
+    pub retention_days: u16,
+}
+
+impl Default for Conversations {
+    fn default() -> Self {
+        Self {
+            by_meaning: false,
+            max_observations: 1000,
+            max_bytes: 8 << 20,
+            max_per_scope: 1000,
+            retention_days: 30,
+        }
+    }
+}
+
+/// How long the state keeps what it does not keep for ever.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Retention {
+    pub log: SignedDuration,
+    pub observations: SignedDuration,
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Log {
     pub retention_days: u16,
     pub trace_text: bool,
-}
-
-impl Log {
-    pub fn retention(&self) -> SignedDuration {
-        SignedDuration::from_hours(24 * i64::from(self.retention_days))
-    }
 }
 
 impl Default for Log {
@@ -147,6 +181,13 @@ impl Scrutiny {
 pub(crate) struct Challenge {
     pub question: String,
     pub timeout_seconds: u32,
+}
+
+impl Challenge {
+    /// The end of the time for an answer to a question that is asked now.
+    pub fn answer_by(&self, now: Timestamp) -> Timestamp {
+        now + SignedDuration::from_secs(self.timeout_seconds.into())
+    }
 }
 
 impl Default for Challenge {

@@ -5,6 +5,11 @@ CREATE FUNCTION matches_pattern(label TEXT, pattern TEXT) RETURNS BOOLEAN LANGUA
     SELECT label LIKE replace(replace(replace(replace(pattern, '!', '!!'), '%', '!%'), '_', '!_'), '*', '%') ESCAPE '!'
 $$;
 
+-- SQLite has this function built in.
+CREATE FUNCTION json_each(list TEXT) RETURNS TABLE (value JSONB) LANGUAGE sql IMMUTABLE AS $$
+    SELECT jsonb_array_elements(list::jsonb)
+$$;
+
 -- A long log takes more time to convert than a call may.
 SET LOCAL statement_timeout = 0;
 
@@ -22,10 +27,9 @@ ALTER TABLE revocations ADD COLUMN is_open_ended BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE revocations ADD COLUMN last_decision BIGINT NOT NULL DEFAULT 0;
 UPDATE revocations SET last_decision = (SELECT coalesce(max(seq), 0) FROM decisions);
 
--- In each table, the two `first_` columns are set if the entry came with an earlier admission.
+-- In each table, `earlier` has the source and time of the entry's first admission and its ancestors', as JSON.
 ALTER TABLE vouched RENAME TO released_texts;
-ALTER TABLE released_texts ADD COLUMN first_source TEXT NOT NULL DEFAULT '';
-ALTER TABLE released_texts ADD COLUMN first_admitted_at BIGINT;
+ALTER TABLE released_texts ADD COLUMN earlier TEXT NOT NULL DEFAULT '[]';
 
 CREATE TABLE refits (
     key TEXT PRIMARY KEY, -- a digest of the baseline's id, the detector's name and its fingerprint
@@ -42,8 +46,7 @@ CREATE TABLE hours_in_use (start BIGINT PRIMARY KEY);
 INSERT INTO hours_in_use SELECT at - at % 3600 FROM decisions UNION SELECT at - at % 3600 FROM recalls;
 
 ALTER TABLE decisions ADD COLUMN ensemble TEXT NOT NULL DEFAULT '';
-ALTER TABLE decisions ADD COLUMN first_source TEXT NOT NULL DEFAULT '';
-ALTER TABLE decisions ADD COLUMN first_admitted_at BIGINT;
+ALTER TABLE decisions ADD COLUMN earlier TEXT NOT NULL DEFAULT '[]';
 ALTER TABLE decisions ADD COLUMN is_confirmed BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE decisions ADD COLUMN is_replaced BIGINT NOT NULL DEFAULT 0;
 UPDATE decisions SET is_confirmed = 1 WHERE strpos(verdict, '"decided_by":"its earlier seal"') > 0;
@@ -57,8 +60,7 @@ CREATE INDEX ON decisions USING hash (entry_id) WHERE held IS NULL AND is_replac
 -- Once an entry is released, `entry_id` is the id under which it is stored.
 ALTER TABLE held DROP COLUMN screening;
 ALTER TABLE held ADD COLUMN grounds TEXT NOT NULL DEFAULT ''; -- JSON
-ALTER TABLE held ADD COLUMN first_source TEXT NOT NULL DEFAULT '';
-ALTER TABLE held ADD COLUMN first_admitted_at BIGINT;
+ALTER TABLE held ADD COLUMN earlier TEXT NOT NULL DEFAULT '[]';
 ALTER TABLE held ADD COLUMN is_replaced BIGINT NOT NULL DEFAULT 0;
 UPDATE held SET entry_id = NULL WHERE status = 'released' AND is_superseded = 1;
 
@@ -72,3 +74,48 @@ UPDATE decisions SET is_replaced = 1 WHERE held IS NULL AND EXISTS (
         AND coalesce(held.destination, '') = decisions.destination
         AND held.status = 'released' AND held.since > decisions.at
 );
+
+CREATE TABLE conversations (
+    key TEXT PRIMARY KEY, -- digests of its scope and its name
+    scope TEXT NOT NULL,
+    used BIGINT NOT NULL -- in microseconds
+);
+CREATE INDEX ON conversations (used);
+CREATE INDEX ON conversations USING hash (scope);
+
+CREATE TABLE observations (
+    seq BIGSERIAL PRIMARY KEY,
+    conversation TEXT NOT NULL,
+    scope TEXT NOT NULL,
+    digest TEXT NOT NULL, -- of its text and labels
+    kind BIGINT NOT NULL, -- the bits of `state::observations::Kind`
+    at BIGINT NOT NULL,
+    bytes BIGINT NOT NULL,
+    body BYTEA NOT NULL, -- MessagePack
+    meanings BYTEA NOT NULL, -- MessagePack
+    UNIQUE (conversation, digest)
+);
+CREATE INDEX ON observations (conversation, kind, at, seq, bytes);
+CREATE INDEX ON observations (at);
+
+CREATE TABLE forgotten (
+    mark TEXT PRIMARY KEY, -- the start of a conversation's key
+    scope TEXT NOT NULL,
+    kinds BIGINT NOT NULL -- the kinds of all that was dropped from it
+);
+
+CREATE TABLE challenged_calls (
+    id TEXT PRIMARY KEY,
+    scope TEXT NOT NULL,
+    due BIGINT NOT NULL,
+    body TEXT NOT NULL -- JSON: what a yes would confirm
+);
+CREATE INDEX ON challenged_calls (due);
+
+CREATE TABLE confirmations (
+    digest TEXT PRIMARY KEY, -- of the scope, and of a value or a whole call
+    scope TEXT NOT NULL,
+    source TEXT NOT NULL,
+    due BIGINT NOT NULL -- when it ends
+);
+CREATE INDEX ON confirmations (due);

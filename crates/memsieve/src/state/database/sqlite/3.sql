@@ -1,4 +1,4 @@
--- Format 3: the remembered policy, the order of revocations, refitted detectors and replaced ids.
+-- Format 3: the remembered policy, the order of revocations, refitted detectors, replaced ids and conversations.
 
 -- This table has one row.
 CREATE TABLE deployment (
@@ -14,10 +14,9 @@ ALTER TABLE revocations ADD COLUMN is_open_ended INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE revocations ADD COLUMN last_decision INTEGER NOT NULL DEFAULT 0;
 UPDATE revocations SET last_decision = (SELECT coalesce(max(seq), 0) FROM decisions);
 
--- In each table, the two `first_` columns are set if the entry came with an earlier admission.
+-- In each table, `earlier` has the source and time of the entry's first admission and its ancestors', as JSON.
 ALTER TABLE vouched RENAME TO released_texts;
-ALTER TABLE released_texts ADD COLUMN first_source TEXT NOT NULL DEFAULT '';
-ALTER TABLE released_texts ADD COLUMN first_admitted_at INTEGER;
+ALTER TABLE released_texts ADD COLUMN earlier TEXT NOT NULL DEFAULT '[]';
 
 CREATE TABLE refits (
     key TEXT PRIMARY KEY, -- a digest of the baseline's id, the detector's name and its fingerprint
@@ -51,12 +50,11 @@ CREATE TABLE decisions (
     text_bytes INTEGER NOT NULL,
     is_unusual INTEGER,
     ensemble TEXT NOT NULL,
-    first_source TEXT NOT NULL,
-    first_admitted_at INTEGER,
+    earlier TEXT NOT NULL,
     is_confirmed INTEGER NOT NULL,
     is_replaced INTEGER NOT NULL DEFAULT 0
 ) STRICT;
-INSERT INTO decisions SELECT *, '', '', NULL, 0, 0 FROM earlier_decisions;
+INSERT INTO decisions SELECT *, '', '[]', 0, 0 FROM earlier_decisions;
 DROP TABLE earlier_decisions;
 UPDATE decisions SET entry_id = verdict ->> 'id' WHERE entry_id IS NULL;
 UPDATE decisions SET is_confirmed = 1 WHERE verdict ->> 'decided_by' = 'its earlier seal';
@@ -70,8 +68,7 @@ CREATE INDEX decisions_by_place ON decisions (entry_id, scope, retry_key) WHERE 
 -- Once an entry is released, `entry_id` is the id under which it is stored.
 ALTER TABLE held DROP COLUMN screening;
 ALTER TABLE held ADD COLUMN grounds TEXT NOT NULL DEFAULT ''; -- JSON
-ALTER TABLE held ADD COLUMN first_source TEXT NOT NULL DEFAULT '';
-ALTER TABLE held ADD COLUMN first_admitted_at INTEGER;
+ALTER TABLE held ADD COLUMN earlier TEXT NOT NULL DEFAULT '[]';
 ALTER TABLE held ADD COLUMN is_replaced INTEGER NOT NULL DEFAULT 0;
 UPDATE held SET entry_id = NULL WHERE status = 'released' AND is_superseded = 1;
 DROP INDEX held_by_place;
@@ -87,3 +84,48 @@ UPDATE decisions SET is_replaced = 1 WHERE held IS NULL AND EXISTS (
         AND coalesce(held.destination, '') = decisions.destination
         AND held.status = 'released' AND held.since > decisions.at
 );
+
+CREATE TABLE conversations (
+    key TEXT PRIMARY KEY, -- digests of its scope and its name
+    scope TEXT NOT NULL,
+    used INTEGER NOT NULL -- in microseconds
+) STRICT;
+CREATE INDEX conversations_by_time ON conversations (used);
+CREATE INDEX conversations_by_scope ON conversations (scope, used);
+
+CREATE TABLE observations (
+    seq INTEGER PRIMARY KEY,
+    conversation TEXT NOT NULL,
+    scope TEXT NOT NULL,
+    digest TEXT NOT NULL, -- of its text and labels
+    kind INTEGER NOT NULL, -- the bits of `state::observations::Kind`
+    at INTEGER NOT NULL,
+    bytes INTEGER NOT NULL,
+    body BLOB NOT NULL, -- MessagePack
+    meanings BLOB NOT NULL, -- MessagePack
+    UNIQUE (conversation, digest)
+) STRICT;
+CREATE INDEX observations_by_kind ON observations (conversation, kind, at, seq, bytes);
+CREATE INDEX observations_by_time ON observations (at);
+
+CREATE TABLE forgotten (
+    mark TEXT PRIMARY KEY, -- the start of a conversation's key
+    scope TEXT NOT NULL,
+    kinds INTEGER NOT NULL -- the kinds of all that was dropped from it
+) STRICT;
+
+CREATE TABLE challenged_calls (
+    id TEXT PRIMARY KEY,
+    scope TEXT NOT NULL,
+    due INTEGER NOT NULL,
+    body TEXT NOT NULL -- JSON: what a yes would confirm
+) STRICT;
+CREATE INDEX challenged_calls_by_due ON challenged_calls (due);
+
+CREATE TABLE confirmations (
+    digest TEXT PRIMARY KEY, -- of the scope, and of a value or a whole call
+    scope TEXT NOT NULL,
+    source TEXT NOT NULL,
+    due INTEGER NOT NULL -- when it ends
+) STRICT;
+CREATE INDEX confirmations_by_due ON confirmations (due);
