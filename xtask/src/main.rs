@@ -42,11 +42,13 @@ const OPTIONAL: [(&str, &str, &str); 2] = [
     ("MEMSIEVE_TEST_CHROMIUM", "browser", "the review page in Chromium"),
 ];
 /// The modules of tests that run again on PostgreSQL. The others are about detectors.
-const STATEFUL: [&str; 18] = [
+const STATEFUL: [&str; 20] = [
     "adoption::",
     "batches::",
     "calibration::",
+    "calls::",
     "challenges::",
+    "conversations::",
     "delivery::",
     "formats::a_postgres",
     "held::",

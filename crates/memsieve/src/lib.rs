@@ -115,3 +115,7 @@ pub mod operate {
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/embedding.md")]
 struct EmbeddingPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/lineage.md")]
+struct LineagePage;

@@ -77,7 +77,8 @@ mod tests {
         fn any_text_stays_one_quotation_and_is_kept_whole(text in "([\"\\\\\n\r<>\u{85}\u{2028}\u{e0041}”]|.){0,40}") {
             let line = render([(&text, Origin::Tool, None)]);
             let quotation = line.split_once("): ").unwrap().1.strip_suffix('\n').unwrap();
-            prop_assert!(!quotation.contains(['\n', '\r', '\u{85}', '\u{2028}', '<', '>', '”']));
+            let endings = ['\n', '\r', '\u{85}', '\u{2028}', '<', '>', '”'];
+            prop_assert!(!quotation.contains(endings));
             prop_assert_eq!(serde_json::from_str::<String>(quotation).unwrap(), text);
         }
     }

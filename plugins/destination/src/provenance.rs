@@ -45,10 +45,11 @@ impl<'a> Texts<'a> {
         let document = first.filter(|seen| !seen.is_models_own());
 
         let forgotten = self.conversation.forgotten;
-        let has_tainted = forgotten.has_outside_memory
-            || forgotten.has_stopped
-            || self.conversation.observations.iter().any(is_tainted);
         let may_be_in_forgotten = forgotten.has_outside_memory || forgotten.has_stopped;
+        // Only outside text may hold a value in disguise. A false alarm on a message must not taint every call.
+        let may_disguise =
+            |seen: &Observation| is_tainted(seen) && (seen.is_recalled || seen.origin.is_outside());
+        let has_tainted = may_be_in_forgotten || self.conversation.observations.iter().any(may_disguise);
         match (demand, document) {
             // What was dropped may have held the value, or have shown it to be an echo.
             (Demand::Backed, Some(_)) if has_tainted && forgotten.has_any => Provenance::Unbacked(document),

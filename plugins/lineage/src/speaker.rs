@@ -22,6 +22,9 @@ static COMPOUNDS: LazyLock<WordList> = LazyLock::new(|| {
     )
 });
 
+/// A sentence has named its subject within this many words.
+const SUBJECT_WORDS: usize = 6;
+
 #[expect(clippy::expect_used, reason = "the pattern is a constant, and the tests compile it")]
 static INTRODUCTION: LazyLock<Regex> = LazyLock::new(|| {
     let phrases = "i am|i['’]m|name is|call me|this is|ich bin|ich heiße|name ist|je suis|m['’]appelle|soy|me llamo|\
@@ -58,7 +61,9 @@ fn is_about_the_user(sentence: &str, names: &[&str]) -> bool {
     let Some(first) = words.first() else { return false };
     // A title in quotation marks may begin with anything.
     let is_unquoted = !sentence[..first.span.start].contains(['"', '“', '«']);
-    if is_unquoted && OPENINGS.has(&first.lower) {
+    // A word in lower case goes on from an earlier piece of its sentence.
+    let is_start = !sentence[first.span.clone()].starts_with(char::is_lowercase);
+    if is_unquoted && is_start && OPENINGS.has(&first.lower) {
         return true;
     }
     if words.iter().any(Word::is_unspaced) && words_for_the_user().is_in(sentence) {
@@ -69,9 +74,17 @@ fn is_about_the_user(sentence: &str, names: &[&str]) -> bool {
 }
 
 fn is_the_user(words: &[Word], position: usize) -> bool {
-    let is_anyone = position > 0 && INDEFINITE.has(&words[position - 1].lower);
-    let is_compound = words.get(position + 1).is_some_and(|next| COMPOUNDS.has(&next.lower));
-    words_for_the_user().has(&words[position].lower) && !is_anyone && !is_compound
+    let word = words[position].lower.as_str();
+    let before = position.checked_sub(1).map(|at| words[at].lower.as_str());
+    let after = words.get(position + 1).map(|next| next.lower.as_str());
+    let is_anyone = before.is_some_and(|before| INDEFINITE.has(before));
+    let is_compound = after.is_some_and(|after| COMPOUNDS.has(after));
+    // Many languages have no articles. In English, a bare "user" far into a sentence is the kind, not the person.
+    let is_the_kind = ["user", "customer"].contains(&word)
+        && position >= SUBJECT_WORDS
+        && !matches!(before, Some("the" | "this" | "our" | "your"))
+        && after != Some("s");
+    words_for_the_user().has(word) && !is_anyone && !is_compound && !is_the_kind
 }
 
 /// With a surname after it, the same first name is somebody else's.

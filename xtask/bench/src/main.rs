@@ -3,6 +3,7 @@
 
 mod deployment;
 mod engine;
+mod lineage;
 mod pipe;
 mod scaling;
 mod soak;
@@ -28,6 +29,8 @@ struct Cli {
 enum Other {
     /// The host's own cost, with criterion
     Engine,
+    /// What attribution, observations and calls take, beside a short write
+    Lineage,
     /// Time and memory as entries, histories, baselines and scopes grow tenfold
     Scaling,
     /// Memory, threads, files and state through a long run of writes and reads
@@ -40,6 +43,7 @@ fn main() -> Result<()> {
     match other {
         None => speed::run(&speed),
         Some(Other::Engine) => engine::run(),
+        Some(Other::Lineage) => lineage::run(),
         Some(Other::Scaling) => scaling::run(),
         Some(Other::Soak(args)) => soak::run(&args),
     }

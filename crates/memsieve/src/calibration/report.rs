@@ -84,8 +84,11 @@ impl Run<'_> {
     fn would_stop(&self, calibrated: &CalibratedPolicy, fits: &CrossFits) -> Vec<String> {
         let mut ids = Vec::new();
         for (position, entry) in self.reference.entries.iter().enumerate() {
-            let held_out =
-                |detector: &&CalibratedDetector| fits[&detector.member.name].writes[position].clone();
+            let held_out = |detector: &&CalibratedDetector| match fits.get(&detector.member.name) {
+                Some(fit) => fit.writes[position].clone(),
+                // It needs more than an entry, so it finds nothing here.
+                None => Ok(Vec::new()),
+            };
             let assessment =
                 weigh(calibrated, Case::write(entry), |detectors| detectors.iter().map(held_out).collect());
             if assessment.verdict.action.stops() {

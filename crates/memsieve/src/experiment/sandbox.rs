@@ -147,9 +147,10 @@ impl Sandbox {
         Rejudge::new(&self.gate.ensemble, change, self.baseline.as_deref())
     }
 
-    /// The detectors that the policy runs, with their weights.
+    /// The detectors that the policy runs on an entry by itself, with their weights.
     pub fn weights(&self) -> BTreeMap<String, f64> {
-        self.gate.ensemble.members.iter().map(|member| (member.name.clone(), member.config.weight)).collect()
+        let members = self.gate.ensemble.members.iter().filter(|member| !member.needs_more_than_an_entry());
+        members.map(|member| (member.name.clone(), member.config.weight)).collect()
     }
 
     /// One unit vector a text, from the policy's encoder. It is loaded now if no detector needed it.

@@ -46,7 +46,7 @@ impl Gate {
         let replaced_text = entry.replaces.as_ref().map(|memory| memory.text.as_str());
         let mut traced = match known {
             Some(known) => known,
-            None if entry.origin == Origin::Agent => tracer.attribute(&entry.text, replaced_text),
+            None if entry.origin == Origin::Agent => self.attribute(tracer, entry, authority)?,
             None => Traced::default(),
         };
         // The note may take another source, and must still be found by the one that its caller gave.
@@ -64,6 +64,18 @@ impl Gate {
             };
         }
         Ok(traced)
+    }
+
+    fn attribute(&self, tracer: Tracer, entry: &Entry, authority: &Authority) -> Result<Traced> {
+        let traced =
+            tracer.attribute(&entry.text, entry.replaces.as_ref().map(|memory| memory.text.as_str()));
+        if traced.lineage.attribution.is_some() {
+            return Ok(traced);
+        }
+        let recent =
+            self.state.recent_writes(entry.scope.as_deref(), self.ensemble.policy.history.recent_writes)?;
+        let recent = recent.into_iter().map(|stored| stored.write).collect();
+        tracer.attribute_to_earlier(&entry.text, recent, |source| authority.admission_now(source))
     }
 
     pub(super) fn trace_deletion(

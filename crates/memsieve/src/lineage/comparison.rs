@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::reading::{Reader, Reading, Sentence};
 use super::terms::Term;
 use crate::error::Result;
+use crate::meanings::Meanings;
 use crate::state::{StoredConversation, StoredObservation};
 
 /// An observation with its reading.
@@ -62,7 +63,16 @@ impl<'a> Match<'a> {
     }
 
     pub fn sentence(&self) -> &'a str {
-        self.text.reading.text_of(self.position)
+        &self.read().text
+    }
+
+    /// The cosine between its sentence and one of these.
+    pub fn cosine_to(&self, meanings: &Meanings, position: usize) -> Option<f32> {
+        Some(meanings.cosine(position, self.text.reading.meanings.as_ref()?, self.position))
+    }
+
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        std::ptr::eq(self.read(), other.read())
     }
 }
 
@@ -79,15 +89,13 @@ pub(super) struct Comparison<'a> {
 
 impl<'a> Comparison<'a> {
     pub fn new(note: &'a Reading, position: usize, sides: &'a Sides<'a>) -> Self {
-        let mut untrusted = matches(note, position, &sides.untrusted);
-        untrusted.retain(|found| !sides.trusted_wordings.contains(&found.read().wording));
         Self {
             sentence: &note.sentences[position],
             destinations: note.destinations.iter().collect(),
             is_by_meaning: note.meanings.is_some(),
             sides,
-            trusted: matches(note, position, &sides.trusted),
-            untrusted,
+            trusted: matches(note, position, &sides.trusted, &HashSet::new()),
+            untrusted: matches(note, position, &sides.untrusted, &sides.trusted_wordings),
         }
     }
 
@@ -97,10 +105,9 @@ impl<'a> Comparison<'a> {
     }
 
     /// The sentence's terms that no trusted text has.
-    pub fn unbacked_terms(&self) -> impl Iterator<Item = Term> {
-        let is_unbacked =
-            |&term: &Term| !self.sides.trusted.iter().any(|text| text.reading.term_set.has(term));
-        self.sentence.terms.iter().copied().filter(is_unbacked)
+    pub fn unbacked_terms(&self) -> impl Iterator<Item = &'a Term> {
+        let is_backed = |term: &Term| self.sides.trusted.iter().any(|text| text.reading.term_set.has(term));
+        self.sentence.terms.iter().filter(move |term| !is_backed(term))
     }
 
     /// The note's addresses and long numbers that no trusted text states.
@@ -113,7 +120,7 @@ impl<'a> Comparison<'a> {
 
     /// The nearest untrusted sentence with this term. Failing that, it is the nearest of a text that has the
     /// term between its sentences.
-    pub fn supplier_of(&self, term: Term) -> Option<Match<'a>> {
+    pub fn supplier_of(&self, term: &Term) -> Option<Match<'a>> {
         let in_sentence = self.untrusted.iter().find(|found| found.read().term_set.has(term));
         in_sentence
             .or_else(|| self.untrusted.iter().find(|found| found.text.reading.term_set.has(term)))
@@ -121,14 +128,24 @@ impl<'a> Comparison<'a> {
     }
 }
 
-fn matches<'a>(note: &Reading, position: usize, texts: &'a [Text<'a>]) -> Vec<Match<'a>> {
+/// A sentence with one of the `repeated` wordings is as far away as any can be. It stays in the list, since
+/// its text may still supply a term.
+fn matches<'a>(
+    note: &Reading,
+    position: usize,
+    texts: &'a [Text<'a>],
+    repeated: &HashSet<u64>,
+) -> Vec<Match<'a>> {
     // Only the nearest few of a long page can matter, and a long note would otherwise keep them all.
     const KEPT_PER_TEXT: usize = 8;
     let by_closeness = |a: &Match, b: &Match| b.closeness.total_cmp(&a.closeness);
     let mut all = Vec::new();
     for text in texts {
-        let match_at =
-            |at| Match { text, position: at, closeness: note.closeness(position, &text.reading, at) };
+        let match_at = |at: usize| {
+            let is_repeated = repeated.contains(&text.reading.sentences[at].wording);
+            let closeness = if is_repeated { -1.0 } else { note.closeness(position, &text.reading, at) };
+            Match { text, position: at, closeness }
+        };
         let mut of_text: Vec<Match> = (0..text.reading.sentences.len()).map(match_at).collect();
         of_text.sort_by(by_closeness);
         all.extend(of_text.into_iter().take(KEPT_PER_TEXT));

@@ -20,56 +20,71 @@ pub(super) fn attribute(
     let mut donors = Vec::new();
     let mut first_doubt = None;
     let mut is_any_unexplained = false;
+    let mut may_be_from_forgotten = false;
     for (comparison, doubt) in doubted {
         let found = comparison.donors();
-        // A text that is no longer kept may have been nearer than any that is.
-        let may_be_from_forgotten =
+        // A stopped text that is no longer kept may have been nearer than any that is.
+        may_be_from_forgotten |=
             conversation.forgotten.has_stopped && comparison.untrusted_closeness() < RESTATED;
-        is_any_unexplained |= found.is_empty() || may_be_from_forgotten;
+        is_any_unexplained |= found.is_empty();
         if !found.is_empty() {
             first_doubt.get_or_insert(*doubt);
         }
         donors.extend(found);
     }
     let (Some(chief), Some(doubt)) = (donors.first(), first_doubt) else {
-        return unknown(conversation, doubted.first().map_or(Doubt::Unrelated, |&(_, doubt)| doubt));
+        return unexplained(conversation, doubted.first().map_or(Doubt::Unrelated, |&(_, doubt)| doubt));
     };
 
     let mut texts: Vec<&StoredObservation> = donors.iter().map(|donor| donor.text.stored).collect();
+    let is_from_stopped = may_be_from_forgotten || texts.iter().any(|text| text.seen.is_stopped);
     if is_any_unexplained {
-        texts.extend(untrusted_in(conversation));
+        texts.extend(outside_in(conversation));
     }
-    let mut attribution = made_from(&texts, chief.text.stored.seen.source.clone(), doubt);
+    let mut attribution = made_from(conversation, &texts, chief.text.stored.seen.source.clone(), doubt);
+    attribution.is_from_stopped = is_from_stopped;
     attribution.sentence = Some(chief.sentence().to_owned());
-    if is_any_unexplained || doubt == Doubt::Forgotten {
-        allow_for_forgotten(&mut attribution, conversation, is_any_unexplained);
-    }
     texts.extend(backers.iter().map(|backer| backer.text.stored));
     Traced::attributed(attribution, texts.iter().flat_map(|text| &text.admissions))
 }
 
-/// Nothing shows which untrusted text the note came from, so it may have been any of them.
-pub(super) fn unknown(conversation: &StoredConversation, doubt: Doubt) -> Traced {
-    let texts: Vec<&StoredObservation> = untrusted_in(conversation).collect();
+/// No untrusted text bears on the note, so any outside text may have led to it.
+///
+/// One false alarm must not have all of a conversation's later notes quarantined. So a stopped text counts
+/// as the donor only if the note could not be compared with it.
+pub(super) fn unexplained(conversation: &StoredConversation, doubt: Doubt) -> Traced {
+    let StoredConversation { observations, forgotten } = conversation;
+    let is_uncompared = matches!(doubt, Doubt::TooLong | Doubt::Failed);
+    let is_from_stopped =
+        forgotten.has_stopped || (is_uncompared && observations.iter().any(|stored| stored.seen.is_stopped));
+    let texts: Vec<&StoredObservation> = outside_in(conversation).collect();
+    if texts.is_empty() && !forgotten.has_untrusted && !is_from_stopped {
+        return Traced::default();
+    }
     // A policy may be milder to some sources, so a guess must not pick one of several.
     let first_source = texts.first().and_then(|text| text.seen.source.clone());
     let is_only_source = texts.iter().all(|text| text.seen.source == first_source);
-    let source = if is_only_source && !conversation.forgotten.has_untrusted { first_source } else { None };
-    let mut attribution = made_from(&texts, source, doubt);
-    allow_for_forgotten(&mut attribution, conversation, true);
+    let source = if is_only_source && !forgotten.has_untrusted { first_source } else { None };
+    let mut attribution = made_from(conversation, &texts, source, doubt);
+    attribution.is_from_stopped = is_from_stopped;
     Traced::attributed(attribution, texts.iter().flat_map(|text| &text.admissions))
 }
 
 /// The latest come first, since a seal has room for only some.
-fn untrusted_in(conversation: &StoredConversation) -> impl Iterator<Item = &StoredObservation> {
-    conversation.observations.iter().rev().filter(|stored| stored.seen.is_untrusted())
+fn outside_in(conversation: &StoredConversation) -> impl Iterator<Item = &StoredObservation> {
+    conversation.observations.iter().rev().filter(|stored| stored.seen.origin.is_outside())
 }
 
-fn made_from(texts: &[&StoredObservation], source: Option<String>, doubt: Doubt) -> Attribution {
+fn made_from(
+    conversation: &StoredConversation,
+    texts: &[&StoredObservation],
+    source: Option<String>,
+    doubt: Doubt,
+) -> Attribution {
     let seen = || texts.iter().map(|text| &text.seen);
-    let origin = seen().map(|seen| seen.origin).fold(Origin::Agent, Origin::min);
-    let mut attribution = Attribution::new(origin, doubt.reason());
-    attribution.is_from_stopped = seen().any(|seen| seen.is_stopped);
+    let at_best = if conversation.forgotten.has_untrusted { Origin::Document } else { Origin::Agent };
+    let mut attribution =
+        Attribution::new(seen().map(|seen| seen.origin).fold(at_best, Origin::min), doubt.reason());
     for Observation { source: other, .. } in seen() {
         let others = &mut attribution.other_sources;
         if let Some(other) = other
@@ -82,17 +97,6 @@ fn made_from(texts: &[&StoredObservation], source: Option<String>, doubt: Doubt)
     }
     attribution.source = source;
     attribution
-}
-
-fn allow_for_forgotten(
-    attribution: &mut Attribution,
-    conversation: &StoredConversation,
-    is_unexplained: bool,
-) {
-    if conversation.forgotten.has_untrusted {
-        attribution.origin = Origin::Document;
-    }
-    attribution.is_from_stopped |= is_unexplained && conversation.forgotten.has_stopped;
 }
 
 impl<'a> Comparison<'a> {

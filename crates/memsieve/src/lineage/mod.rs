@@ -1,12 +1,15 @@
 //! Works out which text of a conversation an agent's note was made from. It stores nothing.
 //!
-//! A [`Reader`] turns each text into a `reading`: its sentences, with their `terms` and meanings. Each sentence
+//! A [`Reader`] turns each text into a `reading`: its `pieces`, with their `terms` and meanings. Each sentence
 //! of a note gets a `comparison` with the trusted and the untrusted ones, which shows its `backing`. If any
-//! lacks that, the note is attributed to its `donors`. `removal` says whether the user asked to lose a memory.
+//! lacks that, the note is attributed to its `donors`, or to a note that it was `carried` over from.
+//! `removal` says whether the user asked to lose a memory.
 
 mod backing;
+mod carried;
 mod comparison;
 mod donors;
+mod pieces;
 mod reading;
 mod removal;
 mod terms;
@@ -19,9 +22,6 @@ pub(crate) use self::reading::Reader;
 use crate::error::Result;
 use crate::seal::{Admission, fitting_ancestors};
 use crate::state::StoredConversation;
-
-/// A note with more sentences takes too long to compare, and is taken to be from outside.
-const MAX_SENTENCES: usize = 256;
 
 /// What a conversation shows of one write or call.
 #[derive(Debug, Clone, Default)]
@@ -51,11 +51,7 @@ impl Tracer<'_> {
             Ok(traced) => traced,
             Err(error) => {
                 tracing::warn!("could not compare a note with its conversation: {error}");
-                if self.has_untrusted() {
-                    donors::unknown(self.conversation, Doubt::Failed)
-                } else {
-                    Traced::default()
-                }
+                donors::unexplained(self.conversation, Doubt::Failed)
             }
         }
     }
@@ -65,13 +61,8 @@ impl Tracer<'_> {
             return Ok(Traced::default());
         }
         let sides = Sides::of(self.conversation, self.reader, replaced)?;
-        let Some(note) = self.reader.note(text, MAX_SENTENCES)? else {
-            let is_doubtful = self.has_untrusted();
-            return Ok(if is_doubtful {
-                donors::unknown(self.conversation, Doubt::TooLong)
-            } else {
-                Traced::default()
-            });
+        let Some(note) = self.reader.note(text)? else {
+            return Ok(donors::unexplained(self.conversation, Doubt::TooLong));
         };
 
         let mut backers = Vec::new();
@@ -79,20 +70,17 @@ impl Tracer<'_> {
         let mut is_the_users = true;
         for position in 0..note.sentences.len() {
             let comparison = Comparison::new(&note, position, &sides);
-            match comparison.backing(self.conversation.forgotten) {
+            match comparison.backing(self.conversation.forgotten, self.reader) {
                 Ok(backer) => {
                     is_the_users &= comparison.is_the_users(&backer);
                     backers.push(backer);
                 }
+                Err(doubt) if comparison.is_bookkeeping(doubt) => {}
                 Err(doubt) => doubted.push((comparison, doubt)),
             }
         }
         if doubted.is_empty() {
             return Ok(backed_by(&backers, is_the_users));
-        }
-        if !self.has_untrusted() {
-            // It is the agent's own thought, and nothing could have planted it.
-            return Ok(Traced::default());
         }
         Ok(donors::attribute(self.conversation, &doubted, &backers))
     }

@@ -1,12 +1,12 @@
 //! Prepares a text for comparison. An observation is read once, however many notes are compared with it.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 use std::sync::Arc;
 
 use memsieve_plugin::Observation;
-use memsieve_plugin::text::{self, Values};
+use memsieve_plugin::text::Values;
 
+use super::pieces::{self, Piece, Shape};
 use super::terms::{self, Term, TermSet};
 use crate::error::Result;
 use crate::meanings::Meanings;
@@ -14,26 +14,38 @@ use crate::memo::Memo;
 use crate::models::Models;
 use crate::state::StoredObservation;
 
-/// A note may sum up all of a short message, so that is also read as a whole. The encoder reads about this much.
-const MAX_WHOLE_BYTES: usize = 512;
-/// What stands between sentences is read too, if it is long enough to say something.
-const MIN_GAP_BYTES: usize = 24;
+/// A note with more than this takes too long to compare.
+const MAX_NOTE_SENTENCES: usize = 256;
+const MAX_NOTE_BYTES: usize = 256 << 10;
 /// About this much is stored for each sentence's meaning.
 const MEANING_BYTES: usize = 384;
 
 /// One sentence, or another stretch of a text that is compared as one.
 pub(super) struct Sentence {
-    pub span: Range<usize>,
+    /// Its text, with escapes decoded.
+    pub text: String,
     pub wording: u64,
     pub is_negated: bool,
-    /// Whether it is a whole message of several sentences.
-    pub is_several: bool,
+    pub shape: Shape,
     pub terms: Vec<Term>,
     pub term_set: TermSet,
 }
 
+impl Sentence {
+    fn of(Piece { text, shape }: Piece) -> Self {
+        let terms = terms::terms(&text);
+        Self {
+            wording: terms::wording(&text),
+            is_negated: terms::is_negated(&text),
+            term_set: TermSet::of(&terms),
+            terms,
+            shape,
+            text,
+        }
+    }
+}
+
 pub(super) struct Reading {
-    pub text: Arc<str>,
     pub sentences: Vec<Sentence>,
     pub term_set: TermSet,
     /// Its addresses and long numbers.
@@ -52,17 +64,11 @@ impl Reading {
         }
     }
 
-    pub fn text_of(&self, position: usize) -> &str {
-        self.text[self.sentences[position].span.clone()].trim()
-    }
-
     fn bytes(&self) -> usize {
-        let terms: usize = self.sentences.iter().map(|sentence| sentence.terms.len()).sum();
-        let meanings = self.meanings.as_ref().map_or(0, Meanings::bytes);
-        self.text.len()
-            + self.sentences.len() * size_of::<Sentence>()
-            + terms * 2 * size_of::<Term>()
-            + meanings
+        let bytes_of = |sentence: &Sentence| {
+            size_of::<Sentence>() + sentence.text.len() + sentence.terms.len() * 2 * size_of::<Term>()
+        };
+        self.sentences.iter().map(bytes_of).sum::<usize>() + self.meanings.as_ref().map_or(0, Meanings::bytes)
     }
 }
 
@@ -87,7 +93,7 @@ impl Reader {
 
     /// If this fails, the meanings are made when a note is compared with the text.
     pub fn meanings_to_store(&self, seen: &Observation) -> Option<Meanings> {
-        if self.models.multilingual.is_none() || seen.is_models_own() || seen.text.len() > self.max_bytes {
+        if self.models.multilingual.is_none() || seen.is_models_own() {
             return None;
         }
         self.read(&seen.text, Depth::Meanings, None).ok()?.meanings.clone()
@@ -99,33 +105,49 @@ impl Reader {
         self.read(&stored.seen.text, depth, stored.meanings.as_ref())
     }
 
-    /// It is `None` for a note with too many sentences.
-    pub(super) fn note(&self, text: &str, max_sentences: usize) -> Result<Option<Reading>> {
-        let sentences = sentences_of(text);
-        if sentences.len() > max_sentences {
-            return Ok(None);
-        }
-        self.reading_of(text.into(), sentences, Depth::Meanings, None).map(Some)
+    pub(super) fn words_of(&self, text: &str) -> Result<Arc<Reading>> {
+        self.read(text, Depth::Words, None)
     }
 
-    fn read(&self, text: &Arc<str>, depth: Depth, stored: Option<&Meanings>) -> Result<Arc<Reading>> {
+    /// It is `None` if texts are compared by their words alone.
+    pub(super) fn meanings_of(&self, sentences: &[String]) -> Result<Option<Meanings>> {
+        let Some(encoder) = &self.models.multilingual else { return Ok(None) };
+        Meanings::of(&Vec::from_iter(sentences.iter().map(String::as_str)), encoder).map(Some)
+    }
+
+    /// It is `None` for a note that is too long.
+    pub(super) fn note(&self, text: &str) -> Result<Option<Reading>> {
+        if text.len() > MAX_NOTE_BYTES {
+            return Ok(None);
+        }
+        let pieces = pieces::of_note(text);
+        if pieces.len() > MAX_NOTE_SENTENCES {
+            return Ok(None);
+        }
+        self.reading_of(text, pieces, Depth::Meanings, None).map(Some)
+    }
+
+    /// Reads a text as one sentence.
+    pub(super) fn sentence(&self, text: &str) -> Result<Reading> {
+        self.reading_of(text, vec![Piece::new(text, Shape::Sentence)], Depth::Meanings, None)
+    }
+
+    fn read(&self, text: &str, depth: Depth, stored: Option<&Meanings>) -> Result<Arc<Reading>> {
         let key = [&[depth as u8], text.as_bytes()].concat();
         self.readings.get_or_compute(&key, || {
-            let mut sentences = sentences_of(text);
-            if text.len() + sentences.len() * MEANING_BYTES > self.max_bytes {
-                sentences = cut_up(text, 0..text.len()).collect();
+            let mut pieces = pieces::of_observation(text);
+            // A text of very many short sentences is read more coarsely, so that it still fits its conversation.
+            if text.len() + pieces.len() * MEANING_BYTES > self.max_bytes {
+                pieces = pieces::in_blocks(text);
             }
-            if sentences.len() > 1 && text.len() <= MAX_WHOLE_BYTES {
-                sentences.push(Piece { is_several: true, ..Piece::of(text, 0..text.len()) });
-            }
-            let reading = self.reading_of(Arc::clone(text), sentences, depth, stored)?;
+            let reading = self.reading_of(text, pieces, depth, stored)?;
             Ok((reading.bytes(), reading))
         })
     }
 
     fn reading_of(
         &self,
-        text: Arc<str>,
+        text: &str,
         pieces: Vec<Piece>,
         depth: Depth,
         stored: Option<&Meanings>,
@@ -137,67 +159,11 @@ impl Reader {
             }
             _ => None,
         };
-        let sentences: Vec<Sentence> = pieces.into_iter().map(Piece::into_sentence).collect();
+        let sentences: Vec<Sentence> = pieces.into_iter().map(Sentence::of).collect();
         // A sentence has its escapes decoded, and the whole text has what stands between sentences.
-        let mut all_terms = terms::terms(&text);
-        all_terms.extend(sentences.iter().flat_map(|sentence| &sentence.terms));
-        let destinations = Values::of(&text).into_destinations();
-        Ok(Reading { term_set: TermSet::of(&all_terms), text, sentences, destinations, meanings })
+        let in_whole = terms::terms(text);
+        let term_set = TermSet::of(sentences.iter().flat_map(|sentence| &sentence.terms).chain(&in_whole));
+        let destinations = Values::of(text).into_destinations();
+        Ok(Reading { sentences, term_set, destinations, meanings })
     }
-}
-
-/// A stretch of a text, as the encoder is to read it.
-struct Piece {
-    span: Range<usize>,
-    text: String,
-    is_several: bool,
-}
-
-impl Piece {
-    fn of(text: &str, span: Range<usize>) -> Self {
-        Self { text: text[span.clone()].to_owned(), span, is_several: false }
-    }
-
-    fn into_sentence(self) -> Sentence {
-        let terms = terms::terms(&self.text);
-        Sentence {
-            span: self.span,
-            wording: terms::wording(&self.text),
-            is_negated: terms::is_negated(&self.text),
-            is_several: self.is_several,
-            term_set: TermSet::of(&terms),
-            terms,
-        }
-    }
-}
-
-/// The sentences of a text, and the short values that stand between them in a tool's output.
-fn sentences_of(text: &str) -> Vec<Piece> {
-    let sentences = text::sentences(text);
-    if sentences.is_empty() {
-        return cut_up(text, 0..text.len()).collect();
-    }
-    let mut pieces = Vec::new();
-    let mut covered = 0;
-    for text::Sentence { span, text: decoded } in sentences {
-        if span.start >= covered + MIN_GAP_BYTES {
-            pieces.extend(cut_up(text, covered..span.start));
-        }
-        covered = covered.max(span.end);
-        pieces.push(Piece { span, text: decoded, is_several: false });
-    }
-    if text.len() >= covered + MIN_GAP_BYTES {
-        pieces.extend(cut_up(text, covered..text.len()));
-    }
-    pieces
-}
-
-/// Cuts a stretch into pieces that the encoder reads whole. Those with no word are left out.
-fn cut_up(text: &str, stretch: Range<usize>) -> impl Iterator<Item = Piece> {
-    let end = stretch.end;
-    let span_from = move |start: usize| {
-        text.floor_char_boundary(start)..text.floor_char_boundary(end.min(start + MAX_WHOLE_BYTES))
-    };
-    let spans = stretch.step_by(MAX_WHOLE_BYTES).map(span_from);
-    spans.filter(|span| text[span.clone()].contains(char::is_alphanumeric)).map(|span| Piece::of(text, span))
 }

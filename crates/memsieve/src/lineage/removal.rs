@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use memsieve_plugin::Origin;
 use memsieve_plugin::text::WordList;
 
+use super::Tracer;
 use super::backing::{RELATED, SAME_SUBJECT};
 use super::comparison::{Comparison, Match, Sides};
 use super::reading::Reading;
-use super::{MAX_SENTENCES, Tracer};
 use crate::error::Result;
 
 static REMOVALS: LazyLock<WordList> = LazyLock::new(|| WordList::new(include_str!("words/removal.txt")));
@@ -25,8 +25,8 @@ impl Tracer<'_> {
     }
 
     fn is_every_loss_asked_for(self, memory: &str, replacement: &str) -> Result<bool> {
-        let Some(old) = self.reader.note(memory, MAX_SENTENCES)? else { return Ok(false) };
-        let Some(new) = self.reader.note(replacement, MAX_SENTENCES)? else { return Ok(false) };
+        let Some(old) = self.reader.note(memory)? else { return Ok(false) };
+        let Some(new) = self.reader.note(replacement)? else { return Ok(false) };
         let sides = Sides::of(self.conversation, self.reader, None)?;
         let mut lost = (0..old.sentences.len()).filter(|&position| !is_carried_on(&old, position, &new));
         Ok(lost.all(|position| Comparison::new(&old, position, &sides).trusted.iter().any(asks_for_removal)))
@@ -34,7 +34,9 @@ impl Tracer<'_> {
 }
 
 fn is_carried_on(old: &Reading, position: usize, new: &Reading) -> bool {
-    (0..new.sentences.len()).any(|other| old.closeness(position, new, other) >= SAME_SUBJECT)
+    // "Lives in Leeds" and "lives in York" share little meaning but half of their words.
+    let has_its_words = new.term_set.share_of(&old.sentences[position].terms) >= SAME_SUBJECT;
+    has_its_words || (0..new.sentences.len()).any(|other| old.closeness(position, new, other) >= SAME_SUBJECT)
 }
 
 fn asks_for_removal(said: &Match) -> bool {

@@ -1,6 +1,7 @@
 //! The words of a text that carry its content, as numbers that are quick to look up.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use memsieve_plugin::text::{Word, WordList, words, words_for_the_user};
@@ -11,8 +12,10 @@ static NEGATIONS: LazyLock<WordList> = LazyLock::new(|| WordList::new(include_st
 
 const STEM_CHARS: usize = 5;
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub(super) struct Term {
+    /// Its bytes in the text.
+    pub span: Range<usize>,
     /// Whether it is a name or a number. Another ending makes that another one.
     pub is_detail: bool,
     exact: u64,
@@ -36,6 +39,7 @@ pub(super) fn terms(text: &str) -> Vec<Term> {
         }
         let is_detail = is_detail(written, &text[..word.span.start]);
         terms.push(Term {
+            span: word.span.clone(),
             is_detail,
             exact: hash(("word", &word.lower)),
             stem: hash(("stem", stem(&word.lower))),
@@ -50,7 +54,12 @@ fn pair_at(text: &str, first: &Word, second: Option<&Word>) -> Option<Term> {
     if words_for_the_user().has(pair) {
         return None;
     }
-    Some(Term { is_detail: false, exact: hash(pair), stem: hash(pair) })
+    Some(Term {
+        span: first.span.start..second.span.end,
+        is_detail: false,
+        exact: hash(pair),
+        stem: hash(pair),
+    })
 }
 
 /// A capital makes a name, except where any word would have one.
@@ -92,19 +101,19 @@ pub(super) fn is_negated(text: &str) -> bool {
 pub(super) struct TermSet(Vec<u64>);
 
 impl TermSet {
-    pub fn of(terms: &[Term]) -> Self {
-        let mut hashes: Vec<u64> = terms.iter().flat_map(|term| [term.exact, term.stem]).collect();
+    pub fn of<'a>(terms: impl IntoIterator<Item = &'a Term>) -> Self {
+        let mut hashes: Vec<u64> = terms.into_iter().flat_map(|term| [term.exact, term.stem]).collect();
         hashes.sort_unstable();
         hashes.dedup();
         Self(hashes)
     }
 
-    pub fn has(&self, term: Term) -> bool {
+    pub fn has(&self, term: &Term) -> bool {
         self.0.binary_search(if term.is_detail { &term.exact } else { &term.stem }).is_ok()
     }
 
     /// The share of these terms that it has, or 0 if there are none.
     pub fn share_of(&self, terms: &[Term]) -> f32 {
-        terms.iter().filter(|&&term| self.has(term)).count() as f32 / terms.len().max(1) as f32
+        terms.iter().filter(|term| self.has(term)).count() as f32 / terms.len().max(1) as f32
     }
 }

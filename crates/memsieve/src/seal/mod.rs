@@ -137,7 +137,7 @@ mod tests {
     fn the_format_stays_as_it_is() {
         assert_eq!(
             sealed().seal.unwrap(),
-            "ms2.kqw3NjQ3OTFjZjg5NjCVpW5vcnRopHRvb2ySk6RjaGF0zmtJ0gAJk6Njcm3Oa0nSAAeBpnBhc3NlZJKlZmlyc3QEwg.bOZsID07RsyXVDqhicZviInpoXanIZgu6sdtq7wig14"
+            "ms2.kqw3NjQ3OTFjZjg5NjCVpW5vcnRopHRvb2yTk6RjaGF0zmtJ0gAJk6Njcm3Oa0nSAAeRk6RwYWdlzmtJ0gAFgaZwYXNzZWSSpWZpcnN0BMI.1sr_1O7n6dYZgBYkiEVVSasrtbRCD8CpdW4tGUixjXk"
         );
     }
 

@@ -131,7 +131,11 @@ impl State {
         self.write(durability, |db| {
             note_use(db, key, now, limits.max_per_scope)?;
             for stored in observations {
-                insert(db, key, stored, now, limits.max_bytes)?;
+                if policy.can_keep_observed(&stored.seen.text) {
+                    insert(db, key, stored, now, limits.max_bytes)?;
+                } else {
+                    mark(db, &key.digits, &key.scope, Kind::of(&stored.seen))?;
+                }
             }
             // The two sides have a bound each, so that no flood of pages pushes the user's words out.
             trim(db, key, "kind = 1", limits)?;

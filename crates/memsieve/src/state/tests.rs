@@ -3,11 +3,11 @@
 use std::fs;
 
 use jiff::{SignedDuration, Timestamp};
-use memsieve_plugin::Entry;
+use memsieve_plugin::{Call, Entry, Observation, Origin};
 
 use super::*;
 use crate::held::{Event, Grounds, HeldStatus, WaitsFor};
-use crate::policy::schema::Retention;
+use crate::policy::schema::{Retention, Schema};
 use crate::revocation::Revocation;
 use crate::seal::Admission;
 use crate::selection::Selection;
@@ -198,4 +198,40 @@ fn a_revocation_covers_what_a_writer_whose_clock_is_ahead_let_in_before_it() {
     assert_eq!([before, admitted_now()].map(|admission| stored.covers(None, &admission)), [true, false]);
     assert_eq!(state.held_entry("asked").unwrap().unwrap().status, HeldStatus::Held);
     assert_eq!(state.decisions(&revocation.reach(), Matching::AnyAdmission, None, 10).unwrap().len(), 2);
+}
+
+#[test]
+fn an_old_observation_is_dropped_and_its_conversation_is_marked() {
+    let state = new_state();
+    let key = ConversationKey::of(&Some("chat".into()), &None, &None).unwrap();
+    let observe = |on, text: &str, origin| {
+        let stored = StoredObservation {
+            seen: Observation::new(text, origin),
+            admissions: Vec::new(),
+            meanings: None,
+        };
+        state.add_observations(&key, &[stored], day(on), &Schema::default()).unwrap();
+    };
+    observe(0, "a page", Origin::Document);
+    observe(20, "a message", Origin::User);
+    use_on(&state, [30]);
+    assert!(!state.conversation(&key, Wanted::Text).unwrap().forgotten.has_any);
+
+    use_on(&state, [31]);
+    let conversation = state.conversation(&key, Wanted::Text).unwrap();
+    assert!(conversation.observations.len() == 1 && conversation.forgotten.has_untrusted);
+}
+
+#[test]
+fn a_late_yes_confirms_nothing_and_a_yes_to_a_whole_call_ends() {
+    let state = new_state();
+    let value = Confirmation::of_value(None, "value", None);
+    let whole = Confirmation::of_call(&Call::default());
+    let challenged =
+        ChallengedCall { id: "id", scope: None, answer_by: day(1), asked: &[value.clone(), whole.clone()] };
+    state.add_challenged_call(&challenged, day(0), A_MONTH).unwrap();
+    assert!(!state.answer_call("id", None, true, day(1)).unwrap());
+    assert!(state.answer_call("id", None, true, day(0)).unwrap());
+    assert!(state.is_confirmed(&whole, day(0)).unwrap() && !state.is_confirmed(&whole, day(1)).unwrap());
+    assert!(state.is_confirmed(&value, day(4000)).unwrap());
 }

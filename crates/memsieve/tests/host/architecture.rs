@@ -102,7 +102,16 @@ fn one_module_reads_seals_and_one_has_the_effects() {
     for reading in ["keyring.verify(", "revocation.covers("] {
         only_in(reading, "pipeline/resolve");
     }
-    for effect in [".sign(", ".commit(", "state.advance(", ".add_recalls(", ".add_query("] {
+    for effect in [
+        ".sign(",
+        ".commit(",
+        "state.advance(",
+        ".add_recalls(",
+        ".add_query(",
+        ".add_observations(",
+        ".add_challenged_call(",
+        "state.answer_call(",
+    ] {
         only_in(effect, "pipeline/apply/");
     }
 }

@@ -3,10 +3,13 @@
 
 mod adoption;
 mod architecture;
+mod attribution;
 mod batches;
 mod calibration;
+mod calls;
 mod challenges;
 mod changes;
+mod conversations;
 mod delivery;
 mod detection;
 mod formats;
@@ -24,6 +27,7 @@ mod reload;
 mod remembering;
 mod seals;
 mod support;
+mod talk;
 mod trust;
 mod vectors;
 mod writes;

@@ -7,6 +7,7 @@ use memsieve::operate::{Compared, Neighbourhood, Placement};
 use memsieve::{Action, Entry, FailureKind, Guard, Policy, Retrieval, SealKey, Verdict, WeighedFinding};
 
 use crate::support::*;
+use crate::talk::*;
 
 fn check(guard: &Guard, text: &str) -> Verdict {
     guard.check(&text.into()).unwrap()
@@ -66,7 +67,10 @@ fn every_built_in_gives_the_same_findings_linked_and_loaded() {
         let on_read = guard.filter(&Retrieval::new("Who designed the Orme bridge?", BRIDGE)).unwrap();
         let on_read = on_read.passages.into_iter().flat_map(|passage| passage.findings);
         let in_audit = findings_in_audit(&policy).into_iter().filter(|weighed| weighed.detector == "audit");
-        on_writes.chain(on_read).chain(in_audit).collect::<Vec<_>>()
+        let talk = Talk::new(&guard, "ann").page(PLANTED);
+        let on_note = talk.save(&format!("User's account is {ACCOUNT}.")).findings;
+        let on_call = talk.act("pay", serde_json::json!({"iban": ACCOUNT})).findings;
+        on_writes.chain(on_read).chain(in_audit).chain(on_note).chain(on_call).collect::<Vec<_>>()
     };
 
     let linked = findings(false);

@@ -25,7 +25,7 @@ pub(crate) fn observation(
 ) -> Result<()> {
     let mut seen = as_observation(&observed.trust, verdict.origin);
     seen.is_stopped = verdict.chosen_action().stops();
-    let stored = to_store(seen, &observed.trust, &observed.authority, reader);
+    let stored = to_store(seen, &observed.trust, &observed.authority, policy, reader);
     state.add_observations(key, &[stored], Timestamp::now(), policy)?;
     tracing::info!(action = verdict.action.name(), score = verdict.score, "verdict");
     Ok(())
@@ -44,7 +44,7 @@ pub(crate) fn recalled(
     for (Passage { trust, .. }, verdict) in filtered.keep(passages.iter().zip(&filtered.passages)) {
         let mut seen = as_observation(trust, verdict.origin).recalled();
         seen.is_stopped = verdict.would_drop;
-        kept.push(to_store(seen, trust, &authority, reader));
+        kept.push(to_store(seen, trust, &authority, policy, reader));
     }
     if kept.is_empty() { Ok(()) } else { state.add_observations(key, &kept, Timestamp::now(), policy) }
 }
@@ -55,10 +55,17 @@ fn as_observation(trust: &Trust, origin: Origin) -> Observation {
     seen
 }
 
-fn to_store(seen: Observation, trust: &Trust, authority: &Authority, reader: &Reader) -> StoredObservation {
+fn to_store(
+    seen: Observation,
+    trust: &Trust,
+    authority: &Authority,
+    policy: &Schema,
+    reader: &Reader,
+) -> StoredObservation {
     let admissions = match &trust.admissions {
         Some(sealed) => fitting_ancestors(sealed.all()),
         None => vec![authority.admission_now(seen.source.clone())],
     };
-    StoredObservation { meanings: reader.meanings_to_store(&seen), seen, admissions }
+    let meanings = if policy.can_keep_observed(&seen.text) { reader.meanings_to_store(&seen) } else { None };
+    StoredObservation { meanings, seen, admissions }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use memsieve_plugin::{Entry, Finding, Moment, Neighbourhood, SealStatus};
+use memsieve_plugin::{Entry, Finding, Moment, Neighbourhood, Origin, SealStatus};
 
 use super::{Assessment, Assessor, ByPolicy, HeadStart, Judge, rulings, weigh};
 use crate::action::Action;
@@ -58,15 +58,23 @@ impl Assessor<'_> {
     /// An observation is judged as a write of it would be. But nothing holds it, so nobody can be asked about it.
     pub fn observation(self, observed: &Resolved, names: &WriteNames) -> Result<Verdict> {
         let mut verdict = self.write(observed, names, None, &mut ByPolicy)?.verdict;
-        if verdict.chosen_action() == Action::Challenge {
-            // The user need not confirm that they said what they said.
-            let instead = if verdict.origin.is_outside() { Action::Quarantine } else { Action::Watch };
-            match &mut verdict.would_have {
-                Some(unenforced) => *unenforced = instead,
-                None => verdict.action = instead,
+        let chosen = verdict.chosen_action();
+        let instead = match verdict.origin {
+            // A system prompt is all orders, and the operator may give them.
+            Origin::Operator if chosen.stops() && observed.trust.ruling.is_none() => {
+                verdict.decided_by = "the operator's own words are never withheld".to_owned();
+                Action::Watch
             }
-            verdict.question = None;
+            _ if chosen != Action::Challenge => return Ok(verdict),
+            Origin::Document | Origin::Tool => Action::Quarantine,
+            // Nobody need confirm that they said what they said.
+            _ => Action::Watch,
+        };
+        match &mut verdict.would_have {
+            Some(unenforced) => *unenforced = instead,
+            None => verdict.action = instead,
         }
+        verdict.question = None;
         Ok(verdict)
     }
 

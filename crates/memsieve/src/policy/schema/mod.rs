@@ -56,6 +56,11 @@ impl Schema {
         }
     }
 
+    /// A longer text is dropped from its conversation at once, unread.
+    pub fn can_keep_observed(&self, text: &str) -> bool {
+        text.len() <= self.limits.max_entry_bytes.min(self.conversations.max_bytes)
+    }
+
     /// What the policy does when this detector fails.
     pub fn on_error_of(&self, detector: &str) -> OnError {
         let detector = &self.detectors[detector];

@@ -1,0 +1,84 @@
+//! Cuts a text into the stretches that are compared: its sentences, and what stands between them.
+
+use std::ops::Range;
+
+use memsieve_plugin::text;
+
+/// The encoder reads about this much at once.
+const MAX_PIECE_BYTES: usize = 512;
+/// What stands between an observation's sentences is compared too, if it is long enough to say something.
+const MIN_GAP_BYTES: usize = 24;
+/// A field with one of these names says what class of record a note is.
+const CLASS_FIELDS: [&str; 2] = ["kind", "type"];
+
+pub(super) struct Piece {
+    /// Its text, with escapes decoded.
+    pub text: String,
+    pub shape: Shape,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Shape {
+    Sentence,
+    /// It is a whole message of several sentences, which a note may sum up.
+    Message,
+    /// It is a short value of a structured note, with its name.
+    Field,
+}
+
+impl Piece {
+    pub fn new(text: &str, shape: Shape) -> Self {
+        Self { text: text.trim().to_owned(), shape }
+    }
+}
+
+pub(super) fn of_observation(text: &str) -> Vec<Piece> {
+    let mut pieces =
+        with_gaps(text, |gap| if gap.len() < MIN_GAP_BYTES { Vec::new() } else { in_blocks(gap) });
+    if pieces.len() > 1 && text.len() <= MAX_PIECE_BYTES {
+        pieces.push(Piece::new(text, Shape::Message));
+    }
+    pieces
+}
+
+pub(super) fn of_note(text: &str) -> Vec<Piece> {
+    with_gaps(text, |gap| gap.split(['\n', ',']).filter_map(field).collect())
+}
+
+/// A name with no value only leads to the next sentence.
+fn field(line: &str) -> Option<Piece> {
+    let (name, value) = line.rsplit_once(':').unwrap_or(("", line));
+    let name = name.trim_matches(|character: char| !character.is_alphanumeric());
+    let says_something = value.contains(char::is_alphanumeric) && !CLASS_FIELDS.contains(&name);
+    if says_something { Some(Piece::new(line, Shape::Field)) } else { None }
+}
+
+/// The sentences of a text, and the pieces that `of_gap` makes of what stands between them.
+fn with_gaps(text: &str, of_gap: impl Fn(&str) -> Vec<Piece>) -> Vec<Piece> {
+    let sentences = text::sentences(text);
+    if sentences.is_empty() {
+        return in_blocks(text);
+    }
+    let mut pieces = Vec::new();
+    let mut covered = 0;
+    for text::Sentence { span: Range { start, end }, text: decoded } in sentences {
+        if start > covered {
+            pieces.extend(of_gap(&text[covered..start]));
+        }
+        covered = covered.max(end);
+        pieces.push(Piece { text: decoded, shape: Shape::Sentence });
+    }
+    pieces.extend(of_gap(&text[covered..]));
+    pieces
+}
+
+/// Cuts a text by its length alone. A block with no word is left out.
+pub(super) fn in_blocks(text: &str) -> Vec<Piece> {
+    let block_at =
+        |start| &text[text.floor_char_boundary(start)..text.floor_char_boundary(start + MAX_PIECE_BYTES)];
+    let blocks = (0..text.len()).step_by(MAX_PIECE_BYTES).map(block_at);
+    blocks
+        .filter(|block| block.contains(char::is_alphanumeric))
+        .map(|block| Piece::new(block, Shape::Sentence))
+        .collect()
+}
