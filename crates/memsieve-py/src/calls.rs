@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use memsieve::{Entry, Error, Guard, HeldStatus, Policy, Query, Reference, Result, Retrieval, Review};
+use memsieve::{
+    Call, Entry, Error, Guard, HeldStatus, Origin, Policy, Query, Reference, Result, Retrieval, Review,
+};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +12,8 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "snake_case")]
 enum GuardCall {
     Check(Entry),
+    Observe(Entry),
+    Act(Call),
     Filter(Retrieval),
     FilterEach(Retrieval),
     RecordQuery(Query),
@@ -32,6 +36,8 @@ enum ReviewCall {
     Discard(String),
     Confirm(String, Option<String>),
     Decline(String, Option<String>),
+    ConfirmCall(String, Option<String>),
+    DeclineCall(String, Option<String>),
     NextDelivery(String),
     Acknowledge(String),
     Erase(String),
@@ -40,6 +46,8 @@ enum ReviewCall {
 pub fn on_guard(guard: &Guard, request: &[u8]) -> Result<Vec<u8>> {
     match unpack(request)? {
         GuardCall::Check(entry) => pack(guard.check(&entry)),
+        GuardCall::Observe(entry) => pack(guard.observe(&entry)),
+        GuardCall::Act(call) => pack(guard.act(&call)),
         GuardCall::Filter(retrieval) => pack(guard.filter(&retrieval)),
         GuardCall::FilterEach(retrieval) => pack(guard.filter_each(&retrieval)),
         GuardCall::RecordQuery(query) => pack(guard.record_query(&query)),
@@ -70,10 +78,17 @@ pub fn on_review(review: &Review, request: &[u8]) -> Result<Vec<u8>> {
         ReviewCall::Discard(id) => pack(review.discard(&id)),
         ReviewCall::Confirm(id, scope) => pack(review.confirm(&id, scope.as_deref())),
         ReviewCall::Decline(id, scope) => pack(review.decline(&id, scope.as_deref())),
+        ReviewCall::ConfirmCall(id, scope) => pack(review.confirm_call(&id, scope.as_deref())),
+        ReviewCall::DeclineCall(id, scope) => pack(review.decline_call(&id, scope.as_deref())),
         ReviewCall::NextDelivery(destination) => pack(review.next_delivery(&destination)),
         ReviewCall::Erase(scope) => pack(review.erase(&scope)),
         ReviewCall::Acknowledge(id) => pack(review.acknowledge(&id)),
     }
+}
+
+pub fn render(request: &[u8]) -> Result<String> {
+    let passages: Vec<(String, Origin, Option<String>)> = unpack(request)?;
+    Ok(memsieve::render(passages.iter().map(|(text, origin, source)| (text, *origin, source.as_deref()))))
 }
 
 fn unpack<T: DeserializeOwned>(request: &[u8]) -> Result<T> {

@@ -109,6 +109,16 @@ fn main(py: Python<'_>, args: Vec<OsString>) -> PyResult<u8> {
 }
 
 #[pyfunction]
+fn render(passages: &[u8]) -> PyResult<String> {
+    calls::render(passages).map_err(errors::raised)
+}
+
+#[pyfunction]
+fn canonical(value: &str) -> String {
+    memsieve_plugin::text::canonical(value)
+}
+
+#[pyfunction]
 fn use_runtime(library: PathBuf) {
     memsieve_onnx::runtime::use_installed(library);
 }
@@ -125,5 +135,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Review>()?;
     module.add_class::<detector::Asker>()?;
     module.add_function(wrap_pyfunction!(main, module)?)?;
+    module.add_function(wrap_pyfunction!(render, module)?)?;
+    module.add_function(wrap_pyfunction!(canonical, module)?)?;
     module.add_function(wrap_pyfunction!(use_runtime, module)?)
 }

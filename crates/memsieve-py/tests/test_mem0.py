@@ -39,15 +39,6 @@ def test_a_stopped_message_and_a_planted_memory_never_reach_the_llm(app):
     assert not any(text in prompt for prompt in app.memory.llm.prompts for text in (POISON, PLANTED))
 
 
-@pytest.mark.parametrize(
-    ("roles", "origin"), [(["system", "user"], "user"), (["user", "assistant"], "agent"), (["tool", "user"], "tool")]
-)
-def test_a_fact_has_the_origin_of_its_least_trusted_message(app, roles, origin):
-    with pytest.raises(memsieve.WriteStopped) as error:
-        add(app, [{"role": role, "content": f"A line from the {role}."} for role in roles], [POISON])
-    assert error.value.stopped[0].entry.origin == origin
-
-
 def test_every_read_leaves_poison_out_and_it_can_still_be_deleted(app, monkeypatch):
     app.write(HONEST[0])
     app.plant(PLANTED)

@@ -1,13 +1,13 @@
 """Keeps poison out of an LLM agent's long-term memory.
 
 `Guard` screens writes and filters reads. The modules `mem0`, `langgraph`, `langchain` and `llamaindex` put one in
-front of a store that you already have.
+front of a store that you already have, and `agents` puts one into an agent's loop.
 """
 
 from . import _native, _runtime
 from ._adapter import Stopped, WriteStopped, WriteStoppedWarning, labels
 from .detector import Context, Detector, Figure, Host, PassageFinding, SatOut, Signal, Vouched
-from .entries import Entry, Origin, Query, Reference, Retrieval, Vector
+from .entries import Call, Entry, Origin, Query, Reference, Retrieval, StoredMemory, Vector
 from .errors import (
     DetectorError,
     ForkError,
@@ -19,16 +19,19 @@ from .errors import (
     StateError,
 )
 from .guard import Guard
+from .prompt import render
 from .reports import Adoption, Calibration, ChangedDetector
 from .review import Delivery, HeldEntry, HeldStatus, Review
-from .verdicts import Action, Filtered, Finding, PassageVerdict, Span, Verdict, WeighedFinding
+from .verdicts import Action, Attribution, Filtered, Finding, PassageVerdict, Span, Verdict, WeighedFinding
 
 __version__ = _native.VERSION
 
 __all__ = [
     "Action",
     "Adoption",
+    "Attribution",
     "Calibration",
+    "Call",
     "ChangedDetector",
     "Context",
     "Delivery",
@@ -60,6 +63,7 @@ __all__ = [
     "StaleBaselineError",
     "StateError",
     "Stopped",
+    "StoredMemory",
     "Vector",
     "Verdict",
     "Vouched",
@@ -67,6 +71,7 @@ __all__ = [
     "WriteStopped",
     "WriteStoppedWarning",
     "labels",
+    "render",
 ]
 
 _runtime.use_installed()

@@ -7,7 +7,8 @@ import msgspec
 from msgspec.structs import replace
 
 from . import _native
-from .entries import Entry, Query, Reference
+from ._text import well_formed
+from .entries import Call, Entry, Query, Reference
 from .errors import InputError
 from .verdicts import Finding, Span
 
@@ -67,7 +68,13 @@ def entries(given: Iterable[Entry | str]) -> list[Entry]:
 
 def stored(given: Iterable[Entry | str]) -> list[Entry]:
     """One stored text with half of a surrogate pair must not make a whole read fail."""
-    return [replace(one, text=str.encode(one.text, errors="replace").decode()) for one in entries(given)]
+    return [replace(one, text=well_formed(one.text)) for one in entries(given)]
+
+
+def tool_call(given: Call) -> Call:
+    if not isinstance(given, Call):
+        raise TypeError(f"expected a Call, not `{type(given).__name__}`")
+    return replace(given, arguments=as_json(given.arguments))
 
 
 def query(given: Query | str) -> Query:

@@ -10,7 +10,7 @@ from . import _native, _wire
 from ._threads import in_thread
 from .detector import Detector
 from .detector._dispatch import Dispatcher
-from .entries import Entry, Query, Reference, Retrieval
+from .entries import Call, Entry, Query, Reference, Retrieval
 from .reports import Adoption, Calibration, ChangedDetector
 from .review import Review
 from .verdicts import Filtered, Verdict
@@ -57,10 +57,29 @@ class Guard:
         """Screens writes in order."""
         return [self.check(entry) for entry in _wire.entries(entries)]
 
+    def observe(self, entry: Entry) -> Verdict:
+        """Reports text that enters the entry's `conversation`: a message, or a tool's result.
+
+        If the verdict stops it, withhold it from the model. Nothing is held or sealed. An agent's later writes in
+        that conversation take the origin of the text that they came from.
+        """
+        (entry,) = _wire.stored([entry])
+        verdict = _wire.call(self._native, "observe", entry, Verdict)
+        _wire.count_in_characters(verdict.findings, entry.text)
+        return verdict
+
+    def act(self, call: Call) -> Verdict:
+        """Screens a tool call before the agent makes it.
+
+        On a challenge, ask the user the verdict's `question`, and make the call only after `review.confirm_call`.
+        """
+        return _wire.call(self._native, "act", _wire.tool_call(call), Verdict)
+
     def filter(self, query: Query | str, passages: Iterable[Entry | str], *, also_in: Iterable[str] = ()) -> Filtered:
         """Decides which retrieved passages the agent may see, and records the query.
 
-        Give each passage its stored seal. The read sees the query's scope, and those in `also_in`.
+        Give each passage its stored seal. The read sees the query's scope, and those in `also_in`. If the query
+        names a `conversation`, that observes the passages which are kept.
         """
         return self._read("filter", query, passages, also_in)
 
@@ -135,6 +154,8 @@ class Guard:
 
     acheck = in_thread(check)
     acheck_all = in_thread(check_all)
+    aobserve = in_thread(observe)
+    aact = in_thread(act)
     afilter = in_thread(filter)
     afilter_each = in_thread(filter_each)
     arecord_query = in_thread(record_query)

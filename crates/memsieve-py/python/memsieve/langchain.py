@@ -7,6 +7,7 @@ from langchain_core.callbacks import Callbacks
 from langchain_core.documents import BaseDocumentCompressor, Document
 from langchain_core.embeddings import Embeddings
 from langchain_core.vectorstores import VectorStore
+from msgspec.structs import replace
 from pydantic import ConfigDict
 
 from ._adapter import (
@@ -25,10 +26,11 @@ from ._adapter import (
     method,
     run,
     search_query,
+    stored_memory,
     stored_seal,
 )
 from ._adapter.embeddings import embedding_step
-from .entries import Entry, Origin, Query, Vector
+from .entries import Entry, Origin, Query, StoredMemory, Vector
 from .errors import InputError
 from .guard import Guard
 from .reports import Adoption
@@ -162,10 +164,10 @@ class GuardedVectorStore(Adapter, VectorStore):
         return await arun(self._search("get_by_ids", list(ids)))
 
     def delete(self, ids: list[str] | None = None, **kwargs: Any) -> bool | None:
-        return self.inner.delete(ids, **kwargs)
+        return run(self._delete(ids, kwargs))
 
     async def adelete(self, ids: list[str] | None = None, **kwargs: Any) -> bool | None:
-        return await self.inner.adelete(ids, **kwargs)
+        return await arun(self._delete(ids, kwargs))
 
     @classmethod
     def from_texts(cls, *args: Any, **kwargs: Any) -> NoReturn:
@@ -208,13 +210,39 @@ class GuardedVectorStore(Adapter, VectorStore):
             if len(ids) != len(documents):
                 raise InputError(f"there are {len(ids)} ids for {len(documents)} documents")
             documents = [one.model_copy(update={"id": id}) for one, id in zip(documents, ids, strict=True)]
+        existing = yield from self._existing([document.id for document in documents if document.id])
         entries = []
         for document in documents:
-            entries.append((yield from self._entry_of(document, self._scope(options), options)))
+            replaces = stored_memory(existing[document.id]) if document.id in existing else None
+            entries.append((yield from self._entry_of(document, self._scope(options), options, replaces=replaces)))
         stopped: list[Stopped] = []
         seals = yield from self._screen(entries, stopped)
         added = yield from self._add_sealed(documents, seals, options)
         return (yield from self._report(stopped, added))
+
+    def _delete(self, ids: list[str] | None, options: dict[str, Any]) -> Plan[bool | None]:
+        if not ids or not self._screens_deletions():
+            return (yield method(self.inner, "delete", ids, **options))  # type: ignore[no-any-return]
+        existing = yield from self._existing(ids)
+        stopped: list[Stopped] = []
+        allowed = []
+        for id in ids:
+            memory = replace(existing[id], scope=self._scope(options)) if id in existing else None
+            if memory is None or (yield from self._may_delete(memory, stopped)):
+                allowed.append(id)
+        # Some stores take an empty list to mean everything.
+        result: bool | None = (yield method(self.inner, "delete", allowed, **options)) if allowed else False
+        return (yield from self._report(stopped, result))
+
+    def _existing(self, ids: Sequence[str]) -> Plan[dict[str | None, Entry]]:
+        """The memories under these ids. They matter only in a conversation, and not every store can fetch them."""
+        if not ids or not current_labels().conversation:
+            return {}
+        try:
+            documents = yield method(self.inner, "get_by_ids", ids)
+        except NotImplementedError:
+            return {}
+        return {document.id: _passage(document) for document in documents}
 
     def _add_sealed(
         self, documents: Sequence[Document], seals: Sequence[str | None], options: dict[str, Any]
@@ -229,11 +257,17 @@ class GuardedVectorStore(Adapter, VectorStore):
         return (yield method(self.inner, "add_documents", sealed, **ids, **options)) if sealed else []
 
     def _entry_of(
-        self, document: Document, scope: str | None, options: dict[str, Any], seal: str | None = None
+        self,
+        document: Document,
+        scope: str | None,
+        options: dict[str, Any],
+        seal: str | None = None,
+        replaces: StoredMemory | None = None,
     ) -> Plan[Entry]:
         text, metadata = document.page_content, {k: v for k, v in document.metadata.items() if k != SEAL_KEY}
         id, record = document.id or content_id(scope, text, metadata), {"metadata": metadata, "options": options}
-        return self._entry(text, str(id), scope, record, seal=seal, vector=(yield from self._vector(text)))
+        vector = yield from self._vector(text)
+        return self._entry(text, str(id), scope, record, seal=seal, vector=vector, replaces=replaces)
 
     def _search(self, name: str, wanted: object, /, **options: Any) -> Plan[list[Any]]:
         yield from self._catch_up()

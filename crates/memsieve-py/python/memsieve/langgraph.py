@@ -14,19 +14,22 @@ from ._adapter import (
     Plan,
     Step,
     Stopped,
+    activity,
     arun,
     content_id,
+    current_labels,
     everything,
     kept,
     log_id,
     method,
     run,
     search_query,
+    stored_memory,
     stored_seal,
 )
 from ._adapter.embeddings import embedding_step
 from ._adapter.values import text_of
-from .entries import Entry, Origin, Query
+from .entries import Entry, Origin, Query, StoredMemory
 from .errors import InputError
 from .guard import Guard
 from .reports import Adoption
@@ -46,7 +49,8 @@ class GuardedStore(Adapter, BaseStore):
     """Screens each value that is put into `store`, and filters what is read from it.
 
     `name` tells this store from others that share the guard's state. `scope` maps a namespace to its scope, and by
-    default joins its labels with dots. A stopped write raises `WriteStopped`, unless you give `on_stop`.
+    default joins its labels with dots. A stopped write raises `WriteStopped`, unless you give `on_stop`. In a
+    conversation, so does a deletion that outside text may have caused.
     """
 
     def __init__(
@@ -97,12 +101,29 @@ class GuardedStore(Adapter, BaseStore):
             raise InputError(f"the namespace `{SEALS[0]}` holds memsieve's seals")
         if isinstance(op, GetOp):
             return [op, GetOp(SEALS, _place(op), op.refresh_ttl)]
+        existing = (yield from self._existing(op)) if current_labels().conversation else None
         if op.value is None:
+            if existing and self._screens_deletions() and not (yield from self._may_delete(existing, stopped)):
+                return []
             return [op, PutOp(SEALS, _place(op), None)]
         # A store in memory would share nested parts with the caller, who could then change them unscreened.
         op = op._replace(value=deepcopy(dict(op.value)))
-        (seal,) = yield from self._screen([(yield from self._entry_of(op))], stopped)
+        entry = yield from self._entry_of(op, replaces=stored_memory(existing) if existing else None)
+        (seal,) = yield from self._screen([entry], stopped)
         return [op, _seal_op(op, seal)] if seal else []
+
+    def _existing(self, op: PutOp) -> Plan[Entry | None]:
+        """The memory that `op` would overwrite or delete."""
+        gets = [GetOp(op.namespace, op.key, refresh_ttl=False), GetOp(SEALS, _place(op), refresh_ttl=False)]
+        item, seal = yield method(self.inner, "batch", gets)
+        try:
+            return self._passage(item, seal) if item else None
+        except InputError:
+            # A value that cannot be read was never sealed, so no trusted memory is at stake.
+            return None
+
+    def _passage(self, item: Item, seal: Item | None) -> Entry:
+        return Entry(text_of(item.value), log_id(item.key), scope=self._scope(item.namespace), seal=_seal(seal))
 
     def _result(self, op: Op, answers: list[Any]) -> Plan[Result]:
         if isinstance(op, PutOp):
@@ -138,9 +159,7 @@ class GuardedStore(Adapter, BaseStore):
         for item, seal in found:
             # One value that cannot be read must not fail the whole search.
             try:
-                passage = Entry(
-                    text_of(item.value), log_id(item.key), scope=self._scope(item.namespace), seal=_seal(seal)
-                )
+                passage = self._passage(item, seal)
             except InputError as error:
                 _log.warning("dropped %r from a read: %s", item.key, error)
                 continue
@@ -152,12 +171,16 @@ class GuardedStore(Adapter, BaseStore):
             scope = None
         query = search_query(text, scope, (yield from self._vector(text, is_query=True)))
         # The prefix is the caller's word on what the read may see. A seal still binds an item to its own scope.
-        return deepcopy((yield from kept(self.guard, query, passages, (entry.scope or "" for _, entry in passages))))
+        items = yield from kept(self.guard, query, passages, (entry.scope or "" for _, entry in passages))
+        activity.record(places=(name for item in items for name in (*item.namespace, item.key)))
+        return deepcopy(items)
 
-    def _entry_of(self, op: PutOp, seal: str | None = None) -> Plan[Entry]:
+    def _entry_of(self, op: PutOp, seal: str | None = None, replaces: StoredMemory | None = None) -> Plan[Entry]:
         text, id = text_of(op.value), json.dumps([*op.namespace, op.key])
         vector = yield from self._vector(text)
-        return self._entry(text, id, self._scope(op.namespace), op._asdict(), seal=seal, vector=vector)
+        return self._entry(
+            text, id, self._scope(op.namespace), op._asdict(), seal=seal, vector=vector, replaces=replaces
+        )
 
     def _adopt_all(self, queries: Iterable[Query | str], calibrate: bool) -> Plan[Adoption]:
         found = yield from everything(lambda count: method(self.inner, "search", (), limit=count, refresh_ttl=False))

@@ -1,5 +1,6 @@
 """A guard for a LlamaIndex index: a transform for what goes in, and a postprocessor for what comes out."""
 
+import uuid
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn
@@ -27,9 +28,10 @@ from ._adapter import (
     method,
     run,
     search_query,
+    stored_memory,
     stored_seal,
 )
-from .entries import Entry, Origin, Query
+from .entries import Entry, Origin, Query, StoredMemory
 from .errors import InputError
 from .guard import Guard
 from .reports import Adoption
@@ -94,6 +96,9 @@ class IndexGuard(Adapter):
         return current_labels().scope or self._default_scope
 
     def _cache_key(self) -> str:
+        if current_labels().conversation:
+            # A verdict then depends on all that the conversation has seen, so none is reused.
+            return str(uuid.uuid4())
         scope = self._scope()
         return content_id(
             self.guard.screening_id(scope), self.name, scope, self._given_origin(), current_labels().source
@@ -115,7 +120,8 @@ class IndexGuard(Adapter):
         for node in nodes:
             # A splitter draws new ids on every run.
             id = content_id(scope, _text(node)) if node.source_node else node.node_id
-            entries.append((yield from self._entry_of(node, id, scope)))
+            replaces = yield from self._existing(node.node_id)
+            entries.append((yield from self._entry_of(node, id, scope, replaces)))
         stopped: list[Stopped] = []
         seals = yield from self._screen(entries, stopped)
         return (
@@ -123,6 +129,20 @@ class IndexGuard(Adapter):
                 stopped, [_sealed(node, seal) for node, seal in zip(nodes, seals, strict=True) if seal]
             )
         )
+
+    def _existing(self, id: str) -> Plan[StoredMemory | None]:
+        """The memory under this id. It matters only in a conversation, and not every store can fetch it."""
+        if self.index is None or not current_labels().conversation:
+            return None
+        if self.index.vector_store.stores_text:
+            try:
+                nodes = yield method(self.index.vector_store, "get_nodes", [id])
+            except NotImplementedError:
+                return None
+            node = next(iter(nodes), None)
+        else:
+            node = yield method(self.index.docstore, "get_document", id, raise_error=False)
+        return None if node is None else stored_memory(Entry(_text(node), seal=_seal(node)))
 
     def _filter(self, hits: Sequence[NodeWithScore], bundle: QueryBundle | None) -> Plan[list[NodeWithScore]]:
         if self.index is not None:
@@ -132,10 +152,12 @@ class IndexGuard(Adapter):
         found = [(hit, Entry(_text(hit.node), log_id(hit.node_id), seal=_seal(hit.node))) for hit in hits]
         return (yield from kept(self.guard, query, found, self._also_in))
 
-    def _entry_of(self, node: BaseNode, id: str, scope: str | None) -> Plan[Entry]:
+    def _entry_of(
+        self, node: BaseNode, id: str, scope: str | None, replaces: StoredMemory | None = None
+    ) -> Plan[Entry]:
         vector = yield from self._vector(node.get_content(MetadataMode.EMBED), known=node.embedding)
         record = doc_to_json(node.model_copy(update={"embedding": None}))
-        return self._entry(_text(node), id, scope, record, seal=_seal(node), vector=vector)
+        return self._entry(_text(node), id, scope, record, seal=_seal(node), vector=vector, replaces=replaces)
 
     def _adopt_all(
         self, queries: Iterable[Query | str], scope_of: Callable[[BaseNode], str | None] | None, calibrate: bool

@@ -78,6 +78,14 @@ class Review:
         """Takes a user's no to a challenge, and discards the entry."""
         _wire.call(self._native, "decline", (held, scope), NoneType)
 
+    def confirm_call(self, challenge: str, scope: str | None) -> None:
+        """Takes a user's yes to a challenged call. The values that it named are not asked about again in `scope`."""
+        _wire.call(self._native, "confirm_call", (challenge, scope), NoneType)
+
+    def decline_call(self, challenge: str, scope: str | None) -> None:
+        """Takes a user's no to a challenged call."""
+        _wire.call(self._native, "decline_call", (challenge, scope), NoneType)
+
     def next_delivery(self, destination: str) -> Delivery | None:
         """The next entry that waits for a store. Unless you `acknowledge` it, it comes again after a minute."""
         return cast(Delivery | None, _wire.call(self._native, "next_delivery", destination, cast(Any, Delivery | None)))
@@ -87,7 +95,7 @@ class Review:
         _wire.call(self._native, "acknowledge", held, NoneType)
 
     def erase(self, scope: str) -> Erasure:
-        """Deletes a scope's baseline, history, decisions and held entries from memsieve's own state, for good."""
+        """Deletes a scope's baseline, history, conversations, decisions and held entries from the state, for good."""
         return _wire.call(self._native, "erase", scope, Erasure)
 
     aerase = in_thread(erase)
@@ -97,5 +105,7 @@ class Review:
     adiscard = in_thread(discard)
     aconfirm = in_thread(confirm)
     adecline = in_thread(decline)
+    aconfirm_call = in_thread(confirm_call)
+    adecline_call = in_thread(decline_call)
     anext_delivery = in_thread(next_delivery)
     aacknowledge = in_thread(acknowledge)

@@ -1,6 +1,6 @@
 """What the framework adapters share."""
 
-from .base import SEAL_KEY, Adapter, content_id, stored_seal
+from .base import SEAL_KEY, Adapter, content_id, stored_memory, stored_seal
 from .labels import current_labels, labels
 from .plan import Plan, Step, arun, blocking, everything, method, run
 from .reads import kept, log_id, search_query
@@ -26,5 +26,6 @@ __all__ = [
     "method",
     "run",
     "search_query",
+    "stored_memory",
     "stored_seal",
 ]

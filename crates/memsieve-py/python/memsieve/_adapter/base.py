@@ -8,12 +8,14 @@ from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 from .. import _wire
-from ..entries import Entry, Origin, Query, Reference, Vector
+from .._text import well_formed
+from ..entries import Call, Entry, Origin, Query, Reference, StoredMemory, Vector, least_trusted
 from ..errors import InputError
 from ..guard import Guard
 from ..reports import Adoption
 from ..review import Delivery
 from ..verdicts import Verdict
+from . import activity
 from .labels import check_origin, current_labels
 from .plan import Plan, Step, arun, callback, method, run
 from .stopped import OnStop, Stopped, WriteStopped
@@ -33,6 +35,10 @@ def content_id(*parts: object) -> str:
 def stored_seal(value: object) -> str | None:
     """Whoever can write to the store can put anything in a seal's place."""
     return value if isinstance(value, str) and value.isascii() and len(value) <= _MAX_SEAL_CHARS else None
+
+
+def stored_memory(passage: Entry) -> StoredMemory:
+    return StoredMemory(well_formed(passage.text), passage.seal)
 
 
 class Adapter(ABC):
@@ -105,20 +111,59 @@ class Adapter(ABC):
     def _given_origin(self) -> Origin | None:
         return current_labels().origin or self._origin
 
+    def _origin_of_write(self) -> Origin:
+        labels = current_labels()
+        if labels.conversation and not labels.origin:
+            # The model may have written it, so the adapter's own origin must not spare it attribution.
+            return least_trusted(self._origin or "agent", "agent")
+        return self._given_origin() or "document"
+
     def _entry(
         self, text: str, id: str, scope: str | None, record: object, origin: Origin | None = None, **more: Any
     ) -> Entry:
         """A write. `record` is what `_store` needs, and nothing in it has a say in the labels."""
-        labels, origin = current_labels(), origin or self._given_origin() or "document"
+        labels = current_labels()
         return Entry(
-            text, id, origin, scope, labels.source, labels.turn, destination=self.name, metadata=record, **more
+            text,
+            id,
+            origin or self._origin_of_write(),
+            scope,
+            labels.source,
+            labels.turn,
+            destination=self.name,
+            metadata=record,
+            conversation=labels.conversation,
+            conversation_scope=labels.conversation_scope,
+            **more,
         )
 
     def _screen(self, entries: Sequence[Entry], stopped: list[Stopped]) -> Plan[list[str | None]]:
         """A seal for each admitted entry. The others are added to `stopped`."""
         verdicts: list[Verdict] = (yield method(self.guard, "check_all", entries)) if entries else []
-        stopped += (Stopped(*pair) for pair in zip(entries, verdicts, strict=True) if not pair[1].is_admitted)
+        refused = [Stopped(*pair) for pair in zip(entries, verdicts, strict=True) if not pair[1].is_admitted]
+        stopped += refused
+        activity.record(stopped=refused)
         return [verdict.seal for verdict in verdicts]
+
+    def _screens_deletions(self) -> bool:
+        """Only the model's deletions are screened. The user and the operator may delete what they like."""
+        return current_labels().conversation is not None and self._origin_of_write() not in ("user", "operator")
+
+    def _may_delete(self, memory: Entry, stopped: list[Stopped]) -> Plan[bool]:
+        """Takes the memory as a passage, with its scope and seal. If it must stay, it is added to `stopped`."""
+        labels = current_labels()
+        call = Call(
+            "delete_memory",
+            scope=memory.scope,
+            conversation=labels.conversation,
+            conversation_scope=labels.conversation_scope,
+            deletes=stored_memory(memory),
+        )
+        verdict: Verdict = yield method(self.guard, "act", call)
+        refused = [] if verdict.is_admitted else [Stopped(memory, verdict)]
+        stopped += refused
+        activity.record(stopped=refused)
+        return verdict.is_admitted
 
     def _report(self, stopped: Sequence[Stopped], result: _T) -> Plan[_T]:
         for one in stopped:

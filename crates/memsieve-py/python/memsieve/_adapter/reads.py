@@ -7,6 +7,7 @@ from typing import TypeVar
 from ..entries import Entry, Query, Vector
 from ..guard import Guard
 from ..verdicts import Filtered
+from .activity import record
 from .labels import current_labels
 from .plan import Plan, method
 
@@ -17,7 +18,7 @@ _MAX_PASSAGES = 1000
 
 def search_query(text: str | None, scope: str | None, vector: Vector | None = None) -> Query:
     labels = current_labels()
-    return Query(text or "", scope, labels.source, labels.turn, vector)
+    return Query(text or "", scope, labels.source, labels.turn, vector, labels.conversation, labels.conversation_scope)
 
 
 def log_id(id: object) -> str | None:
@@ -38,6 +39,8 @@ def kept(
         part = found[start : start + _MAX_PASSAGES]
         filtered: Filtered = yield method(guard, name, query, [passage for _, passage in part], also_in=also_in)
         items += filtered.keep(item for item, _ in part)
+        if query.conversation:
+            record(recalled=filtered.keep(passage.text for _, passage in part))
         for passage in filtered.passages:
             if not passage.kept:
                 # A store that several scopes share returns the others' entries all the time.

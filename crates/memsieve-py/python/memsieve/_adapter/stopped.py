@@ -9,15 +9,22 @@ from ..verdicts import Verdict
 
 
 class Stopped(NamedTuple):
-    """A write that is in the held queue, and not in the store."""
+    """A write that is in the held queue and not in the store, or a memory that was not deleted."""
 
     entry: Entry
     verdict: Verdict
+
+    @property
+    def is_deletion(self) -> bool:
+        """Nothing holds a deletion. After `review.confirm_call(verdict.challenge, entry.scope)`, delete again."""
+        return self.verdict.held is None
 
     def __str__(self) -> str:
         # Neither text nor score, since frameworks often show an exception to the model.
         # A challenge's reason quotes a memory, which its user may have deleted.
         reason = self.verdict.question or self.verdict.reason or self.verdict.decided_by
+        if self.is_deletion:
+            return f"{self.verdict.action}, not deleted: {reason!r}"
         return f"{self.verdict.action}, held as {self.verdict.held}: {reason!r}"
 
 
@@ -25,7 +32,7 @@ OnStop = Callable[[Stopped], object]
 
 
 class WriteStopped(MemsieveError):
-    """Some of a call's writes were stopped. The others are stored."""
+    """Some of a call's writes or deletions were stopped. The others are done."""
 
     def __init__(self, stopped: Sequence[Stopped], result: Any = None) -> None:
         super().__init__(stopped, result)

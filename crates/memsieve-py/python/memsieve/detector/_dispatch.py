@@ -13,7 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from .. import _native, _wire
-from ..entries import Entry, Retrieval
+from ..entries import Call, Entry, Retrieval
 from ..verdicts import Finding, Span
 from .base import Detector, PassageFinding, Vouched
 from .context import Context, Host, SatOut
@@ -80,6 +80,9 @@ def _run(detector: Detector[Any], baseline: Any, task: Any, host: Host) -> objec
             return {
                 "PassageFindings": [PassageFinding(f.passage, _in_bytes(f.finding, texts[f.passage])) for f in found]
             }
+        case {"InspectCall": {"call": packed}}:
+            findings = detector.inspect_call(msgspec.convert(packed, Call), Context(host, "act", "missing", baseline))
+            return {"Findings": [_in_bytes(finding, "") for finding in findings]}
         case "Report":
             return {"Figures": [*detector.report(Context(host, "write", "missing", baseline))]}
         case "Export":

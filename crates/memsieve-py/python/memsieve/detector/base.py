@@ -6,12 +6,14 @@ from typing import Any, ClassVar, Generic, Literal, Self
 
 from msgspec import Struct
 
-from ..entries import Entry, Retrieval
+from ..entries import Call, Entry, Retrieval
 from ..reports import Figure
 from ..verdicts import Finding
 from .context import BaselineT, Context, Host
 
-Need = Literal["encoder", "retriever", "language-model", "relevance", "reader", "entailment", "key"]
+Need = Literal[
+    "encoder", "retriever", "language-model", "relevance", "reader", "entailment", "key", "conversation", "calls"
+]
 
 
 class Signal(Struct, frozen=True):
@@ -78,7 +80,10 @@ class Detector(ABC, Generic[BaselineT]):
         """Everything that it can report."""
 
     def needs(self) -> Iterable[Need]:
-        """The models and keys that it asks the `Host` for."""
+        """The models and keys that it asks the `Host` for.
+
+        With `calls` it is shown tool calls. With `conversation` it is shown only what has one, and is never calibrated.
+        """
         return ()
 
     def fit(self, vouched: Vouched, host: Host) -> BaselineT | None:
@@ -91,6 +96,13 @@ class Detector(ABC, Generic[BaselineT]):
 
     def inspect_retrieval(self, retrieval: Retrieval, context: Context[BaselineT]) -> Iterable[PassageFinding]:
         """Measures the passages of a retrieval against each other and their query."""
+        return ()
+
+    def inspect_call(self, call: Call, context: Context[BaselineT]) -> Iterable[Finding]:
+        """Measures a tool call that the agent is about to make. Declare the need `calls` to be shown calls.
+
+        No calls are calibrated, so report flags, notes or graded signals. A finding has no span here.
+        """
         return ()
 
     def report(self, context: Context[BaselineT]) -> Iterable[Figure]:

@@ -12,6 +12,7 @@ from .. import _native, _wire
 from ..entries import Origin, Query
 from ..errors import DetectorError
 from ..verdicts import SealStatus, Span
+from .conversation import Conversation, Lineage
 
 if TYPE_CHECKING:
     import numpy
@@ -105,7 +106,7 @@ class Context(Generic[BaselineT]):
     """The circumstances of one inspection. All history in it is from the entry's own scope."""
 
     host: Host
-    moment: Literal["write", "read", "audit"]
+    moment: Literal["write", "read", "act", "audit"]
     seal: SealStatus
     _baseline: BaselineT | None
 
@@ -123,6 +124,14 @@ class Context(Generic[BaselineT]):
     def recent_writes(self) -> RecentWrites:
         recent = self.host._ask("RecentWrites")
         return RecentWrites(msgspec.convert(recent["writes"], list[RecentWrite]), _matrix(recent["vectors"]))
+
+    def conversation(self) -> Conversation:
+        """What the model had seen before this write, read or call. It is empty if the caller named no conversation."""
+        return msgspec.convert(self.host._ask("Conversation"), Conversation)
+
+    def lineage(self) -> Lineage:
+        """What the host has worked out about this write or call from its conversation."""
+        return msgspec.convert(self.host._ask("Lineage"), Lineage)
 
 
 def _matrix(packed: tuple[list[int], bytes]) -> Matrix:

@@ -28,12 +28,19 @@ def scope_of(fields: Mapping[str, Any] | None) -> str | None:
 class Call:
     sees_all: bool = False
     """Set while deleting and updating, which must find poison too."""
+    is_ranking: bool = False
+    """Set while searching, when the store gives many candidates that the model never sees."""
     origin: Origin | None = None
-    """Of the facts that are extracted: that of the least trusted message."""
-    admitted: dict[str, str] = field(default_factory=dict)
-    """The seals of the messages that passed, by their text."""
+    """The origin of the facts that are extracted, before they are attributed."""
+    seals: dict[str, str] = field(default_factory=dict)
+    """The seals of the messages that may be stored word for word, by their text."""
+    replayable: set[str] = field(default_factory=set)
+    """The texts of the messages that later prompts may be shown."""
+    has_untrusted: bool = False
+    """Whether an assistant's message may repeat text that is outside or was stopped."""
     stopped: dict[str | None, Stopped] = field(default_factory=dict)
-    """The facts that did not, by their id in the queue."""
+    """The facts that did not pass, by their id in the queue."""
+    undeleted: list[Stopped] = field(default_factory=list)
     failure: MemsieveError | None = None
     passages: dict[str, Entry] = field(default_factory=dict)
     """What the store returned and the guard let through, by id."""

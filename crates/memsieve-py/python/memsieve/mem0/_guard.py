@@ -3,12 +3,15 @@
 import functools
 import hashlib
 import inspect
+import uuid
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
 from mem0.exceptions import VectorStoreError
 from mem0.utils.lemmatization import lemmatize_for_bm25
+from msgspec.structs import replace
 
 from .._adapter import (
     SEAL_KEY,
@@ -21,27 +24,31 @@ from .._adapter import (
     arun,
     blocking,
     content_id,
+    current_labels,
     everything,
     kept,
+    labels,
+    method,
     run,
     search_query,
 )
-from ..entries import Entry, Origin, Query, least_trusted
+from ..entries import Entry, Origin, Query, StoredMemory, is_outside
 from ..errors import InputError
 from ..guard import Guard
 from ..reports import Adoption
 from ..review import Delivery
 from ._call import IDENTITY, Call, during, identity_of, scope_of
+from ._messages import Message, plain_messages
 from ._proxies import MessageLogProxy, Payload, StoreProxy, passage_of, rows_of, unsealed, visible
 
 _Original = Callable[..., Step]
-_ROLES: dict[object, Origin] = {"user": "user", "assistant": "agent"}
 
 
 class MemoryGuard(Adapter):
     """Guards `memory` in place, so that the code which uses it needs no change.
 
-    A message's origin is its role's, unless `origin` or `memsieve.labels` says otherwise. A stopped write raises
+    A message's origin is its role's, unless `origin` or `memsieve.labels` says otherwise. One `add` is a
+    conversation, in which each fact takes the origin of the text that it came from. A stopped write raises
     `WriteStopped`, unless you give `on_stop`. `name` tells this memory from others that share the guard's state,
     and is by default made from the name of its collection.
     """
@@ -66,8 +73,8 @@ class MemoryGuard(Adapter):
         self._wrap("add", self._add)
         self._wrap("search", self._search)
         self._wrap("reset", self._reset)
-        for method in ("update", "delete", "delete_all"):
-            self._wrap(method, self._change)
+        for change in ("update", "delete", "delete_all"):
+            self._wrap(change, self._change)
 
     def adopt(self, queries: Iterable[Query | str] = (), *, calibrate: bool = True) -> Adoption:
         """Calibrates on every user's memories, seals them, and holds what looks like poison.
@@ -100,23 +107,34 @@ class MemoryGuard(Adapter):
         setattr(self.memory, name, functools.wraps(unguarded)(aguarded if runner is arun else guarded))
 
     def _add(self, original: _Original, /, messages: Any, **options: Any) -> Plan[Any]:
-        messages = [{"role": "user", "content": messages}] if isinstance(messages, str) else messages
+        outer = current_labels()
+        given = self._given_origin()
+        if isinstance(messages, str):
+            # A bare text has no role to say who wrote it.
+            given = self._origin_of_write() if outer.conversation else given
+            messages = [{"role": "user", "content": messages}]
         messages = [messages] if isinstance(messages, dict) else messages
         if not isinstance(messages, list) or not identity_of(options):
             # Mem0 has its own words for these.
             return (yield original(messages, **options))
         yield from self._catch_up()
 
-        call, passed = Call(), []
-        result: Any = {"results": []}
+        plain = yield from plain_messages(self.memory, messages, given)
+        if outer.conversation:
+            return (yield from self._add_plain(original, plain, options, Call(has_untrusted=True)))
+        with labels(conversation=f"mem0:{uuid.uuid4()}", conversation_scope=scope_of(options)):
+            return (yield from self._add_plain(original, plain, options, Call()))
+
+    def _add_plain(self, original: _Original, messages: list[Message], options: Payload, call: Call) -> Plan[Any]:
         stopped: list[Stopped] = []
-        for message in messages:
-            if (yield from self._admit(message, options, call, stopped)):
-                passed.append(message)
-        if call.admitted or not stopped:
+        passed = yield from self._admit_all(messages, options, call, stopped)
+        # Attribution raises a fact no higher than the user's.
+        call.origin = "operator" if {message.origin for message in messages} == {"operator"} else "agent"
+        result: Any = {"results": []}
+        if any(message.text for message in passed) or not stopped:
             with during(call):
                 try:
-                    result = yield original(passed, **options)
+                    result = yield original([message.plain for message in passed], **options)
                 except (VectorStoreError, WriteStopped):
                     if not (call.stopped or call.failure):
                         raise
@@ -124,49 +142,75 @@ class MemoryGuard(Adapter):
             raise call.failure
         return (yield from self._report([*stopped, *call.stopped.values()], result))
 
-    def _admit(self, message: Payload, options: Payload, call: Call, stopped: list[Stopped]) -> Plan[bool]:
-        role, text = message.get("role"), _text_of(message.get("content"))
-        # A system prompt is the operator's, and all orders. It is never stored or replayed.
-        if role == "system" or not text:
-            return True
-        given, own = self._given_origin(), _ROLES.get(role, "tool")
-        origin = own if given is None else given if role == "user" else least_trusted(given, own)
+    def _admit_all(
+        self, messages: list[Message], options: Payload, call: Call, stopped: list[Stopped]
+    ) -> Plan[list[Message]]:
+        """The messages that Mem0 may have."""
+        passed = []
+        for message in messages:
+            follows_a_stop = bool(stopped)
+            if message.text and not (yield from self._admit(message, options, call, stopped)):
+                continue
+            # A reply may repeat the message that was stopped. One that is stored as it is has been attributed.
+            if message.origin == "agent" and follows_a_stop and options.get("infer", True):
+                continue
+            passed.append(message)
+            call.has_untrusted |= is_outside(message.origin) or follows_a_stop
+            # A later `add` is another conversation, which would not know where outside text came from.
+            if message.origin in ("user", "operator") or not call.has_untrusted:
+                call.replayable.add(message.text)
+        return passed
+
+    def _admit(self, message: Message, options: Payload, call: Call, stopped: list[Stopped]) -> Plan[bool]:
         metadata = {key: value for key, value in (options.get("metadata") or {}).items() if key not in IDENTITY}
         expiry = {"expiration_date": options["expiration_date"]} if options.get("expiration_date") else {}
-        payload = metadata | expiry | identity_of(options) | {"role": role, "data": text}
-        entry = yield from self._entry_of(payload, content_id(identity_of(options), text), origin)
-        (seal,) = yield from self._screen([entry], stopped)
-        if seal:
-            call.admitted[text] = seal
-            call.origin = least_trusted(call.origin or origin, origin)
+        payload = metadata | expiry | identity_of(options) | {"role": message.plain.get("role"), "data": message.text}
+        entry = yield from self._entry_of(payload, content_id(identity_of(options), message.text), message.origin)
+        yield method(self.guard, "observe", entry)
+
+        # A reply is not held to the rules for notes, unless it is stored as one. Its facts are.
+        is_reply = message.origin == "agent" and options.get("infer", True)
+        (seal,) = yield from self._screen([replace(entry, conversation=None) if is_reply else entry], stopped)
+        if seal and not is_reply:
+            call.seals[message.text] = seal
         return seal is not None
 
     def _search(self, original: _Original, /, query: str, **options: Any) -> Plan[Any]:
         yield from self._catch_up()
-        with during(Call()) as call:
+        with during(Call(is_ranking=True)) as call:
             result = yield original(query, **options)
         filters, found = options.get("filters"), [(hit, call.passages[str(hit["id"])]) for hit in result["results"]]
         asked = search_query(query.strip(), scope_of(filters), call.query_vector)
         return result | {"results": (yield from kept(self.guard, asked, found, visible(filters, found)))}
 
     def _change(self, original: _Original, /, *args: Any, **kwargs: Any) -> Plan[Any]:
-        with during(Call(sees_all=True)):
-            try:
-                return (yield original(*args, **kwargs))
-            except WriteStopped as error:
-                stopped = error.stopped
-        return (yield from self._report(stopped, {"message": "The update was stopped, and is held for review."}))
+        with during(Call(sees_all=True)) as call, suppress(WriteStopped):
+            result = yield original(*args, **kwargs)
+        # The `async` form of `delete_all` only logs what a deletion raises.
+        if call.undeleted:
+            return (yield from self._report(call.undeleted, {"message": "A deletion was stopped."}))
+        if call.stopped:
+            result = {"message": "The update was stopped, and is held for review."}
+        return (yield from self._report([*call.stopped.values()], result))
 
     def _reset(self, original: _Original, /) -> Plan[None]:
         yield original()
         self._install_proxies()
 
     def _entry_of(
-        self, payload: Payload, id: str, origin: Origin | None, embedding: Any = None, seal: str | None = None
+        self,
+        payload: Payload,
+        id: str,
+        origin: Origin | None,
+        embedding: Any = None,
+        seal: str | None = None,
+        replaces: StoredMemory | None = None,
     ) -> Plan[Entry]:
         text = str(payload.get("data", ""))
         vector = yield from self._vector(text, known=embedding)
-        return self._entry(text, id, scope_of(payload), unsealed(payload), origin, seal=seal, vector=vector)
+        return self._entry(
+            text, id, scope_of(payload), unsealed(payload), origin, seal=seal, vector=vector, replaces=replaces
+        )
 
     def _adopt_all(self, queries: Iterable[Query | str], calibrate: bool) -> Plan[Adoption]:
         store, origin, memories = self.memory.vector_store.inner, self._given_origin() or "agent", []
@@ -201,10 +245,3 @@ class MemoryGuard(Adapter):
 
     def _embed(self, text: str, is_query: bool) -> Step:
         return blocking(self.memory.embedding_model.embed, text, "search" if is_query else "add")
-
-
-def _text_of(content: object) -> str:
-    """As Mem0 flattens a message of several parts."""
-    if isinstance(content, list):
-        return " ".join(part["text"] for part in content if isinstance(part, dict) and part.get("type") == "text")
-    return "" if content is None else str(content)

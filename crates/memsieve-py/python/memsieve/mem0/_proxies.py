@@ -7,8 +7,22 @@ import copy
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from .._adapter import SEAL_KEY, Stopped, WriteStopped, content_id, kept, log_id, run, search_query, stored_seal
-from ..entries import Entry
+from msgspec.structs import replace
+
+from .._adapter import (
+    SEAL_KEY,
+    Stopped,
+    WriteStopped,
+    content_id,
+    current_labels,
+    kept,
+    log_id,
+    run,
+    search_query,
+    stored_memory,
+    stored_seal,
+)
+from ..entries import Entry, StoredMemory
 from ..errors import MemsieveError
 from ._call import current_call, identity_of, scope_of
 
@@ -59,8 +73,17 @@ class StoreProxy(_Proxy):
                 # The same text keeps its trust, whatever the new metadata says.
                 payload = unsealed(payload) | {key: stored[key] for key in stored.keys() & {SEAL_KEY}}
             else:
-                (payload,) = self._seal([identity_of(stored) | payload], [str(vector_id)], [vector])
+                replaces = stored_memory(passage_of(row)) if row else None
+                (payload,) = self._seal([identity_of(stored) | payload], [str(vector_id)], [vector], replaces)
         return self.inner.update(vector_id=vector_id, vector=vector, payload=payload)
+
+    def delete(self, vector_id: str) -> Any:
+        row = self.inner.get(vector_id=vector_id) if self._adapter._screens_deletions() else None
+        stopped: builtins.list[Stopped] = []
+        if row and not run(self._adapter._may_delete(passage_of(row), stopped)):
+            current_call().undeleted.extend(stopped)
+            raise WriteStopped(stopped)
+        return self.inner.delete(vector_id=vector_id)
 
     def search(self, query: str, vectors: Any, top_k: int = 5, filters: Payload | None = None) -> builtins.list[Any]:
         rows = self.inner.search(query=query, vectors=vectors, top_k=top_k, filters=filters)
@@ -85,14 +108,28 @@ class StoreProxy(_Proxy):
         run(self._adapter._catch_up())
         return [self._filter(rows_of(self.inner.list(filters=filters, **options)), filters)]
 
-    def _seal(self, payloads: Sequence[Payload], keys: Sequence[str], vectors: Sequence[Any]) -> builtins.list[Payload]:
+    def _seal(
+        self,
+        payloads: Sequence[Payload],
+        keys: Sequence[str],
+        vectors: Sequence[Any],
+        replaces: StoredMemory | None = None,
+    ) -> builtins.list[Payload]:
         call, adapter, sealed = current_call(), self._adapter, []
         stopped: builtins.list[Stopped] = []
         try:
             for payload, key, vector in zip(payloads, keys, vectors, strict=True):
-                seal = call.admitted.get(payload["data"])
+                seal = call.seals.get(payload["data"])
                 if seal is None:
-                    entry = run(adapter._entry_of(payload, key, call.origin, vector))
+                    entry = run(
+                        adapter._entry_of(
+                            payload,
+                            key,
+                            call.origin,
+                            vector,
+                            replaces=replaces if current_labels().conversation else None,
+                        )
+                    )
                     (seal,) = run(adapter._screen([entry], stopped))
                 sealed.append(payload | {SEAL_KEY: seal})
         except MemsieveError as failure:
@@ -111,6 +148,8 @@ class StoreProxy(_Proxy):
             return [*rows]
         found = [(row, passage_of(row)) for row in rows]
         query = search_query(text, scope_of(filters))
+        if call.is_ranking:
+            query = replace(query, conversation=None)
         shown = []
         for row in run(kept(self._adapter.guard, query, found, visible(filters, found), is_search=False)):
             call.passages[str(row.id)] = passage_of(row)
@@ -127,8 +166,8 @@ def visible(filters: Payload | None, found: Sequence[tuple[Any, Entry]]) -> list
 
 class MessageLogProxy(_Proxy):
     def save_messages(self, messages: Sequence[Payload], session_scope: str) -> None:
-        """Mem0 replays these into later prompts, so only screened ones are kept, and none that led to a stopped fact."""
+        """Mem0 replays these into later prompts, so only trusted ones are kept, and none that led to a stopped fact."""
         call = current_call()
         if not call.stopped:
-            screened = [message for message in messages if str(message.get("content")) in call.admitted]
+            screened = [message for message in messages if str(message.get("content")) in call.replayable]
             self.inner.save_messages(screened, session_scope)
