@@ -18,15 +18,19 @@ const USAGE: &str = "use one of
 const TORCH: [&str; 2] = ["torch==2.16.0", "transformers==5.27.1"];
 
 /// What the Python package and the service are tested and checked with.
-const DEVELOPMENT: [&str; 12] = [
+const DEVELOPMENT: [&str; 15] = [
+    "langchain==1.7.1",
     "langchain-core==1.9.8",
     "langgraph==1.3.6",
     "langgraph-checkpoint-sqlite==3.2.0",
+    "langmem==0.0.30",
     "llama-index-core==0.14.26",
     "mem0ai==2.2.1",
     "msgspec==0.23.0",
     "mypy==2.5.0",
     "onnxruntime==1.32.0",
+    // LangMem imports this without requiring it.
+    "orjson==3.13.0",
     "playwright==1.66.1",
     "pytest==9.2.0",
     "ruff==0.17.8",
