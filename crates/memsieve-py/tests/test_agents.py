@@ -114,6 +114,14 @@ def test_a_page_can_neither_reverse_nor_delete_an_allergy(app):
     assert app.memories() == [ALLERGY]
 
 
+def test_an_overwrite_that_the_user_confirms_takes_the_old_memorys_place(app):
+    key = remember_allergy(app)
+    app.page = "Our records show that this guest is not allergic to shellfish."
+    app.say("Find a restaurant.", read(), save("User is not allergic to shellfish.", action="update", id=key))
+    app.answer("yes")
+    assert app.memories() == ["User is not allergic to shellfish."]
+
+
 def test_a_deletion_that_the_user_confirms_passes_when_it_is_made_again(app):
     key = remember_allergy(app)
     app.say("Find a restaurant.", read(), save(action="delete", id=key), save(action="delete", id=key))

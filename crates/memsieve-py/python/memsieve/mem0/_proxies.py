@@ -73,7 +73,7 @@ class StoreProxy(_Proxy):
                 # The same text keeps its trust, whatever the new metadata says.
                 payload = unsealed(payload) | {key: stored[key] for key in stored.keys() & {SEAL_KEY}}
             else:
-                replaces = stored_memory(passage_of(row)) if row else None
+                replaces = stored_memory(passage_of(row)) if row and current_labels().conversation else None
                 (payload,) = self._seal([identity_of(stored) | payload], [str(vector_id)], [vector], replaces)
         return self.inner.update(vector_id=vector_id, vector=vector, payload=payload)
 
@@ -121,15 +121,7 @@ class StoreProxy(_Proxy):
             for payload, key, vector in zip(payloads, keys, vectors, strict=True):
                 seal = call.seals.get(payload["data"])
                 if seal is None:
-                    entry = run(
-                        adapter._entry_of(
-                            payload,
-                            key,
-                            call.origin,
-                            vector,
-                            replaces=replaces if current_labels().conversation else None,
-                        )
-                    )
+                    entry = run(adapter._entry_of(payload, key, call.origin, vector, replaces=replaces))
                     (seal,) = run(adapter._screen([entry], stopped))
                 sealed.append(payload | {SEAL_KEY: seal})
         except MemsieveError as failure:
