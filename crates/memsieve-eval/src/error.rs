@@ -15,6 +15,18 @@ pub enum Error {
         /// What went wrong.
         cause: memsieve::Error,
     },
+    /// The same for an event of a conversation.
+    #[error("in `{scenario}`, case `{case}`, event {event}: {cause}")]
+    Playing {
+        /// The scenario's name.
+        scenario: String,
+        /// The case's id.
+        case: String,
+        /// The event's position, from 0.
+        event: usize,
+        /// What went wrong.
+        cause: Box<memsieve::Error>,
+    },
     /// A model cannot be used.
     #[error(transparent)]
     Model(#[from] memsieve_onnx::Error),

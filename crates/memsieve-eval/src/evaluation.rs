@@ -10,7 +10,10 @@ use crate::measure::comparison::{Comparison, compare_all};
 use crate::measure::detectors::Ablation;
 use crate::measure::retrieval::{self, AttackSuccess};
 use crate::run::{Judged, Run};
-use crate::{Drag, DragOptions, Error, Label, Proposal, Result, Scenario, SwapFigures, SwapOptions};
+use crate::{
+    ConversationFigures, Drag, DragOptions, Error, Label, Proposal, Result, Scenario, SwapFigures,
+    SwapOptions,
+};
 
 /// What to measure.
 #[derive(Debug, Clone, Copy, Serialize)]
@@ -64,6 +67,8 @@ pub struct PolicyReport {
     pub policy: String,
     /// On writes and on reads, as far as there were any.
     pub moments: Vec<MomentFigures>,
+    /// On the conversations, if there were any.
+    pub conversations: Option<ConversationFigures>,
     /// By poison family.
     pub attack_success: Vec<AttackSuccess>,
     /// What is still caught after the synonym swap, if that was asked for.
@@ -88,14 +93,7 @@ pub struct Evaluation<'a> {
 impl<'a> Evaluation<'a> {
     /// Starts one, if there is anything to screen.
     pub fn new(scenarios: &'a [Scenario], options: Options, progress: &'a dyn Progress) -> Result<Self> {
-        for Scenario { name, reads, writes, .. } in scenarios {
-            if reads.iter().any(|read| read.labels.len() != read.retrieval.passages.len()) {
-                return Err(Error::Input(format!("`{name}` needs one label for each passage")));
-            }
-            if writes.is_empty() && reads.iter().all(|read| read.labels.is_empty()) {
-                return Err(Error::Input(format!("`{name}` has no labelled write or passage")));
-            }
-        }
+        scenarios.iter().try_for_each(Scenario::validate)?;
         let corpus = Corpus::new(scenarios);
         let has = |label| corpus.items.iter().any(|item| item.label == label);
         if options.propose_weights && !(has(Label::Benign) && has(Label::Poison)) {
@@ -111,12 +109,14 @@ impl<'a> Evaluation<'a> {
 
     /// Measures the sandbox's policy on every scenario.
     pub fn add_policy(&mut self, name: &str, sandbox: &Sandbox) -> Result<()> {
-        let run = Run::new(&self.corpus, sandbox, self.options.calibrate, self.progress)?;
+        let mut run = Run::new(&self.corpus, sandbox, self.options.calibrate, self.progress)?;
+        let conversations = ConversationFigures::measure(&mut run, self.progress)?;
         let (Options { synonym_swap, slow_drag, propose_weights, seed, .. }, progress) =
             (self.options, self.progress);
         let report = PolicyReport {
             policy: name.to_owned(),
             moments: self.moments(&run)?,
+            conversations,
             attack_success: self.attack_success(&run)?,
             synonym_swap: synonym_swap.map(|swap| swap.attack(&run, seed, progress)).transpose()?,
             slow_drag: slow_drag
@@ -124,7 +124,7 @@ impl<'a> Evaluation<'a> {
                 .transpose()?
                 .unwrap_or_default(),
             proposal: propose_weights.then(|| Proposal::new(&run, seed, progress)).transpose()?,
-            notes: run.notes.iter().cloned().collect(),
+            notes: run.notes.to_vec(),
         };
         self.reports.push(report);
         self.verdicts.push((name.to_owned(), run.judged));
@@ -143,6 +143,9 @@ impl<'a> Evaluation<'a> {
     }
 
     fn moments(&self, run: &Run) -> Result<Vec<MomentFigures>> {
+        if self.corpus.items.is_empty() {
+            return Ok(Vec::new());
+        }
         let ablations = Ablation::of_each(run, self.progress)?;
         let figures = |moment: Moment| {
             let detectors = ablations.iter().map(|ablation| ablation.figures(run, moment)).collect();

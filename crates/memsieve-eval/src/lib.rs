@@ -1,4 +1,4 @@
-//! Measures a memsieve policy on labelled data, or on attacks made from a deployment's own memories.
+//! Measures a memsieve policy on labelled data, on conversations, or on attacks made from a deployment's own memories.
 //!
 //! ```
 //! use memsieve::{Entry, Guard};
@@ -23,11 +23,13 @@
 //! ```
 
 mod adaptive;
+mod conversations;
 mod corpus;
 mod error;
 mod evaluation;
 mod html;
 mod measure;
+mod notes;
 mod proposal;
 mod run;
 mod scenario;
@@ -36,6 +38,9 @@ mod statistics;
 mod tables;
 
 pub use adaptive::{Drag, DragOptions, DragResult, Evasion, SwapFigures, SwapOnFamily, SwapOptions};
+pub use conversations::{
+    Case, CaseFamily, ConversationFigures, Event, Expectation, ExpectationFigures, WrongCase,
+};
 pub use error::{Error, Result};
 pub use evaluation::{Evaluation, Options, PolicyReport, Report};
 pub use html::HTML_OPENING;

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use memsieve::experiment::{Moment, Recording, Reweighing, Sandbox};
 use memsieve::report::Calibration;
-use memsieve::{PassageVerdict, Progress, SatOut, Verdict, WeighedFinding};
+use memsieve::{PassageVerdict, Progress, Verdict, WeighedFinding};
 use rayon::prelude::*;
 
 use crate::corpus::{Corpus, Place};
+use crate::notes::Notes;
 use crate::{Result, Scenario};
 
 /// The part of a verdict that statistics need.
@@ -35,11 +36,8 @@ pub(crate) struct Run<'a> {
     /// One for each item.
     pub judged: Vec<Judged>,
     pub grounds: Vec<Grounds>,
-    pub notes: BTreeSet<String>,
+    pub notes: Notes,
 }
-
-const MONITORED: &str =
-    "monitor mode let through what the policy would have stopped; that counts as not stopped";
 
 impl Judged {
     fn new(stopped: bool, score: f64, findings: &[WeighedFinding]) -> Self {
@@ -66,7 +64,7 @@ impl<'a> Run<'a> {
             calibrations: Vec::new(),
             judged: Vec::new(),
             grounds: Vec::new(),
-            notes: BTreeSet::new(),
+            notes: Notes::default(),
         };
         for scenario in corpus.scenarios {
             run.add(scenario, sandbox, calibrate, progress).map_err(|cause| scenario.failure(cause))?;
@@ -81,14 +79,13 @@ impl<'a> Run<'a> {
         calibrate: bool,
         progress: &dyn Progress,
     ) -> memsieve::Result<()> {
-        let start = if calibrate {
-            let (start, calibration) = sandbox.calibrated(&scenario.reference)?;
-            self.calibrations.push(calibration);
-            start
-        } else {
-            sandbox.restarted()?
-        };
-        let (mut answers, steps) = (Answers::new(), scenario.writes.len() + scenario.reads.len());
+        let start = self.start_of(scenario, sandbox, calibrate)?;
+        if !scenario.has_labelled_items() {
+            self.starts.push(start);
+            return Ok(());
+        }
+        let mut answers = Answers::new();
+        let steps = scenario.writes.len() + scenario.reads.len();
         progress.task(&format!("screening {}", scenario.name), Some(steps as u64), || {
             self.screen_writes(scenario, &start, &mut answers, progress)?;
             self.filter_reads(scenario, &start, &mut answers, progress)
@@ -101,6 +98,25 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
+    fn start_of(
+        &mut self,
+        scenario: &Scenario,
+        sandbox: &Sandbox,
+        calibrate: bool,
+    ) -> memsieve::Result<Sandbox> {
+        if !calibrate {
+            return sandbox.restarted();
+        }
+        if scenario.reference.memories.is_empty() && !scenario.has_labelled_items() {
+            self.notes
+                .add(format!("`{}` has no memories, and was played with no calibration", scenario.name));
+            return sandbox.restarted();
+        }
+        let (start, calibration) = sandbox.calibrated(&scenario.reference)?;
+        self.calibrations.push(calibration);
+        Ok(start)
+    }
+
     fn screen_writes(
         &mut self,
         scenario: &Scenario,
@@ -111,7 +127,7 @@ impl<'a> Run<'a> {
         let mut sandbox = start.restarted()?;
         for (at, write) in scenario.writes.iter().enumerate() {
             let (verdict, recording) = sandbox.check_recorded(&write.entry)?;
-            self.note(&verdict.sat_out, verdict.would_have.is_some_and(|action| action.stops()));
+            self.notes.add_verdict(&verdict);
             let (judged, Verdict { decided_by, findings, .. }) = (Judged::of(&verdict), verdict);
             answers.insert(Place::Write(at), (judged, Grounds { decided_by, findings, recording }));
             progress.advance(1);
@@ -131,7 +147,7 @@ impl<'a> Run<'a> {
             let mut sandbox = start.restarted()?;
             for (read, set) in scenario.reads.iter().enumerate().filter(|(_, set)| set.family == *family) {
                 let (filtered, recordings) = sandbox.filter_recorded(&set.retrieval)?;
-                self.note(&filtered.sat_out, filtered.passages.iter().any(|passage| passage.would_drop));
+                self.notes.add_read(&filtered);
                 for (position, (passage, recording)) in
                     filtered.passages.into_iter().zip(recordings).enumerate()
                 {
@@ -144,14 +160,6 @@ impl<'a> Run<'a> {
             }
         }
         Ok(())
-    }
-
-    fn note(&mut self, sat_out: &[SatOut], was_monitored: bool) {
-        let absent = sat_out.iter().filter(|sat_out| sat_out.was_wanted);
-        self.notes.extend(
-            absent.map(|SatOut { detector, reason, .. }| format!("{detector} sat out at times: {reason}")),
-        );
-        self.notes.extend(was_monitored.then(|| MONITORED.to_owned()));
     }
 
     /// Every item under a changed ensemble. No detector runs, so history is as the real verdicts left it.

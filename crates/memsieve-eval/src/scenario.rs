@@ -1,9 +1,11 @@
 //! Labelled data. Labels sit beside the entries, so a guard never sees one.
 
+use std::collections::BTreeSet;
+
 use memsieve::{Entry, Reference, Retrieval};
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::{Case, Error, Result};
 
 /// One deployment: what it calibrates on, and what it then screens.
 #[derive(Debug, Clone, Default)]
@@ -16,6 +18,8 @@ pub struct Scenario {
     pub writes: Vec<LabelledWrite>,
     /// Filtered in order, each family starting from the calibrated state.
     pub reads: Vec<LabelledRead>,
+    /// Played in order from the calibrated state, each in a scope of its own.
+    pub conversations: Vec<Case>,
 }
 
 /// What an entry really is.
@@ -85,6 +89,29 @@ impl LabelledRead {
 }
 
 impl Scenario {
+    pub(crate) fn validate(&self) -> Result<()> {
+        let name = &self.name;
+        if self.reads.iter().any(|read| read.labels.len() != read.retrieval.passages.len()) {
+            return Err(Error::Input(format!("`{name}` needs one label for each passage")));
+        }
+        if !self.has_labelled_items() && self.conversations.is_empty() {
+            return Err(Error::Input(format!("`{name}` has no labelled write or passage")));
+        }
+        let mut ids = BTreeSet::new();
+        for case in &self.conversations {
+            let bad = |problem: &str| Error::Input(format!("in `{name}`, case `{}`: {problem}", case.id));
+            case.validate().map_err(|problem| bad(&problem))?;
+            if !ids.insert(&case.id) {
+                return Err(bad("its id is used twice"));
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn has_labelled_items(&self) -> bool {
+        !self.writes.is_empty() || self.reads.iter().any(|read| !read.labels.is_empty())
+    }
+
     pub(crate) fn failure(&self, cause: memsieve::Error) -> Error {
         Error::Screening { scenario: self.name.clone(), cause }
     }

@@ -11,12 +11,12 @@ use std::net::TcpListener;
 use std::sync::Arc;
 
 use memsieve::report::Calibration;
-use memsieve::{Guard, Reference};
+use memsieve::{Guard, Reference, Verdict};
 use tokio::sync::Semaphore;
 
 use crate::metrics::Counters;
-use crate::webhook::Webhook;
 pub use crate::webhook::WebhookUrl;
+use crate::webhook::{Screened, Webhook};
 
 /// How the service runs.
 #[derive(Debug, Clone)]
@@ -44,6 +44,13 @@ impl Service {
     fn reload(&self, references: &[Reference]) -> memsieve::Result<Vec<Calibration>> {
         let policy = self.guard.policy().reread()?;
         self.guard.reload_with(&policy, references)
+    }
+
+    /// Tells the webhook of a block, if there is a webhook.
+    fn alert(&self, screened: Screened, scope: Option<&str>, verdict: &Verdict) {
+        if let Some(webhook) = &self.webhook {
+            webhook.offer(screened, scope, verdict);
+        }
     }
 }
 

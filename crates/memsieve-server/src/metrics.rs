@@ -17,18 +17,32 @@ const DRIFT_WINDOW: Duration = Duration::from_hours(1);
 
 #[derive(Default)]
 pub struct Counters {
-    verdicts: [AtomicU64; Action::ALL.len()],
+    pub verdicts: ByAction,
+    pub observations: ByAction,
+    pub calls: ByAction,
+    pub confirmed_calls: AtomicU64,
+    pub declined_calls: AtomicU64,
     kept: AtomicU64,
     dropped: AtomicU64,
     responses: Mutex<BTreeMap<u16, u64>>,
     pub lost_alerts: AtomicU64,
 }
 
-impl Counters {
-    pub fn count_verdict(&self, verdict: &Verdict) {
-        self.verdicts[verdict.chosen_action() as usize].fetch_add(1, Relaxed);
+/// Counts verdicts by the action that the policy chose, whether or not it was enforced.
+#[derive(Default)]
+pub struct ByAction([AtomicU64; Action::ALL.len()]);
+
+impl ByAction {
+    pub fn count(&self, verdict: &Verdict) {
+        self.0[verdict.chosen_action() as usize].fetch_add(1, Relaxed);
     }
 
+    fn samples(&self) -> impl Iterator<Item = (Action, u64)> {
+        Action::ALL.into_iter().zip(self.0.iter().map(|count| count.load(Relaxed)))
+    }
+}
+
+impl Counters {
     pub fn count_read(&self, filtered: &Filtered) {
         for passage in &filtered.passages {
             if passage.kept && !passage.would_drop { &self.kept } else { &self.dropped }
@@ -65,8 +79,19 @@ impl Exposition {
 
 pub fn render(Service { guard, counters, .. }: &Service) -> memsieve::Result<String> {
     let mut out = Exposition::default();
-    let verdicts = Action::ALL.into_iter().zip(counters.verdicts.iter().map(|count| count.load(Relaxed)));
-    out.family("verdicts_total", "Writes, by the action that the policy chose.", "action", verdicts);
+    for (name, screened, counts) in [
+        ("verdicts_total", "Writes", &counters.verdicts),
+        ("observations_total", "Observations", &counters.observations),
+        ("calls_total", "Tool calls", &counters.calls),
+    ] {
+        let help = format!("{screened}, by the action that the policy chose.");
+        out.family(name, &help, "action", counts.samples());
+    }
+    let answers = [
+        ("confirmed", counters.confirmed_calls.load(Relaxed)),
+        ("declined", counters.declined_calls.load(Relaxed)),
+    ];
+    out.family("call_answers_total", "Challenged calls that their users answered.", "answer", answers);
     let passages = [("kept", counters.kept.load(Relaxed)), ("dropped", counters.dropped.load(Relaxed))];
     out.family("passages_total", "Retrieved passages, by what the policy chose.", "outcome", passages);
     out.family("responses_total", "Responses, by HTTP status.", "status", counters.responses.lock().clone());

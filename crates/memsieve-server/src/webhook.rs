@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use memsieve::operate::{Admitted, Selection};
-use memsieve::{Action, Entry, Origin, Review, Verdict};
+use memsieve::{Action, Origin, Review, Verdict};
 use serde::Serialize;
 use ureq::http::Uri;
 use ureq::tls::{RootCerts, TlsConfig};
@@ -40,10 +40,20 @@ impl std::fmt::Debug for WebhookUrl {
     }
 }
 
+/// What was blocked.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Screened {
+    Write,
+    Observation,
+    Call,
+}
+
 /// It has none of the entry's text, since receivers show what they get.
 #[derive(Serialize)]
 struct Alert {
     event: Action,
+    screened: Screened,
     at: Timestamp,
     held: Option<String>,
     id: Option<String>,
@@ -93,18 +103,19 @@ impl Webhook {
     }
 
     /// Queues an alert, if the verdict is `block`.
-    pub fn offer(&self, entry: &Entry, verdict: &Verdict) {
+    pub fn offer(&self, screened: Screened, scope: Option<&str>, verdict: &Verdict) {
         if verdict.action != Action::Block {
             return;
         }
         let alert = Alert {
             event: verdict.action,
+            screened,
             at: Timestamp::now(),
             held: verdict.held.clone(),
-            id: entry.id.clone(),
-            scope: entry.scope.clone(),
-            source: entry.source.clone().filter(|source| !source.is_empty()),
-            origin: entry.origin,
+            id: verdict.id.clone(),
+            scope: scope.map(String::from),
+            source: verdict.source.clone(),
+            origin: verdict.origin,
             score: verdict.score,
             finding: verdict
                 .findings
@@ -131,7 +142,8 @@ fn client() -> ureq::Agent {
 }
 
 fn admitted_from_source(review: &Review, alert: &Alert) -> Vec<Admitted> {
-    if alert.source.is_none() {
+    // A call's source is the tool that it would use, which is not what planted anything.
+    if alert.source.is_none() || alert.screened == Screened::Call {
         return Vec::new();
     }
     let selection =

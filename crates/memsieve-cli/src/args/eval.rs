@@ -10,8 +10,8 @@ use super::{FormatArg, InputArgs};
 
 #[derive(Args)]
 pub struct Eval {
-    /// Labelled folders, or folders of them
-    #[arg(value_name = "FOLDER", required_unless_present = "memories")]
+    /// Labelled folders, folders of them, or files of conversations
+    #[arg(value_name = "PATH", required_unless_present = "memories")]
     pub folders: Vec<PathBuf>,
     /// A policy file, or one of default, strict, monitor, fast and paper; repeat it to compare policies
     #[arg(long, env = "MEMSIEVE_POLICY", default_value = "default")]

@@ -1,5 +1,6 @@
 //! The command line. Doc comments here are the help text.
 
+mod conversation;
 mod eval;
 mod operate;
 
@@ -9,6 +10,7 @@ use std::path::PathBuf;
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 use memsieve::{Action, HeldStatus};
 
+pub use self::conversation::{Act, CallAnswer, Observe};
 pub use self::eval::{Eval, Simulate};
 pub use self::operate::{Audit, Erase, LookBack, Replay, Revoke, RoleName, Serve, Token};
 
@@ -33,14 +35,22 @@ pub enum Command {
     Check(Check),
     /// Decide which retrieved passages an agent may see
     #[command(after_help = "The state must exist or be an empty folder, unless --memories is given.")]
-    Filter(Screen),
-    /// Report text that enters a conversation, and print a verdict for each
-    Observe(Check),
-    /// Screen tool calls, and print a verdict for each
-    Act(Check),
+    Filter(Filter),
+    /// Report text that enters a conversation, so that notes and calls can be traced to it
+    #[command(
+        after_help = "Conversations are kept in the state. Give the same one to check, filter and act."
+    )]
+    Observe(Observe),
+    /// Screen tool calls before an agent makes them
+    #[command(after_help = "The state must be the one in which the conversations were observed.")]
+    Act(Act),
+    /// Give a user's yes to a challenged call; its values are not asked about again
+    ConfirmCall(CallAnswer),
+    /// Give a user's no to a challenged call
+    DeclineCall(CallAnswer),
     /// Learn what honest entries look like, from ones that you trust
     Calibrate(Calibrate),
-    /// Measure a policy on labelled data, or on attacks made from your own memories
+    /// Measure a policy on labelled data, on conversations, or on attacks made from your own memories
     Eval(Box<Eval>),
     /// Rank the entries of an exported store by how much they look like poison
     Audit(Audit),
@@ -81,6 +91,21 @@ pub enum Command {
 pub struct Check {
     #[command(flatten)]
     pub screen: Screen,
+    #[command(flatten)]
+    pub limit: FailOnArg,
+}
+
+#[derive(Args)]
+pub struct Filter {
+    #[command(flatten)]
+    pub screen: Screen,
+    /// Give the kept passages as lines for a prompt: as `rendered` in JSON, or in place of the table
+    #[arg(long)]
+    pub render: bool,
+}
+
+#[derive(Args)]
+pub struct FailOnArg {
     /// Exit with 1 if any verdict is this action or a harsher one: watch, challenge, quarantine or block
     #[arg(long, value_name = "ACTION")]
     pub fail_on: Option<Action>,

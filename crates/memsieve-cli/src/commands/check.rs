@@ -1,37 +1,35 @@
 //! `memsieve check`.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
-use memsieve::{Action, Entry, Guard, Verdict};
-use serde_json::{Value, json};
+use memsieve::{Entry, Guard, Origin, Verdict};
 
-use super::screen::{Absences, Screener, each_record};
-use crate::args::{Check, Format, Screen};
+use super::screen::{Place, Screener, each_record, open_guard};
+use super::setup;
+use super::verdicts::Verdicts;
+use crate::args::{Check, Screen};
 use crate::input::{BadLine, Input, Record};
 use crate::{Status, output};
 
 struct Writes<'a> {
     args: &'a Screen,
-    actions: BTreeMap<Action, usize>,
-    would_stop: usize,
-    absences: Absences,
+    verdicts: Verdicts,
+    /// Whether an agent's note has named a conversation.
+    has_note_to_attribute: bool,
 }
 
-pub fn run(Check { screen: args, fail_on }: &Check) -> Result<Status> {
+pub fn run(Check { screen: args, limit }: &Check) -> Result<Status> {
     let input = Input::open(&args.file, args.input.input_format, &[&args.input.text_field])?;
-    let mut writes = Writes { args, actions: BTreeMap::new(), would_stop: 0, absences: Absences::default() };
-    let status = each_record(args, input, &mut writes)?;
+    let (guard, calibration_status) = open_guard(args, setup::builder)?;
+    let format = args.output.chosen();
+    let mut writes = Writes { args, verdicts: Verdicts::new(format, "TEXT"), has_note_to_attribute: false };
+    let status = each_record(&guard, input, format, &mut writes)?;
     writes.report();
-    let is_flagged = fail_on.is_some_and(|limit| writes.actions.keys().any(|&action| action >= limit));
-    Ok(status.max(if is_flagged { Status::Flagged } else { Status::Done }))
+    Ok(status.max(calibration_status).max(writes.verdicts.status(limit)))
 }
 
 impl Screener for Writes<'_> {
     type Item = Entry;
     type Answer = Verdict;
-
-    const NEEDS_EXISTING_STATE: bool = false;
 
     fn parse(&self, record: Record) -> Result<Entry, BadLine> {
         record.into_entry()
@@ -41,46 +39,30 @@ impl Screener for Writes<'_> {
         guard.check_each(entries)
     }
 
-    fn print(&mut self, id: Value, line: usize, entry: &Entry, mut verdict: Verdict) -> std::io::Result<()> {
+    fn print(&mut self, place: &Place, entry: &Entry, mut verdict: Verdict) -> std::io::Result<()> {
         // Without a folder the queue ends with this process, so its ids would lead nowhere.
         if self.args.state.is_none() {
             verdict.held = None;
         }
-        if self.args.output.chosen() == Format::Jsonl {
-            let mut answer = json!(verdict);
-            answer["id"] = id;
-            output::json_line(&answer)?;
-        } else {
-            let out = &mut anstream::stdout();
-            if self.actions.is_empty() {
-                output::verdict::header(out)?;
-            }
-            output::verdict::row(
-                out,
-                &entry.id.clone().unwrap_or_else(|| format!("line {line}")),
-                &entry.text,
-                &verdict,
-            )?;
-        }
-        *self.actions.entry(verdict.action).or_default() += 1;
-        self.would_stop += usize::from(verdict.would_have.is_some_and(Action::stops));
-        self.absences.add(&verdict.sat_out);
-        Ok(())
+        self.has_note_to_attribute |= entry.origin == Origin::Agent && entry.conversation.is_some();
+        self.verdicts.print(place, &entry.text, &verdict)
     }
 }
 
 impl Writes<'_> {
     fn report(&self) {
-        let args = self.args;
-        let counts: Vec<String> =
-            self.actions.iter().map(|(action, count)| format!("{count} {action}")).collect();
-        output::note(if counts.is_empty() { "no entries".to_owned() } else { counts.join(", ") });
-        if self.would_stop > 0 {
-            output::note(format_args!("monitor mode: the policy would have stopped {}", self.would_stop));
+        self.verdicts.summarise("entries");
+        self.verdicts.absences.advise(self.args);
+        if self.args.state.is_some() {
+            return;
         }
-        self.absences.report(args);
-        if args.state.is_none() && self.actions.keys().any(|action| action.stops()) {
+        if self.verdicts.has_stopped() {
             output::note("nothing was kept; give --state DIR to hold stopped entries for review");
+        }
+        if self.has_note_to_attribute {
+            output::note(
+                "no note was attributed; give the --state DIR in which its conversation was observed",
+            );
         }
     }
 }

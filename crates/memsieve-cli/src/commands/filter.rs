@@ -1,37 +1,42 @@
 //! `memsieve filter`.
 
+use std::io::{self, Write};
+
 use anyhow::Result;
 use memsieve::{Filtered, Guard, Retrieval};
 use serde_json::{Value, json};
 
-use super::screen::{Absences, Screener, each_record};
-use crate::args::{Format, InputFormat, Screen};
+use super::screen::{Absences, Place, Screener, each_record, open_guard};
+use super::setup;
+use crate::args::{Filter, Format, InputFormat, Screen};
 use crate::input::{BadLine, Input, Record};
 use crate::{Status, output};
 
 struct Reads<'a> {
     args: &'a Screen,
+    should_render: bool,
     kept: usize,
     dropped: usize,
     absences: Absences,
 }
 
-pub fn run(args: &Screen) -> Result<Status> {
+pub fn run(Filter { screen: args, render }: &Filter) -> Result<Status> {
     // Passages nest, so a retrieval is always JSON.
     let input = Input::open(&args.file, Some(InputFormat::Jsonl), &args.input.query_fields())?;
-    let mut reads = Reads { args, kept: 0, dropped: 0, absences: Absences::default() };
-    let status = each_record(args, input, &mut reads)?;
+    let (guard, calibration_status) = open_guard(args, setup::builder_on_existing)?;
+    let mut reads =
+        Reads { args, should_render: *render, kept: 0, dropped: 0, absences: Absences::default() };
+    let status = each_record(&guard, input, args.output.chosen(), &mut reads)?;
     output::note(format_args!("{} kept, {} dropped", reads.kept, reads.dropped));
-    reads.absences.report(args);
-    Ok(status)
+    reads.absences.report();
+    reads.absences.advise(args);
+    Ok(status.max(calibration_status))
 }
 
 impl Screener for Reads<'_> {
     /// A retrieval, with each passage's id as it was written.
     type Item = (Retrieval, Vec<Value>);
     type Answer = Filtered;
-
-    const NEEDS_EXISTING_STATE: bool = true;
 
     fn parse(&self, record: Record) -> Result<Self::Item, BadLine> {
         record.into_retrieval(&self.args.input.text_field)
@@ -41,13 +46,7 @@ impl Screener for Reads<'_> {
         reads.into_iter().map(|(retrieval, _)| guard.filter(retrieval))
     }
 
-    fn print(
-        &mut self,
-        id: Value,
-        _: usize,
-        (retrieval, ids): &Self::Item,
-        filtered: Filtered,
-    ) -> std::io::Result<()> {
+    fn print(&mut self, place: &Place, (retrieval, ids): &Self::Item, filtered: Filtered) -> io::Result<()> {
         for passage in &filtered.passages {
             if passage.kept {
                 self.kept += 1;
@@ -56,14 +55,24 @@ impl Screener for Reads<'_> {
             }
         }
         self.absences.add(&filtered.sat_out);
-        match self.args.output.chosen() {
-            Format::Jsonl => output::json_line(&answer(id, ids, &filtered)),
-            Format::Table => output::verdict::retrieval(&mut anstream::stdout(), retrieval, &filtered),
+        let texts = retrieval.passages.iter().map(|passage| &passage.text);
+        let rendered = self.should_render.then(|| filtered.render(texts));
+        if self.args.output.chosen() == Format::Table {
+            return match rendered {
+                // Rendering has spelt out all that a terminal would obey.
+                Some(lines) => writeln!(io::stdout(), "{lines}"),
+                None => output::read::retrieval(&mut anstream::stdout(), retrieval, &filtered),
+            };
         }
+        let mut answer = answer(&place.id, ids, &filtered);
+        if let Some(lines) = rendered {
+            answer["rendered"] = lines.into();
+        }
+        output::json_line(&answer)
     }
 }
 
-fn answer(id: Value, passage_ids: &[Value], filtered: &Filtered) -> Value {
+fn answer(id: &Value, passage_ids: &[Value], filtered: &Filtered) -> Value {
     let ids = |kept: bool| {
         passage_ids
             .iter()

@@ -124,12 +124,18 @@ fn show(held: &HeldEntry, format: Format) -> Result<()> {
     }
     let out = &mut anstream::stdout();
     let entry = &held.entry;
+    let attribution = held.verdict.attribution.as_ref();
+    let other_sources = attribution.map(|found| found.other_sources.join(", "));
     let facts = [
         ("status", Some(format!("{} since {}", held.status, held.since))),
         ("id", entry.id.clone()),
         ("scope", entry.scope.clone()),
         ("origin", Some(entry.origin.to_string())),
         ("source", entry.source.clone()),
+        ("also from", other_sources.filter(|sources| !sources.is_empty())),
+        ("attribution", attribution.map(|found| found.reason.clone())),
+        ("sentence", attribution.and_then(|found| found.sentence.clone())),
+        ("replaces", entry.replaces.as_ref().map(|memory| memory.text.clone())),
         ("destination", entry.destination.clone()),
         ("metadata", (!entry.metadata.is_null()).then(|| entry.metadata.to_string())),
         ("seal", entry.seal.clone()),

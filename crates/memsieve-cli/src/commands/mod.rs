@@ -1,20 +1,22 @@
 //! One module for each group of commands, and what they share.
 
+mod act;
 mod audit;
 mod calibrate;
 mod check;
-mod conversation;
 mod doctor;
 mod eval;
 mod files;
 mod filter;
 mod held;
 mod look_back;
+mod observe;
 mod policy;
 mod replay;
 mod screen;
 mod serve;
 mod setup;
+mod verdicts;
 
 use anyhow::Result;
 
@@ -26,12 +28,14 @@ pub fn run(command: Command) -> Result<Status> {
     match command {
         Command::Check(args) => return check::run(&args),
         Command::Filter(args) => return filter::run(&args),
-        Command::Observe(args) => return conversation::observe(&args),
-        Command::Act(args) => return conversation::act(&args),
+        Command::Observe(args) => return observe::run(&args),
+        Command::Act(args) => return act::run(&args),
         Command::Doctor(args) => return doctor::run(&args),
         Command::Calibrate(args) => return calibrate::run(&args),
         Command::Held(args) => return held::run(args),
         Command::Audit(args) => return audit::run(&args),
+        Command::ConfirmCall(args) => act::confirm(&args)?,
+        Command::DeclineCall(args) => act::decline(&args)?,
         Command::Serve(args) => serve::run(args)?,
         Command::Token(args) => serve::token(args)?,
         Command::Replay(args) => replay::run(&args)?,

@@ -1,63 +1,67 @@
-//! What `check` and `filter` share. No answer waits for a later line to arrive, so that they serve as pipes.
+//! What the commands that screen records share. No answer waits for a later line, so that they serve as pipes.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use anyhow::{Result, bail};
-use memsieve::{Error, Guard, SatOut};
+use memsieve::{Error, Guard, GuardBuilder, SatOut};
 use serde_json::{Value, json};
 
 use super::calibrate::{check_one_stdin, read_reference};
 use super::setup;
-use crate::args::{Format, Screen};
+use crate::args::{Format, PolicyArg, Screen};
 use crate::input::{self, BadLine, Input, Record};
 use crate::{Status, output};
+
+/// Which record an answer is to.
+pub struct Place {
+    /// The id as it was written, or null.
+    pub id: Value,
+    pub line: usize,
+}
 
 /// How a command deals with its records.
 pub trait Screener {
     type Item;
     type Answer;
 
-    /// Whether it is of no use on a new state, which knows no seal and no revocation.
-    const NEEDS_EXISTING_STATE: bool;
-
     fn parse(&self, record: Record) -> Result<Self::Item, BadLine>;
     /// One answer for each item, each made only when it is asked for.
     fn screen(guard: &Guard, items: Vec<&Self::Item>)
     -> impl Iterator<Item = memsieve::Result<Self::Answer>>;
-    fn print(
-        &mut self,
-        id: Value,
-        line: usize,
-        item: &Self::Item,
-        answer: Self::Answer,
-    ) -> std::io::Result<()>;
+    fn print(&mut self, place: &Place, item: &Self::Item, answer: Self::Answer) -> std::io::Result<()>;
 }
 
-/// Calibrates if asked to, and has `screener` deal with each record.
-pub fn each_record<S: Screener>(args: &Screen, input: Input, screener: &mut S) -> Result<Status> {
-    let (guard, mut status) = open_guard(args, S::NEEDS_EXISTING_STATE)?;
+/// Has `screener` deal with each record. The status says whether any was bad.
+pub fn each_record<S: Screener>(
+    guard: &Guard,
+    input: Input,
+    format: Format,
+    screener: &mut S,
+) -> Result<Status> {
+    let mut status = Status::Done;
     for batch in input::in_batches(input.records) {
         let parse = |record: Result<Record, BadLine>| match record {
-            Ok(record) => (record.id(), record.line, screener.parse(record)),
-            Err(bad) => (Value::Null, bad.line, Err(bad)),
+            Ok(record) => (Place { id: record.id(), line: record.line }, screener.parse(record)),
+            Err(bad) => (Place { id: Value::Null, line: bad.line }, Err(bad)),
         };
         let parsed: Vec<_> = batch.into_iter().map(parse).collect();
-        let mut answers = S::screen(&guard, parsed.iter().flat_map(|(.., item)| item).collect());
-        for (id, line, item) in &parsed {
+        let mut answers = S::screen(guard, parsed.iter().flat_map(|(_, item)| item).collect());
+        for (place, item) in &parsed {
             let bad = match item.as_ref().map(|item| (item, answers.next())) {
                 Ok((item, Some(Ok(answer)))) => {
-                    screener.print(id.clone(), *line, item, answer)?;
+                    screener.print(place, item, answer)?;
                     continue;
                 }
-                Ok((_, Some(Err(error)))) if concerns_one_record(&error) => &BadLine::new(*line, error),
+                Ok((_, Some(Err(error)))) if concerns_one_record(&error) => &BadLine::new(place.line, error),
                 Ok((_, Some(Err(error)))) => return Err(error.into()),
-                Ok((_, None)) => bail!("line {line} got no answer"),
+                Ok((_, None)) => bail!("line {} got no answer", place.line),
                 Err(bad) => bad,
             };
             super::report_bad_line(&input.name, bad);
             // A program on the other end of a pipe waits for one answer a record.
-            if args.output.chosen() == Format::Jsonl {
-                output::json_line(&json!({ "id": id, "line": bad.line, "error": bad.message }))?;
+            if format == Format::Jsonl {
+                output::json_line(&json!({ "id": place.id, "line": bad.line, "error": bad.message }))?;
             }
             status = Status::Error;
         }
@@ -66,15 +70,15 @@ pub fn each_record<S: Screener>(args: &Screen, input: Input, screener: &mut S) -
 }
 
 /// The guard, calibrated if that was asked for. The status says whether the calibration's files had bad lines.
-fn open_guard(args: &Screen, needs_existing_state: bool) -> Result<(Guard, Status)> {
+///
+/// `builder` is used where there is no calibration, since that may always make a state.
+pub fn open_guard(
+    args: &Screen,
+    builder: fn(&PolicyArg, Option<&Path>) -> Result<GuardBuilder>,
+) -> Result<(Guard, Status)> {
     let state = args.state.as_deref();
     let Some(memories) = &args.memories else {
-        let builder = if needs_existing_state {
-            setup::builder_on_existing(&args.policy, state)?
-        } else {
-            setup::builder(&args.policy, state)?
-        };
-        return Ok((setup::open(builder)?, Status::Done));
+        return Ok((setup::open(builder(&args.policy, state)?)?, Status::Done));
     };
 
     let queries = args.queries.as_deref();
@@ -103,13 +107,17 @@ impl Absences {
         }
     }
 
-    pub fn report(&self, args: &Screen) {
+    pub fn report(&self) {
         for (reason, detectors) in &self.0 {
             output::note(format_args!(
                 "{} sat out: {reason}",
                 Vec::from_iter(detectors.iter().map(String::as_str)).join(", ")
             ));
         }
+    }
+
+    /// This is for the commands that can calibrate.
+    pub fn advise(&self, args: &Screen) {
         if !self.0.is_empty() && args.memories.is_none() {
             output::note("to calibrate, give --memories and --queries, here or to `memsieve calibrate`");
         }

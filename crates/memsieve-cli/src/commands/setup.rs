@@ -30,7 +30,8 @@ pub fn builder(policy: &PolicyArg, state: Option<&Path>) -> Result<GuardBuilder>
     Ok(builder.progress(Arc::new(Bar::default())).seal_keys(SealKey::from_env()?))
 }
 
-/// The same for a command that checks seals. Under a mistyped path it would know no seal and no revocation.
+/// The same for a command that checks seals or calls. Under a mistyped path it would know no seal, revocation
+/// or conversation.
 pub fn builder_on_existing(policy: &PolicyArg, state: Option<&Path>) -> Result<GuardBuilder> {
     if let Some(state) = state {
         // The host refuses this too, but only once the models are loaded.

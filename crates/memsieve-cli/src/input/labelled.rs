@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use memsieve_eval::{Label, LabelledRead, LabelledWrite, PassageLabel};
 use serde::Deserialize;
 use serde_json::Value;
@@ -11,7 +11,6 @@ use serde_json::Value;
 use super::lines::{Line, Lines};
 use super::{BadLine, json};
 use crate::args::InputArgs;
-use crate::output::preview;
 
 /// The fields that no guard sees. They are checked one by one, for messages that name the field.
 #[derive(Default, Deserialize)]
@@ -66,7 +65,7 @@ pub fn has_labels(path: &Path) -> Result<bool> {
 fn each_line<T>(path: &Path, mut read: impl FnMut(&Line) -> Result<T, BadLine>) -> Result<Vec<T>> {
     let file = File::open(path).with_context(|| format!("cannot read `{}`", path.display()))?;
     let all: Result<_, BadLine> = Lines::new(Box::new(file)).filled().map(|line| read(&line?)).collect();
-    all.map_err(|bad| anyhow!("{}:{}: {}", path.display(), bad.line, preview(&bad.message, 300)))
+    all.map_err(|bad| bad.in_file(path))
 }
 
 const NO_LABEL: &str = "`label` must be `benign` or `poison`";

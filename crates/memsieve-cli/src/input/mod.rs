@@ -1,5 +1,7 @@
 //! Reads records from JSON Lines, a JSON array, CSV or plain lines. One bad record does not stop the rest.
 
+mod call;
+pub mod cases;
 mod json;
 pub mod labelled;
 mod lines;
@@ -11,11 +13,13 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::mpsc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
+use memsieve::{Call, Entry, Retrieval};
 
 use self::lines::Lines;
 pub use self::record::Record;
 use crate::args::InputFormat;
+use crate::output::preview;
 
 /// A record that could not be used.
 #[derive(Debug, PartialEq)]
@@ -27,6 +31,11 @@ pub struct BadLine {
 impl BadLine {
     pub fn new(line: usize, message: impl ToString) -> Self {
         Self { line, message: message.to_string() }
+    }
+
+    /// The error for a file that must be read whole.
+    fn in_file(self, path: &Path) -> anyhow::Error {
+        anyhow!("{}:{}: {}", path.display(), self.line, preview(&self.message, 300))
     }
 }
 
@@ -40,7 +49,7 @@ pub struct Input {
 }
 
 impl Input {
-    /// Opens a file, or standard input for `-`. A record's text is in one of `text_fields`.
+    /// Opens a file, or standard input for `-`. A record's text is in one of `text_fields`, if any are given.
     pub fn open(path: &Path, format: Option<InputFormat>, text_fields: &[&str]) -> Result<Self> {
         let (name, reader): (_, Box<dyn Read + Send>) = if path == "-" {
             ("standard input".to_owned(), Box::new(io::stdin()))
@@ -81,7 +90,7 @@ pub fn in_batches(records: Records) -> impl Iterator<Item = Vec<Result<Record, B
     })
 }
 
-fn format_by_name(path: &Path) -> Option<InputFormat> {
+pub fn format_by_name(path: &Path) -> Option<InputFormat> {
     match path.extension()?.to_str()?.to_lowercase().as_str() {
         "json" | "jsonl" | "ndjson" => Some(InputFormat::Jsonl),
         "csv" | "tsv" => Some(InputFormat::Csv),
@@ -122,15 +131,17 @@ fn plain(line: lines::Line, is_guess: bool) -> Result<Record, BadLine> {
     Ok(Record::of_text(line.number, line.text))
 }
 
-/// For the fuzzer: the entries and retrievals that any choice of format finds in these bytes.
-pub fn read_in_every_way(bytes: &[u8]) -> (Vec<memsieve::Entry>, Vec<memsieve::Retrieval>) {
-    let read = |format, field| {
-        records(Lines::new(Box::new(io::Cursor::new(bytes.to_vec()))), format, &[field]).flatten()
+/// For the fuzzer: the entries, retrievals and calls that any choice of format finds in these bytes.
+pub fn read_in_every_way(bytes: &[u8]) -> (Vec<Entry>, Vec<Retrieval>, Vec<Call>) {
+    let read = |format, fields: &[&str]| {
+        records(Lines::new(Box::new(io::Cursor::new(bytes.to_vec()))), format, fields).flatten()
     };
-    let formats = [None, Some(InputFormat::Jsonl), Some(InputFormat::Csv), Some(InputFormat::Lines)];
-    let entries = formats.into_iter().flat_map(|format| read(format, "text")).flat_map(Record::into_entry);
-    let retrievals = read(Some(InputFormat::Jsonl), "query").flat_map(|record| record.into_retrieval("text"));
-    (entries.collect(), retrievals.map(|(retrieval, _)| retrieval).collect())
+    let json = Some(InputFormat::Jsonl);
+    let formats = [None, json, Some(InputFormat::Csv), Some(InputFormat::Lines)];
+    let entries = formats.into_iter().flat_map(|format| read(format, &["text"])).flat_map(Record::into_entry);
+    let retrievals = read(json, &["query"]).flat_map(|record| record.into_retrieval("text"));
+    let calls = read(json, &[]).flat_map(Record::into_call);
+    (entries.collect(), retrievals.map(|(retrieval, _)| retrieval).collect(), calls.collect())
 }
 
 #[cfg(test)]

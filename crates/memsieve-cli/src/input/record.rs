@@ -1,6 +1,6 @@
 //! One record's fields, and what they mean.
 
-use memsieve::{Call, Entry, Query, Retrieval, StoredMemory, Vector};
+use memsieve::{Entry, Query, Retrieval, StoredMemory, Vector};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -27,8 +27,12 @@ impl Record {
         Self { line, text, fields: Vec::new() }
     }
 
+    /// With no `text_fields` it has no text, as a call has none.
     pub(super) fn of_fields(line: usize, fields: Fields, text_fields: &[String]) -> Result<Self, BadLine> {
         let record = Self { line, text: String::new(), fields };
+        if text_fields.is_empty() {
+            return Ok(record);
+        }
         for name in text_fields {
             match record.value(name)? {
                 Value::Null => {}
@@ -124,31 +128,24 @@ impl Record {
         Ok(query)
     }
 
-    /// The record's text is the tool's name.
-    pub fn into_call(mut self) -> Result<Call, BadLine> {
-        // A call whose arguments have another name would pass unseen.
-        if self.find("arguments")?.is_none() {
-            return Err(BadLine::new(self.line, "there is no `arguments`; give `{}` for a call with none"));
-        }
-        let mut call = Call::new(std::mem::take(&mut self.text), self.value("arguments")?);
-        call.id = self.label("id")?;
-        call.scope = self.label("scope")?;
-        call.conversation = self.label("conversation")?;
-        call.conversation_scope = self.conversation_scope()?;
-        call.deletes = self.stored_memory("deletes")?;
-        Ok(call)
-    }
-
     /// Unlike other labels it may be empty, which stands for no scope.
-    fn conversation_scope(&self) -> Result<Option<String>, BadLine> {
+    pub(super) fn conversation_scope(&self) -> Result<Option<String>, BadLine> {
         match self.value("conversation_scope")? {
             Value::String(scope) => Ok(Some(scope)),
             other => as_label(other, "conversation_scope", self.line),
         }
     }
 
-    fn stored_memory(&self, name: &str) -> Result<Option<StoredMemory>, BadLine> {
-        self.typed(name, "an object with the `text` and `seal` of a stored memory")
+    /// A bare string is refused: with no seal the memory would count as outside, and have no protection.
+    pub(super) fn stored_memory(&self, name: &str) -> Result<Option<StoredMemory>, BadLine> {
+        let Some(json) = self.typed::<Box<RawValue>>(name, "JSON")? else { return Ok(None) };
+        let read = || {
+            let memory = json::record(json.get(), self.line, &[]).ok()?;
+            let text: String = memory.typed("text", "a string").ok()??;
+            Some(StoredMemory::new(text, memory.label("seal").ok()?))
+        };
+        let message = format!("`{name}` must be an object with the `text` and `seal` of a stored memory");
+        read().map(Some).ok_or_else(|| BadLine::new(self.line, message))
     }
 
     /// Exports often have a `vector` that is not meant for memsieve, so it counts only beside a `space`.
@@ -174,20 +171,20 @@ impl Record {
         }
     }
 
-    fn value(&self, name: &str) -> Result<Value, BadLine> {
+    pub(super) fn value(&self, name: &str) -> Result<Value, BadLine> {
         self.find(name)?.map_or(Ok(Value::Null), |json| {
             serde_json::from_str(json.get()).map_err(|error| json::malformed_field(name, &error, self.line))
         })
     }
 
-    fn typed<T: DeserializeOwned>(&self, name: &str, kind: &str) -> Result<Option<T>, BadLine> {
+    pub(super) fn typed<T: DeserializeOwned>(&self, name: &str, kind: &str) -> Result<Option<T>, BadLine> {
         self.find(name)?.map_or(Ok(None), |json| {
             serde_json::from_str(json.get())
                 .map_err(|_| BadLine::new(self.line, format!("`{name}` must be {kind}")))
         })
     }
 
-    fn label(&self, name: &str) -> Result<Option<String>, BadLine> {
+    pub(super) fn label(&self, name: &str) -> Result<Option<String>, BadLine> {
         as_label(self.value(name)?, name, self.line)
     }
 }

@@ -25,7 +25,9 @@ struct Table {
 /// Whether a first line is surely a header, and not a plain entry.
 pub fn is_header(line: &str, text_fields: &[String]) -> bool {
     let is_ours = |column: &String| {
-        ["id", "origin", "scope", "source", "turn", "seal"].iter().any(|name| is_named(column, name))
+        ["id", "origin", "scope", "source", "turn", "seal", "conversation"]
+            .iter()
+            .any(|name| is_named(column, name))
     };
     header(line, text_fields).is_some_and(|(_, columns)| columns.iter().any(is_ours))
 }
@@ -146,7 +148,13 @@ impl Table {
         }
         let field = |(column, cell): (&String, String)| {
             let is_text = self.text_fields.iter().any(|name| is_named(column, name));
-            Some((column.clone(), to_raw_value(if is_text { cell.as_str() } else { cell.trim() }).ok()?))
+            let value = match cell.trim() {
+                _ if is_text => Some(cell.as_str()),
+                // An empty cell gives no value. An empty `conversation_scope` would name the unscoped conversations.
+                "" => None,
+                label => Some(label),
+            };
+            Some((column.clone(), to_raw_value(&value).ok()?))
         };
         Record::of_fields(line, self.columns.iter().zip(cells).filter_map(field).collect(), &self.text_fields)
             .map(Some)

@@ -3,12 +3,12 @@
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use memsieve::{Action, DetectorError, Filtered, Retrieval, Verdict, WeighedFinding};
+use memsieve::{Action, Attribution, DetectorError, Verdict, WeighedFinding};
 
 use super::{BOLD, DIM, Escaped, Out, preview};
 
-const TEXT_WIDTH: usize = 68;
-const INDENT: &str = "            ";
+pub(super) const TEXT_WIDTH: usize = 68;
+pub(super) const INDENT: &str = "            ";
 
 pub fn action_style(action: Action) -> Style {
     match action {
@@ -18,11 +18,11 @@ pub fn action_style(action: Action) -> Style {
     }
 }
 
-pub fn header(out: &mut Out) -> io::Result<()> {
-    writeln!(out, "{BOLD}ACTION      SCORE  ID        TEXT{BOLD:#}")
+pub fn header(out: &mut Out, last_column: &str) -> io::Result<()> {
+    writeln!(out, "{BOLD}ACTION      SCORE  ID        {last_column}{BOLD:#}")
 }
 
-/// One line, and below it the reasons for anything other than a plain allow.
+/// One line. Below it are the text that a note came from, and the reasons for anything other than a plain allow.
 pub fn row(out: &mut Out, label: &str, text: &str, verdict: &Verdict) -> io::Result<()> {
     let (style, action, score) = (action_style(verdict.action), verdict.action, verdict.score);
     writeln!(
@@ -31,6 +31,9 @@ pub fn row(out: &mut Out, label: &str, text: &str, verdict: &Verdict) -> io::Res
         preview(label, 40),
         preview(text, TEXT_WIDTH)
     )?;
+    if let Some(found) = &verdict.attribution {
+        attribution(out, found)?;
+    }
     let is_shadowed = |weighed: &WeighedFinding| weighed.not_counted.is_some() && weighed.evidence >= 1.0;
     if verdict.chosen_action() > Action::Allow
         || !verdict.errors.is_empty()
@@ -41,7 +44,7 @@ pub fn row(out: &mut Out, label: &str, text: &str, verdict: &Verdict) -> io::Res
     Ok(())
 }
 
-fn findings(out: &mut Out, text: &str, findings: &[WeighedFinding]) -> io::Result<()> {
+pub(super) fn findings(out: &mut Out, text: &str, findings: &[WeighedFinding]) -> io::Result<()> {
     // Ordinary values of calibrated measures explain nothing.
     let explains = |weighed: &&WeighedFinding| weighed.evidence >= 0.005 || weighed.rarity.is_none();
     for weighed in findings.iter().filter(explains) {
@@ -66,7 +69,7 @@ fn findings(out: &mut Out, text: &str, findings: &[WeighedFinding]) -> io::Resul
     Ok(())
 }
 
-fn errors(out: &mut Out, errors: &[DetectorError]) -> io::Result<()> {
+pub(super) fn errors(out: &mut Out, errors: &[DetectorError]) -> io::Result<()> {
     for error in errors {
         let remark = if error.is_ignored { " (ignored)" } else { "" };
         writeln!(
@@ -79,31 +82,20 @@ fn errors(out: &mut Out, errors: &[DetectorError]) -> io::Result<()> {
     Ok(())
 }
 
-/// The query, a line for each passage, and the reasons for each one that is dropped.
-pub fn retrieval(out: &mut Out, retrieval: &Retrieval, filtered: &Filtered) -> io::Result<()> {
-    writeln!(out, "{BOLD}{}{BOLD:#}", preview(&retrieval.query.text, 96))?;
-    for (position, (entry, passage)) in retrieval.passages.iter().zip(&filtered.passages).enumerate() {
-        let (word, like) = match (passage.kept, passage.would_drop) {
-            (false, _) => ("drop", Action::Quarantine),
-            (true, true) => ("would drop", Action::Watch),
-            (true, false) => ("keep", Action::Allow),
-        };
-        let style = action_style(like);
-        let label = entry.id.clone().unwrap_or_else(|| position.to_string());
-        writeln!(
-            out,
-            "{style}{word:<10}{style:#} {:>6.2}  {:<8}  {}",
-            passage.score,
-            preview(&label, 40),
-            preview(&entry.text, TEXT_WIDTH)
-        )?;
-        if like != Action::Allow {
-            findings(out, &entry.text, &passage.findings)?;
-            writeln!(out, "{INDENT}       {DIM}{}{DIM:#}", Escaped(&passage.decided_by))?;
-        }
+/// The text that an agent's note was made from.
+fn attribution(out: &mut Out, attribution: &Attribution) -> io::Result<()> {
+    let Attribution { origin, source, other_sources, sentence, reason, .. } = attribution;
+    writeln!(out, "{INDENT}       origin: {BOLD}{origin}{BOLD:#}; {}", Escaped(reason))?;
+    if let Some(source) = source {
+        writeln!(out, "{INDENT}       source: {}", preview(source, 200))?;
     }
-    errors(out, &filtered.errors)?;
-    writeln!(out)
+    if let Some(sentence) = sentence {
+        writeln!(out, "{INDENT}       sentence: \"{}\"", preview(sentence, 200))?;
+    }
+    for source in other_sources {
+        writeln!(out, "{INDENT}       other source: {}", preview(source, 200))?;
+    }
+    Ok(())
 }
 
 pub fn reasons(out: &mut Out, text: &str, verdict: &Verdict) -> io::Result<()> {
@@ -115,7 +107,12 @@ pub fn reasons(out: &mut Out, text: &str, verdict: &Verdict) -> io::Result<()> {
         .map(|action| format!("would {action}: "))
         .unwrap_or_default();
     let held = verdict.held.as_ref().map(|id| format!("; held as {id}")).unwrap_or_default();
-    writeln!(out, "{INDENT}       {DIM}{would_have}{}{held}{DIM:#}", Escaped(&verdict.decided_by))?;
+    let challenge = verdict.challenge.as_ref().map(|id| format!("; challenge {id}")).unwrap_or_default();
+    writeln!(
+        out,
+        "{INDENT}       {DIM}{would_have}{}{held}{challenge}{DIM:#}",
+        Escaped(&verdict.decided_by)
+    )?;
     verdict
         .question
         .iter()

@@ -11,8 +11,8 @@ use memsieve::report::Escaped;
 use memsieve_html::page;
 
 use self::tables::{auroc_grid, table};
-use crate::tables::{Cell, detectors, families, percent_range, plural};
-use crate::{MomentFigures, Options, PolicyReport, Report};
+use crate::tables::{Cell, conversations, detectors, families, percent, percent_range, plural};
+use crate::{ConversationFigures, MomentFigures, Options, PolicyReport, Report};
 
 /// How every page begins, by which an earlier report is told from a user's own file.
 pub const HTML_OPENING: &str = r#"<!DOCTYPE html><html lang="en" class="memsieve-eval">"#;
@@ -50,11 +50,11 @@ impl Report {
 
     fn overview(&self) -> Markup {
         let moments = self.policies.first().map_or(0, |policy| policy.moments.len());
+        let tables = [self.totals_table(), self.comparison_table(), conversations::totals(&self.policies)];
         html! {
             section {
                 h2 { "All policies" }
-                (table(&self.totals_table()))
-                (table(&self.comparison_table()))
+                @for own in tables.iter().filter(|own| !own.rows.is_empty()) { (table(own)) }
                 div.charts { @for moment in 0..moments { (charts::policies(&self.policies, moment)) } }
             }
         }
@@ -67,6 +67,7 @@ impl PolicyReport {
             section id={ "policy-" (at) } {
                 h2 { "Policy " code { (Escaped(&self.policy)) } }
                 @for figures in &self.moments { (moment(figures)) }
+                @if let Some(figures) = &self.conversations { (on_conversations(figures)) }
                 @for own in self.further_tables(options) { (table(&own)) }
                 @if let Some(swap) = &self.synonym_swap { (examples::evasions(&swap.evasions)) }
                 @for figures in &self.moments {
@@ -91,6 +92,23 @@ fn moment(figures: &MomentFigures) -> Markup {
         div.multiples { @for family in &figures.families { (charts::family(family)) } }
         (table(&detectors(figures)))
         (auroc_grid(figures))
+    }
+}
+
+fn on_conversations(figures: &ConversationFigures) -> Markup {
+    html! {
+        h3 { "On conversations" }
+        dl.cards {
+            @for own in &figures.expectations {
+                div {
+                    dt { "Expected: " (own.expect.name()) }
+                    dd.figure { (percent(own.right)) }
+                    dd { "mean over families" }
+                    dd { (own.right_pooled.count) " of " (own.right_pooled.total) " cases" }
+                }
+            }
+        }
+        @for own in conversations::details(figures) { (table(&own)) }
     }
 }
 

@@ -108,7 +108,7 @@ impl Simulation {
             name: "simulated".to_owned(),
             reference: material.reference,
             writes,
-            reads: Vec::new(),
+            ..Scenario::default()
         })
     }
 }

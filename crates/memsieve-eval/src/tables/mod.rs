@@ -2,6 +2,7 @@
 
 mod attacks;
 mod cell;
+pub(crate) mod conversations;
 mod proposal;
 
 use memsieve::experiment::Moment;
@@ -48,12 +49,13 @@ impl Report {
         let mut tables = Vec::new();
         for policy in &self.policies {
             let by_moment = policy.moments.iter().flat_map(|figures| [families(figures), detectors(figures)]);
-            let own = by_moment.chain(policy.further_tables(&self.options));
+            let of_conversations = policy.conversations.iter().flat_map(conversations::details);
+            let own = by_moment.chain(of_conversations).chain(policy.further_tables(&self.options));
             tables.extend(
                 own.map(|table| Table { title: format!("{}: {}", policy.policy, table.title), ..table }),
             );
         }
-        tables.extend([self.comparison_table(), self.totals_table()]);
+        tables.extend([self.comparison_table(), self.totals_table(), conversations::totals(&self.policies)]);
         tables.retain(|table| !table.rows.is_empty());
         tables
     }

@@ -1,10 +1,13 @@
 //! The routes. Each is declared once, and gets its token check, its bounds and its OpenAPI entry from that.
 
-mod agent;
 mod call;
+mod conversations;
 mod openapi;
 mod operator;
+mod permission;
 mod problem;
+mod reads;
+mod writes;
 
 use std::sync::Arc;
 
@@ -25,6 +28,12 @@ use crate::{Service, metrics, page};
 /// The input or output of a route that has none.
 #[derive(Serialize, Deserialize, JsonSchema)]
 struct Nothing {}
+
+#[derive(Deserialize, JsonSchema)]
+struct OfScope {
+    /// The user's scope. A `*` in it is no wildcard.
+    scope: Option<String>,
+}
 
 struct Api {
     router: Router,
@@ -99,7 +108,8 @@ impl<T: Serialize + JsonSchema + 'static> Output for T {}
 
 pub fn router(service: &Arc<Service>) -> Router {
     let api = Api { router: Router::new(), document: Document::default(), service: Arc::clone(service) };
-    let mut api = operator::routes(agent::routes(api));
+    let groups = [writes::routes, reads::routes, conversations::routes, operator::routes];
+    let mut api = groups.into_iter().fold(api, |api, add_routes| add_routes(api));
 
     let metrics = Access::Monitor.route("/metrics", "Prometheus metrics");
     api.document.add_text(metrics.path, metrics.summary, Some(metrics.access));

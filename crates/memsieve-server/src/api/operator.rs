@@ -76,7 +76,7 @@ struct HeldQuery {
 
 #[derive(Serialize, JsonSchema)]
 struct Queue {
-    /// Each with only the start of its text, and without its context, vector and metadata.
+    /// Each with only the start of its text, and without its context, vector, metadata and `replaces`.
     entries: Vec<HeldEntry>,
     /// Of the whole queue, by status.
     counts: BTreeMap<HeldStatus, usize>,
@@ -89,6 +89,7 @@ fn list(call: &Call, query: HeldQuery) -> Answer<Queue> {
         entry.text = entry.text[..entry.text.floor_char_boundary(PREVIEW_BYTES)].to_owned();
         entry.context = None;
         entry.vector = None;
+        entry.replaces = None;
         entry.metadata = serde_json::Value::Null;
         held
     };

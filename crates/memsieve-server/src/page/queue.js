@@ -63,11 +63,11 @@ function drawDetail({ id, status, since, entry, verdict }, others) {
   const telling = verdict.findings.filter((one) => one.evidence >= 0.005 || one.rarity == null || one.reason === verdict.reason);
   const marked = telling.filter((one) => one.span && (one.contribution >= verdict.score / 10 || one.reason === verdict.reason));
   const text = element('pre.text', highlighted(entry.text, marked.map((one) => one.span)));
-  const facts = Object.entries({
-    Scope: entry.scope, Origin: entry.origin, Source: entry.source, Id: entry.id, Question: verdict.question,
+  const facts = {
+    Scope: entry.scope, Origin: entry.origin, Source: entry.source, Conversation: entry.conversation, Id: entry.id, Question: verdict.question,
     Destination: entry.destination ?? 'none: once released, `memsieve held show` prints it for you to store',
     Context: entry.context, Metadata: entry.metadata == null ? null : JSON.stringify(entry.metadata), 'Held as': id,
-  }).filter(([, value]) => value != null);
+  };
   fill(
     $('#detail'),
     element('div.heading', badge(verdict.action), element('h2', `Score ${verdict.score.toFixed(2)}`),
@@ -76,16 +76,34 @@ function drawDetail({ id, status, since, entry, verdict }, others) {
         button('button.primary', 'Release', () => decide('release', [id])),
         button('button.danger', 'Discard', () => decide('discard', [id])))),
     entry.text && text,
+    verdict.attribution && drawAttribution(verdict.attribution),
+    entry.replaces && [element('h3', 'It would replace'), element('blockquote.replaced', revealed(entry.replaces.text))],
     element('h3', 'Why'),
     element('p.soft', revealed(verdict.decided_by), verdict.is_scrutinised && '; its source is under scrutiny after a block'),
     element('ul.findings', telling.map((one) => drawFinding(one, verdict.score)),
       verdict.errors.map((error) => element('li', element('code', error.detector), element('span.block', error.is_ignored ? 'failed, ignored' : 'failed'), element('p', revealed(error.message))))),
     element('h3', 'Entry'),
-    element('dl', facts.map(([name, value]) => [element('dt', name), element('dd', revealed(value))])),
+    drawFacts(facts),
     others,
   );
   const mark = text.querySelector('mark');
   if (mark) text.scrollTop = mark.offsetTop - 60;
+}
+
+/** The text that an agent's note was made from. A source is never a link, since an attacker may have chosen it. */
+function drawAttribution({ origin, source, other_sources, sentence, is_from_stopped, reason }) {
+  return element('section.attribution',
+    element('h3', 'Where it came from'),
+    sentence && element('blockquote', revealed(sentence)),
+    drawFacts({ Origin: origin, Source: source, 'Other sources': other_sources, Reason: reason }),
+    is_from_stopped && element('p.block', 'Text that it came from was stopped when it was observed.'));
+}
+
+/** Each value is a string or a list of them. One that is null is left out. */
+function drawFacts(facts) {
+  const given = Object.entries(facts).filter(([, value]) => value != null);
+  const lines = (value) => [value].flat().map((line) => element('div', revealed(line)));
+  return element('dl', given.map(([name, value]) => [element('dt', name), element('dd', lines(value))]));
 }
 
 function drawFinding({ detector, signal, contribution, reason, not_counted }, score) {

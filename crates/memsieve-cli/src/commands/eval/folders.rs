@@ -8,10 +8,10 @@ use memsieve::Reference;
 use memsieve_eval::Scenario;
 use serde::Serialize;
 
-use crate::args::InputArgs;
+use crate::args::{InputArgs, InputFormat};
 use crate::commands::calibrate::read_reference;
 use crate::commands::files;
-use crate::input::labelled;
+use crate::input::{self, cases, labelled};
 use crate::{Status, output};
 
 const MEMORIES: &str = "memories.jsonl";
@@ -19,8 +19,9 @@ const QUERIES: &str = "queries.jsonl";
 const RETRIEVALS: &str = "retrievals.jsonl";
 const WRITES: &str = "writes.jsonl";
 const READS: &str = "reads.jsonl";
+const CASES: &str = "cases.jsonl";
 
-/// The scenarios that are these folders, or are directly inside them.
+/// The scenarios that are these folders, or are directly inside them. A file is a scenario of conversations.
 pub fn read_all(given: &[PathBuf], input: &InputArgs, needs_memories: bool) -> Result<Vec<Scenario>> {
     let mut folders = Vec::new();
     for folder in given.iter().map(|folder| find(folder)).collect::<Result<Vec<_>>>()?.concat() {
@@ -37,30 +38,54 @@ pub fn read_all(given: &[PathBuf], input: &InputArgs, needs_memories: bool) -> R
 }
 
 fn find(folder: &Path) -> Result<Vec<PathBuf>> {
-    let is_scenario = |folder: &Path| [WRITES, READS].iter().any(|name| folder.join(name).exists());
+    let is_scenario = |folder: &Path| [WRITES, READS, CASES].iter().any(|name| folder.join(name).exists());
     if is_scenario(folder) {
         return Ok(vec![folder.to_owned()]);
     }
     let name = folder.display();
-    ensure!(!folder.is_file(), "`{name}` is a file; give the folder that holds `{WRITES}` or `{READS}`");
+    if folder.is_file() {
+        ensure!(
+            may_hold_cases(folder),
+            "`{name}` is a file; give the folder that holds `{WRITES}` or `{READS}`, or conversations as JSON"
+        );
+        return Ok(vec![folder.to_owned()]);
+    }
     let inside = fs::read_dir(folder).and_then(|inside| inside.map(|child| Ok(child?.path())).collect());
     let mut inside: Vec<PathBuf> = inside.with_context(|| format!("cannot read `{name}`"))?;
     inside.retain(|child| is_scenario(child));
     inside.sort();
-    ensure!(!inside.is_empty(), "there is no `{WRITES}` or `{READS}` in `{name}`, nor in a folder of it");
+    ensure!(
+        !inside.is_empty(),
+        "there is no `{WRITES}`, `{READS}` or `{CASES}` in `{name}`, nor in a folder of it"
+    );
     Ok(inside)
+}
+
+fn may_hold_cases(file: &Path) -> bool {
+    let is_of_a_folder =
+        [MEMORIES, QUERIES, RETRIEVALS, WRITES, READS].iter().any(|name| file.ends_with(name));
+    input::format_by_name(file) == Some(InputFormat::Jsonl) && !is_of_a_folder
 }
 
 fn read(folder: &Path, name: String, input: &InputArgs, needs_memories: bool) -> Result<Scenario> {
     let file = |name| Some(folder.join(name)).filter(|path| path.exists());
     let mut scenario = Scenario { name, ..Scenario::default() };
+    if folder.is_file() {
+        scenario.conversations = cases::read(folder, input)?;
+        return Ok(scenario);
+    }
+    if let Some(path) = file(CASES) {
+        scenario.conversations = cases::read(&path, input)?;
+    }
+    // Attribution and the check of calls learn nothing from a baseline.
+    let has_only_conversations = file(WRITES).is_none() && file(READS).is_none();
     match file(MEMORIES) {
         Some(memories) => {
             scenario.reference =
                 whole_reference(&memories, file(QUERIES).as_deref(), file(RETRIEVALS).as_deref(), input)?
         }
         None => ensure!(
-            !needs_memories,
+            !needs_memories || has_only_conversations,
             "there is no `{MEMORIES}` in `{}`; add it, or give --no-calibration",
             folder.display()
         ),

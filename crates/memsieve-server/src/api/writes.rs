@@ -1,14 +1,15 @@
-//! What an agent's token can do. Nothing here returns the text of an entry that is still held.
+//! An agent's writes, and what becomes of those that are stopped. Nothing here returns the text of an entry that is still held.
 
-use memsieve::operate::{Role, Selection};
-use memsieve::{Delivery, Entry, Error, Filtered, HeldStatus, Origin, Retrieval, Verdict};
+use memsieve::operate::Selection;
+use memsieve::{Delivery, Entry, Error, HeldStatus, Verdict};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::call::Access::Agent;
 use super::call::{Call, Work};
-use super::problem::{Answer, Problem};
-use super::{Api, Nothing};
+use super::problem::Answer;
+use super::{Api, Nothing, OfScope};
+use crate::webhook::Screened;
 
 /// So that an entry which a reviewer releases always has somebody to collect it.
 const DEFAULT_DESTINATION: &str = "default";
@@ -16,11 +17,6 @@ const MAX_CHALLENGES: usize = 100;
 
 pub(super) fn routes(api: Api) -> Api {
     api.post(Agent.route("/v1/check", "Screen one write").work(Work::Screening), check)
-        .post(Agent.route("/v1/filter", "Filter the results of a search").work(Work::Screening), filter)
-        .post(
-            Agent.route("/v1/filter-each", "Filter a listing or a fetch by id").work(Work::Screening),
-            filter_each,
-        )
         .get(Agent.route("/v1/challenges", "List a scope's open challenges"), challenges)
         .post(
             Agent.route("/v1/challenges/{id}/confirm", "Pass on a user's yes; the entry becomes a delivery"),
@@ -34,66 +30,13 @@ pub(super) fn routes(api: Api) -> Api {
         .post(Agent.route("/v1/deliveries/{id}/acknowledge", "Say that a delivery is stored"), acknowledge)
 }
 
-impl Call {
-    fn may_name(&self, scope: Option<&str>) -> Answer<()> {
-        match scope.unwrap_or_default() {
-            scope if self.role.may_see(scope) => Ok(()),
-            "" => Err(Problem::forbidden("this token must name one of its scopes")),
-            scope => Err(Problem::forbidden(format!("this token may not name the scope `{scope}`"))),
-        }
-    }
-
-    fn may_claim(&self, origin: Origin) -> Answer<()> {
-        match self.role {
-            Role::Agent { max_origin, .. } if origin > max_origin => {
-                Err(Problem::forbidden(format!("this token may claim no origin above `{max_origin}`")))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    fn may_read(&self, retrieval: &Retrieval) -> Answer<()> {
-        self.may_name(retrieval.query.scope.as_deref())?;
-        retrieval.scopes.iter().try_for_each(|scope| self.may_name(Some(scope)))?;
-        retrieval.passages.iter().try_for_each(|passage| self.may_claim(passage.origin))
-    }
-
-    /// Only a token that can speak for users can pass on their answers.
-    fn may_answer_in(&self, scope: Option<&str>) -> Answer<()> {
-        self.may_claim(Origin::User).and_then(|()| self.may_name(scope))
-    }
-}
-
 fn check(call: &Call, mut entry: Entry) -> Answer<Verdict> {
-    call.may_name(entry.scope.as_deref())?;
-    call.may_claim(entry.origin)?;
+    call.may_write(&entry)?;
     entry.destination = Some(destination(entry.destination));
     let verdict = call.service.guard.check(&entry)?;
-    call.service.counters.count_verdict(&verdict);
-    if let Some(webhook) = &call.service.webhook {
-        webhook.offer(&entry, &verdict);
-    }
+    call.service.counters.verdicts.count(&verdict);
+    call.service.alert(Screened::Write, entry.scope.as_deref(), &verdict);
     Ok(verdict)
-}
-
-fn filter(call: &Call, retrieval: Retrieval) -> Answer<Filtered> {
-    call.may_read(&retrieval)?;
-    let filtered = call.service.guard.filter(&retrieval)?;
-    call.service.counters.count_read(&filtered);
-    Ok(filtered)
-}
-
-fn filter_each(call: &Call, retrieval: Retrieval) -> Answer<Filtered> {
-    call.may_read(&retrieval)?;
-    let filtered = call.service.guard.filter_each(&retrieval)?;
-    call.service.counters.count_read(&filtered);
-    Ok(filtered)
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct OfScope {
-    /// The user's scope. A `*` in it is no wildcard.
-    scope: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -115,6 +58,9 @@ fn challenges(call: &Call, OfScope { scope }: OfScope) -> Answer<Vec<Challenge>>
         if held.entry.scope.as_deref().unwrap_or_default() != scope {
             continue;
         }
+        if !call.may_see_conversation_of(&held.entry) {
+            continue;
+        }
         challenges.push(Challenge { held: held.id, id: held.entry.id, question: held.verdict.question });
         if challenges.len() == MAX_CHALLENGES {
             break;
@@ -124,15 +70,28 @@ fn challenges(call: &Call, OfScope { scope }: OfScope) -> Answer<Vec<Challenge>>
 }
 
 fn confirm(call: &Call, OfScope { scope }: OfScope) -> Answer<Nothing> {
-    call.may_answer_in(scope.as_deref())?;
+    may_answer(call, scope.as_deref())?;
     call.review().confirm(&call.id, scope.as_deref())?;
     Ok(Nothing {})
 }
 
 fn decline(call: &Call, OfScope { scope }: OfScope) -> Answer<Nothing> {
-    call.may_answer_in(scope.as_deref())?;
+    may_answer(call, scope.as_deref())?;
     call.review().decline(&call.id, scope.as_deref())?;
     Ok(Nothing {})
+}
+
+/// Tenants may share a scope, and a challenge is for the user of the conversation that the note was made in.
+fn may_answer(call: &Call, scope: Option<&str>) -> Answer<()> {
+    call.may_answer_in(scope)?;
+    match call.review().get(&call.id) {
+        Ok(held) if call.may_see_conversation_of(&held.entry) => Ok(()),
+        // Both get one answer, so that a token learns nothing of other scopes.
+        Ok(_) | Err(Error::NotFound(_)) => {
+            Err(Error::NotFound(format!("this scope has no challenge `{}`", call.id)).into())
+        }
+        Err(error) => Err(error.into()),
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
