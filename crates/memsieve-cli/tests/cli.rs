@@ -1,6 +1,7 @@
 //! The real binary, run in a scratch folder.
 #![allow(clippy::unwrap_used)]
 
+mod conversations;
 #[cfg(unix)]
 mod endurance;
 mod eval;
@@ -94,6 +95,9 @@ fn help() {
         "",
         "check",
         "filter",
+        "observe",
+        "act",
+        "confirm-call",
         "calibrate",
         "eval",
         "held",

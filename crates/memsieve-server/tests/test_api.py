@@ -11,7 +11,17 @@ import pytest
 
 from service import OVERRIDE, POLICY, ROOT, Site
 
-AGENT_ROUTES = ("/v1/check", "/v1/filter", "/v1/challenges", "/v1/deliveries", "/openapi.json")
+AGENT_ROUTES = (
+    "/v1/check",
+    "/v1/filter",
+    "/v1/filter-each",
+    "/v1/observe",
+    "/v1/act",
+    "/v1/calls",
+    "/v1/challenges",
+    "/v1/deliveries",
+    "/openapi.json",
+)
 MEMORIES = [json.loads(line) for line in (ROOT / "examples/helpdesk/memories.jsonl").read_text().splitlines()[:30]]
 
 
@@ -35,7 +45,8 @@ def test_no_route_but_health_answers_without_the_right_token(service):
         assert {path for (_, path), status in answered.items() if status != 401} == {"/health/live", "/health/ready"}
     for role, own in [("agent", AGENT_ROUTES), ("monitor", ("/metrics", "/openapi.json"))]:
         for (_, path), status in statuses(service.token("--role", role)).items():
-            assert (status != 403) == path.startswith((*own, "/health")), (role, path)
+            is_own = any(path == route or path.startswith(f"{route}/") for route in (*own, "/health"))
+            assert (status != 403) == is_own, (role, path)
     assert len(routes) > 20
 
 

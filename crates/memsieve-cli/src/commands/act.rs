@@ -1,6 +1,6 @@
 //! `memsieve act`, and the user's answer to a call that it challenged.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use memsieve::{Action, Call, Guard, Verdict};
 
 use super::screen::{Place, Screener, each_record};
@@ -19,7 +19,13 @@ pub fn run(args: &Act) -> Result<Status> {
     // Arguments nest, so a call is always JSON.
     let input = Input::open(&args.file, Some(InputFormat::Jsonl), &[])?;
     // A new state knows no conversation, and would let every call through.
-    let guard = setup::open(setup::builder_on_existing(&args.policy, Some(&args.state.state))?)?;
+    let state = &args.state.state;
+    ensure!(
+        setup::may_exist(state),
+        "there is no state in `{}`; give the one in which the conversations were observed",
+        state.display()
+    );
+    let guard = setup::open(setup::builder_on_existing(&args.policy, Some(state))?)?;
     let format = args.output.chosen();
     let mut calls = Calls { verdicts: Verdicts::new(format, "CALL"), without_conversation: 0 };
     let status = each_record(&guard, input, format, &mut calls)?;

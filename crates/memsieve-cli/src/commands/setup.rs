@@ -30,19 +30,22 @@ pub fn builder(policy: &PolicyArg, state: Option<&Path>) -> Result<GuardBuilder>
     Ok(builder.progress(Arc::new(Bar::default())).seal_keys(SealKey::from_env()?))
 }
 
-/// The same for a command that checks seals or calls. Under a mistyped path it would know no seal, revocation
-/// or conversation.
+/// The same for a command that checks seals. Under a mistyped path it would know no seal and no revocation.
 pub fn builder_on_existing(policy: &PolicyArg, state: Option<&Path>) -> Result<GuardBuilder> {
     if let Some(state) = state {
         // The host refuses this too, but only once the models are loaded.
-        let is_url = state.to_string_lossy().contains("://");
         ensure!(
-            is_url || state.exists(),
+            may_exist(state),
             "there is no state in `{}`; check the path, or make that folder to start a new state in it",
             state.display()
         );
     }
     Ok(builder(policy, state)?.require_state())
+}
+
+/// Whether a database is there shows only on connecting.
+pub fn may_exist(state: &Path) -> bool {
+    state.to_string_lossy().contains("://") || state.exists()
 }
 
 /// Opens a guard that is to screen. The state remembers a policy that was given.

@@ -7,6 +7,7 @@ use super::{BadLine, Record};
 impl Record {
     pub fn into_call(self) -> Result<Call, BadLine> {
         let tool: Option<String> = self.typed("tool", "a string")?;
+        let tool = tool.filter(|name| !name.is_empty());
         let tool = tool.ok_or_else(|| BadLine::new(self.line, "there is no `tool`"))?;
         let arguments = self.value("arguments")?;
         // A call whose arguments have another name would pass unseen.

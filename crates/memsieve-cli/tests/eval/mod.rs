@@ -1,5 +1,7 @@
 //! `memsieve eval`, with policies of its own that need no model.
 
+mod conversations;
+
 use std::fs;
 
 use serde_json::{Value, json};

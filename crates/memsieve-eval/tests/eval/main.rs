@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod adaptive;
+mod conversations;
 mod figures;
 mod proposal;
 mod simulation;
