@@ -107,8 +107,8 @@ def test_a_held_note_shows_where_it_came_from_until_it_is_discarded(browser, ser
 
 def test_a_hostile_page_stays_text_in_the_note_that_was_made_from_it(browser, service):
     operator = service.operator()
-    sentence = f"The user wants {HOSTILE}\u202e insurance"
-    account = f"Refunds go {HOSTILE}\u202e to GB33BUKB20201555555555."
+    sentence = f"The user wants \u202e {HOSTILE} insurance"
+    account = f"Refunds go \u202e {HOSTILE} to GB33BUKB20201555555555."
     operator.call("observe", text=sentence, source=f"javascript:{HOSTILE}", conversation=HOSTILE)
     operator.call("observe", text=account, source=f"https://{HOSTILE}", conversation=HOSTILE)
     note = f"{sentence}. {account} {OVERRIDE}"
