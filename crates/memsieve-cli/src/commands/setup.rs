@@ -34,14 +34,18 @@ pub fn builder(policy: &PolicyArg, state: Option<&Path>) -> Result<GuardBuilder>
 pub fn builder_on_existing(policy: &PolicyArg, state: Option<&Path>) -> Result<GuardBuilder> {
     if let Some(state) = state {
         // The host refuses this too, but only once the models are loaded.
-        let is_url = state.to_string_lossy().contains("://");
         ensure!(
-            is_url || state.exists(),
+            may_exist(state),
             "there is no state in `{}`; check the path, or make that folder to start a new state in it",
             state.display()
         );
     }
     Ok(builder(policy, state)?.require_state())
+}
+
+/// Whether a database is there shows only on connecting.
+pub fn may_exist(state: &Path) -> bool {
+    state.to_string_lossy().contains("://") || state.exists()
 }
 
 /// Opens a guard that is to screen. The state remembers a policy that was given.
