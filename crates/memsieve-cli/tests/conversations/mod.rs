@@ -160,11 +160,12 @@ fn an_empty_cell_leaves_a_conversation_in_its_own_scope() {
     let rows = format!("conversation;conversation_scope;scope;source;text\r\nmonday;;ada;{PAGE};{NOTE}\r\n");
     let scratch = Scratch::new().with("pages.csv", &rows);
     scratch.run("observe pages.csv --state s --policy fast").ok();
-    assert_eq!(scratch.answer("check", note(NOTE))["source"], PAGE);
 
+    // This comes first, since a note that repeats an earlier outside write takes that one's origin.
     let mut unscoped = note(NOTE);
     unscoped["conversation_scope"] = "".into();
     assert_eq!(scratch.answer("check", unscoped)["origin"], "agent");
+    assert_eq!(scratch.answer("check", note(NOTE))["source"], PAGE);
 }
 
 #[test]
