@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use memsieve::{Entry, Guard, HeldStatus, Origin, Policy, PolicyChoice, Query, Retrieval, Review};
 
 use crate::support::*;
+use crate::talk::Talk;
 
 fn saved(file: &str) -> PathBuf {
     workspace().join("crates/memsieve/tests/formats").join(file)
@@ -94,6 +95,19 @@ fn check_default_deployment(place: &Path, choice: PolicyChoice) {
 
     review.revoke(&from("crm")).unwrap();
     assert!(!read_in(&guard, "north", &kept).kept);
+
+    // The formats that remember a policy have conversations too.
+    if choice == PolicyChoice::Remembered {
+        check_open_conversation(&guard);
+    }
+}
+
+/// It has seen a page and recalled a memory with two addresses, of which its user confirmed one.
+fn check_open_conversation(guard: &Guard) {
+    let talk = Talk::new(guard, "east").later("open");
+    assert_eq!(talk.save("The shop takes refunds by e-mail.").origin, Origin::Document);
+    assert!(talk.act("mail", serde_json::json!({"to": "desk@shop.example"})).is_admitted());
+    assert!(!talk.act("mail", serde_json::json!({"to": "till@shop.example"})).is_admitted());
 }
 
 fn ids_from(review: &Review, source: &str) -> Vec<String> {
