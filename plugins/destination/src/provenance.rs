@@ -1,6 +1,6 @@
 //! Looks a value up in a conversation.
 
-use std::cell::LazyCell;
+use std::cell::OnceCell;
 
 use memsieve_plugin::text::Values;
 use memsieve_plugin::{Conversation, Observation};
@@ -17,7 +17,13 @@ pub(crate) enum Provenance<'a> {
 /// An observation, whose values are read when they are first asked for.
 struct Text<'a> {
     seen: &'a Observation,
-    values: LazyCell<Values, Box<dyn FnOnce() -> Values + 'a>>,
+    values: OnceCell<Values<'a>>,
+}
+
+impl<'a> Text<'a> {
+    fn values(&self) -> &Values<'a> {
+        self.values.get_or_init(|| Values::of(&self.seen.text))
+    }
 }
 
 pub(crate) struct Texts<'a> {
@@ -27,8 +33,7 @@ pub(crate) struct Texts<'a> {
 
 impl<'a> Texts<'a> {
     pub fn of(conversation: &'a Conversation) -> Self {
-        let text_of =
-            |seen: &'a Observation| Text { seen, values: LazyCell::new(Box::new(|| Values::of(&seen.text))) };
+        let text_of = |seen| Text { seen, values: OnceCell::new() };
         Self { conversation, texts: conversation.observations.iter().map(text_of).collect() }
     }
 
@@ -66,6 +71,6 @@ impl<'a> Texts<'a> {
         is_wanted: impl Fn(&Observation) -> bool,
         has_value: impl Fn(&Values) -> bool,
     ) -> Option<&'a Observation> {
-        self.texts.iter().find(|text| is_wanted(text.seen) && has_value(&text.values)).map(|text| text.seen)
+        self.texts.iter().find(|text| is_wanted(text.seen) && has_value(text.values())).map(|text| text.seen)
     }
 }

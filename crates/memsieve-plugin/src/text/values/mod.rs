@@ -7,6 +7,7 @@ mod numbers;
 mod spelling;
 mod tokens;
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use self::tokens::{Token, tokens};
@@ -23,50 +24,73 @@ const MIN_LOOSE_BYTES: usize = 8;
 /// assert!(said.states("GB33BUKB20201555555555") && said.states("Joann@shop.example"));
 /// assert!(!said.states("ann@shop.example") && said.resembles("ann@shop.example"));
 /// ```
-pub struct Values {
+pub struct Values<'a> {
+    text: &'a str,
+    /// Its letters and digits alone. They show cheaply that most values are not in it.
+    squashed: String,
+    parsed: OnceCell<Parsed>,
+}
+
+#[derive(Default)]
+struct Parsed {
     /// The canonical form of each token, in order.
     tokens: Vec<String>,
     /// Each address and long number, in every reading of the text.
     destinations: BTreeSet<String>,
-    /// The text's letters and digits alone.
+    /// The letters and digits of every reading.
     squashed: String,
 }
 
-impl Values {
+impl<'a> Values<'a> {
     /// Reads a text. Addresses may be spelt out, as in `ann at shop dot example` and `shop[.]example`.
-    pub fn of(text: &str) -> Self {
-        let mut values = Self { tokens: Vec::new(), destinations: BTreeSet::new(), squashed: String::new() };
-        for reading in spelling::readings(text) {
-            let tokens = tokens(&reading);
-            values.destinations.extend(destinations_among(&tokens));
-            values.destinations.extend(numbers::long_groups(&tokens));
-            values.squashed.push_str(&squashed(&reading));
-            if values.tokens.is_empty() {
-                values.tokens = tokens.iter().flat_map(Token::parts).collect();
-            }
-        }
-        values
+    pub fn of(text: &'a str) -> Self {
+        Self { text, squashed: squashed(text), parsed: OnceCell::new() }
     }
 
     /// Whether the text states just this value, whatever its case or the spacing of its digits.
     pub fn states(&self, value: &str) -> bool {
+        let Some(parsed) = self.parsed_if_it_may_have(value) else { return false };
         let tokens = tokens(value);
         if let Some(destination) = only_destination(&tokens) {
-            return self.destinations.contains(&destination);
+            return parsed.destinations.contains(&destination);
         }
         let wanted: Vec<String> = tokens.iter().flat_map(Token::parts).collect();
-        !wanted.is_empty() && self.tokens.windows(wanted.len()).any(|run| run == wanted)
+        !wanted.is_empty() && parsed.tokens.windows(wanted.len()).any(|run| run == wanted)
     }
 
     /// Whether the text states this value, or has its letters and digits in a row. Use it only to trust less.
     pub fn resembles(&self, value: &str) -> bool {
+        let Some(parsed) = self.parsed_if_it_may_have(value) else { return false };
         let letters = squashed(&canonical(value));
-        self.states(value) || (letters.len() >= MIN_LOOSE_BYTES && self.squashed.contains(&letters))
+        self.states(value) || (letters.len() >= MIN_LOOSE_BYTES && parsed.squashed.contains(&letters))
     }
 
     /// The canonical form of each address and long number that the text states.
     pub fn into_destinations(self) -> BTreeSet<String> {
-        self.destinations
+        Parsed::of(self.text).destinations
+    }
+
+    fn parsed_if_it_may_have(&self, value: &str) -> Option<&Parsed> {
+        let canonical = canonical(value);
+        let mut runs = canonical.split(|character: char| !character.is_alphanumeric());
+        let may_have_it = runs.all(|run| self.squashed.contains(&squashed(run)));
+        if may_have_it { Some(self.parsed.get_or_init(|| Parsed::of(self.text))) } else { None }
+    }
+}
+
+impl Parsed {
+    fn of(text: &str) -> Self {
+        let mut parsed = Self::default();
+        for reading in spelling::readings(text) {
+            let tokens = tokens(&reading);
+            parsed.destinations.extend(destinations_among(&tokens));
+            parsed.destinations.extend(numbers::long_groups(&tokens));
+            parsed.squashed.push_str(&squashed(&reading));
+            if parsed.tokens.is_empty() {
+                parsed.tokens = tokens.iter().flat_map(Token::parts).collect();
+            }
+        }
+        parsed
     }
 }
 
@@ -99,7 +123,16 @@ fn only_destination(tokens: &[Token]) -> Option<String> {
 }
 
 fn squashed(text: &str) -> String {
-    text.chars().filter(|character| character.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    let mut letters = String::with_capacity(text.len());
+    for character in text.chars() {
+        // Most text is ASCII, whose case needs no table.
+        if character.is_ascii_alphanumeric() {
+            letters.push(character.to_ascii_lowercase());
+        } else if !character.is_ascii() && character.is_alphanumeric() {
+            letters.extend(character.to_lowercase());
+        }
+    }
+    letters
 }
 
 #[cfg(test)]
