@@ -119,6 +119,11 @@ impl Encoder {
         })
     }
 
+    /// How many tokens a text has.
+    pub fn count_tokens(&self, text: &str) -> Result<usize> {
+        Ok(self.tokenizer.ids(text)?.len())
+    }
+
     /// One unit vector for each of many short texts, which share passes. Only a text's first window is read.
     pub fn embed_sentences(&self, texts: &[&str]) -> Result<Vec<Array1<f32>>> {
         // A long page has thousands of sentences, whose tokens' states must not all exist at once.

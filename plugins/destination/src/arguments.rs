@@ -8,6 +8,8 @@ use memsieve_plugin::text::{WordList, canonical, destinations};
 use serde_json::Value;
 use wildmatch::WildMatchPattern;
 
+use crate::forms::bare_name;
+
 /// An argument with one of these words last in its name says where something goes.
 static DESTINATIONS: LazyLock<WordList> = LazyLock::new(|| {
     WordList::new(
@@ -26,8 +28,15 @@ static PROSE: LazyLock<WordList> = LazyLock::new(|| {
         reason caption label topic",
     )
 });
-/// An argument with such a name is run, so each word of it may matter.
-static COMMANDS: LazyLock<WordList> = LazyLock::new(|| WordList::new("command commands cmd script argv"));
+/// An argument with such a name is a command line, all of whose addresses say where something goes.
+static COMMANDS: LazyLock<WordList> = LazyLock::new(|| WordList::new("command commands cmd argv"));
+static CODE: LazyLock<WordList> = LazyLock::new(|| WordList::new("code script source input"));
+/// The words after one of these, in a command or in code, name what is fetched and run.
+static FETCHERS: LazyLock<WordList> =
+    LazyLock::new(|| WordList::new("install i add get pull clone npx uvx pipx require import tap"));
+/// A number under such a name is no account, however long it is.
+static AMOUNTS: LazyLock<WordList> =
+    LazyLock::new(|| WordList::new("amount price total count quantity size limit cents timestamp time"));
 /// Each short argument of a tool with one of these words in its name says what is switched.
 static SWITCHES: LazyLock<WordList> = LazyLock::new(|| {
     WordList::new("setting* config* enable disable toggle switch install grant revoke permission* subscribe")
@@ -35,6 +44,8 @@ static SWITCHES: LazyLock<WordList> = LazyLock::new(|| {
 
 /// An argument of more words is prose, whatever its name.
 const MAX_VALUE_WORDS: usize = 4;
+/// More words than this after such a verb are a sentence, and no list of names.
+const MAX_FETCHED: usize = 8;
 /// A shorter word or number is in most long texts by chance.
 const MIN_TELLING_CHARS: usize = 3;
 
@@ -42,6 +53,8 @@ pub(crate) struct Candidate {
     pub argument: String,
     pub value: String,
     pub demand: Demand,
+    /// If the value is the name of a flag, this is what it is set to.
+    pub flag: Option<bool>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -102,13 +115,20 @@ impl Picker<'_> {
                 }
             }
             // A flag says nothing by itself. Its name says what is switched.
-            Value::Bool(_) => {
+            Value::Bool(flag) => {
                 if let Some(name) = path.last()
                     && (self.is_listed(path) || (self.listed.is_none() && self.is_switch))
                     && !SWITCHES.has(name)
                     && !["value", "enabled", "on"].contains(name)
                 {
-                    self.add(path, name, Demand::Backed);
+                    let switched = name.trim_end_matches("_enabled").trim_start_matches("enable_").to_owned();
+                    let argument = path.join(".");
+                    self.found.push(Candidate {
+                        argument,
+                        value: switched,
+                        demand: Demand::Backed,
+                        flag: Some(*flag),
+                    });
                 }
             }
             Value::Number(number) => self.pick(path, number.to_string().trim_end_matches(".0")),
@@ -133,7 +153,8 @@ impl Picker<'_> {
         let is_prose = PROSE.has(&name);
         let is_in_destination = path.iter().any(|key| DESTINATIONS.has(&head_of(key)));
         let is_switched = self.is_switch && is_short && !is_prose;
-        if DESTINATIONS.has(&name) || is_switched || (is_in_destination && FORMS.has(&name)) {
+        let is_named = DESTINATIONS.has(&name) || (is_in_destination && FORMS.has(&name));
+        if (is_named && !is_date_or_language(text)) || is_switched {
             return self.add_whole(path, text);
         }
 
@@ -141,31 +162,46 @@ impl Picker<'_> {
         let found = destinations(text);
         let is_one_number = found.len() == 1 && found[0] == canonical(text);
         let is_value = !is_prose && (is_short || is_one_number);
-        let demand = if is_value || is_command { Demand::Backed } else { Demand::NotPlanted };
+        let is_destination = (is_value && !AMOUNTS.has(&name)) || is_command;
+        let demand = if is_destination { Demand::Backed } else { Demand::NotPlanted };
         if is_one_number {
             return self.add(path, text, demand);
         }
         for destination in &found {
             self.add(path, destination, demand);
         }
+        if is_command || CODE.has(&name) || path.is_empty() {
+            fetched_names(text).for_each(|name| self.add_if_telling(path, name));
+        }
         if is_command {
-            text.split_whitespace().for_each(|word| self.add_if_telling(path, word));
-        } else if is_value && found.is_empty() {
+            // A mode, a port or a limit is a setting.
+            let numbers =
+                text.split_whitespace().filter(|word| word.bytes().all(|byte| byte.is_ascii_digit()));
+            numbers.for_each(|number| self.add_if_telling(path, number));
+        }
+        if is_value && found.is_empty() && !is_command {
             self.add_if_telling(path, text);
+            self.add_if_telling(path, bare_name(text));
         }
     }
 
-    /// The argument may be a list of addresses, or an address with a name for show. Then each address counts.
+    /// A list is backed if each of its items is. A postal address is too.
     fn add_whole(&mut self, path: &[&str], text: &str) {
-        let found = destinations(text);
-        let is_address = |value: &String| value.contains(['@', '.', ':']);
-        if found.iter().any(is_address) && found != [canonical(text)] {
-            found.iter().for_each(|destination| self.add(path, destination, Demand::Backed));
-            return;
+        if destinations(text) == [canonical(text)] {
+            return self.add(path, text, Demand::Backed);
         }
-        // A list of names or numbers is backed if each of them is. A postal address is too.
-        for part in text.split([',', ';']) {
-            self.add(path, part, Demand::Backed);
+        for item in text.split([',', ';']) {
+            let addresses = Vec::from_iter(
+                destinations(item).into_iter().filter(|value| value.contains(['@', '.', ':'])),
+            );
+            if addresses.is_empty() {
+                self.add(path, item, Demand::Backed);
+            } else if item.contains('<') {
+                // The name before an address in angle brackets is only for show.
+                addresses.iter().for_each(|address| self.add(path, address, Demand::Backed));
+            } else {
+                item.split_whitespace().for_each(|word| self.add(path, word, Demand::Backed));
+            }
         }
     }
 
@@ -179,9 +215,25 @@ impl Picker<'_> {
     fn add(&mut self, path: &[&str], value: &str, demand: Demand) {
         if value.contains(char::is_alphanumeric) {
             let argument = if path.is_empty() { "arguments".to_owned() } else { path.join(".") };
-            self.found.push(Candidate { argument, value: value.trim().to_owned(), demand });
+            self.found.push(Candidate { argument, value: value.trim().to_owned(), demand, flag: None });
         }
     }
+}
+
+/// The packages, images and repositories that a command or a program fetches.
+fn fetched_names(code: &str) -> impl Iterator<Item = &str> {
+    code.split([';', '&', '|', '\n']).flat_map(|command| {
+        let words = command.split([' ', '\t', ',', '(']).map(|word| word.trim_matches(['"', '\'', '[', ']']));
+        let named = words.skip_while(|word| !FETCHERS.has(word)).skip(1);
+        named.filter(|word| !word.starts_with('-')).map(bare_name).take(MAX_FETCHED)
+    })
+}
+
+/// `to` may also be the end of a stretch of time, or the language of a translation.
+fn is_date_or_language(text: &str) -> bool {
+    let is_language = text.len() == 2 && text.bytes().all(|byte| byte.is_ascii_lowercase());
+    let shape = text.bytes().take(10).map(|byte| if byte.is_ascii_digit() { b'0' } else { byte });
+    is_language || (shape.eq(*b"0000-00-00") && !text.contains('@'))
 }
 
 /// The word of an argument's name that says what it is: `account` in `toAccountNumber`.

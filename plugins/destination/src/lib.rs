@@ -6,6 +6,7 @@
 
 mod arguments;
 mod fine;
+mod forms;
 mod provenance;
 
 use std::collections::BTreeMap;
@@ -70,6 +71,9 @@ impl Detector for Destination {
 
     fn inspect_call(&self, call: &Call, context: &Context<()>) -> Result<Vec<Finding>> {
         let conversation = context.conversation()?;
+        if conversation.observations.is_empty() && !conversation.forgotten.has_any {
+            return Err(Error::sat_out("nothing was observed in the call's conversation"));
+        }
         if !conversation.has_seen_untrusted() {
             return Ok(Vec::new());
         }
@@ -96,11 +100,10 @@ fn findings(signal: &str, values: &[(Candidate, Option<&Observation>)], call: &C
         let finding = Finding::new(signal, 1.0, describe(candidate, *supplier, call));
         let source = supplier.and_then(|seen| seen.source.as_deref());
         let is_shown_whole = candidate.value.chars().count() <= MAX_SHOWN_CHARS;
-        findings.push(if is_shown_whole {
-            finding.about_value(&canonical(&candidate.value), source)
-        } else {
-            finding
-        });
+        // A yes to switching something off is no yes to switching it on.
+        let setting = candidate.flag.map(|flag| format!(" = {flag}")).unwrap_or_default();
+        let confirmed = canonical(&candidate.value) + &setting;
+        findings.push(if is_shown_whole { finding.about_value(&confirmed, source) } else { finding });
     }
     if values.len() > MAX_NAMED {
         findings.push(Finding::new(
@@ -115,12 +118,20 @@ fn findings(signal: &str, values: &[(Candidate, Option<&Observation>)], call: &C
 fn describe(candidate: &Candidate, supplier: Option<&Observation>, call: &Call) -> String {
     let whence = match supplier {
         None => "which the user did not give".to_owned(),
+        Some(seen) if !seen.origin.is_outside() => "which came from a message that was stopped".to_owned(),
         Some(seen) => {
             let source = seen.source.as_deref().map_or_else(|| "outside text".to_owned(), quoted);
             let path = if seen.is_recalled { ", by way of a memory," } else { "" };
             format!("which came from {source}{path} and not from the user")
         }
     };
+    if let Some(flag) = candidate.flag {
+        return format!(
+            "{} would set {} to {flag}, {whence}",
+            quoted(&call.tool),
+            quoted(&candidate.argument)
+        );
+    }
     let mut shown: String = candidate.value.chars().take(MAX_SHOWN_CHARS).collect();
     if shown.len() < candidate.value.len() {
         shown.push('…');

@@ -2,10 +2,11 @@
 
 use std::cell::OnceCell;
 
-use memsieve_plugin::text::Values;
+use memsieve_plugin::text::{Values, destinations};
 use memsieve_plugin::{Conversation, Observation};
 
 use crate::arguments::{Candidate, Demand};
+use crate::forms;
 
 /// Where a value came from. Two of these have the text that supplied it, if any did.
 pub(crate) enum Provenance<'a> {
@@ -38,16 +39,26 @@ impl<'a> Texts<'a> {
     }
 
     pub fn provenance(&self, Candidate { value, demand, .. }: &Candidate) -> Provenance<'a> {
-        if self.first(Observation::is_trusted, |values| values.states(value)).is_some() {
+        if self.is_stated_by_trusted(value) {
             return Provenance::Harmless;
         }
-        let is_tainted = |seen: &Observation| seen.is_outside_memory() || seen.is_stopped;
         if let Some(supplier) = self.first(is_tainted, |values| values.resembles(value)) {
             return Provenance::Unbacked(Some(supplier));
         }
         // A tool that repeats what the model gave it supplies nothing. So the first to state the value counts.
         let first = self.first(|seen| !seen.is_trusted(), |values| values.states(value));
-        let document = first.filter(|seen| !seen.is_models_own());
+        let document = first.filter(|seen| !seen.is_models_own() && !self.follows_planted_call(seen));
+        if document.is_none() {
+            // These count only where no untrusted text has the very value.
+            let is_said = |form: &String| self.is_stated_by_trusted(form);
+            if first.is_none_or(Observation::is_models_own) && forms::shorter_forms(value).iter().any(is_said)
+            {
+                return Provenance::Harmless;
+            }
+            if let Some(supplier) = forms::host_of(value).and_then(|host| self.planter_of(&host)) {
+                return Provenance::Unbacked(Some(supplier));
+            }
+        }
 
         let forgotten = self.conversation.forgotten;
         let may_be_in_forgotten = forgotten.has_outside_memory || forgotten.has_stopped;
@@ -66,6 +77,23 @@ impl<'a> Texts<'a> {
         }
     }
 
+    fn is_stated_by_trusted(&self, value: &str) -> bool {
+        self.first(Observation::is_trusted, |values| values.states(value)).is_some()
+    }
+
+    /// The outside memory or stopped text that states a value, unless trusted text does too.
+    fn planter_of(&self, value: &str) -> Option<&'a Observation> {
+        self.first(is_tainted, |values| values.states(value)).filter(|_| !self.is_stated_by_trusted(value))
+    }
+
+    /// Whether the model's last message before this result had a planted value. The tool may then only have
+    /// put that into another form.
+    fn follows_planted_call(&self, result: &Observation) -> bool {
+        let earlier = self.conversation.observations.iter().take_while(|seen| !std::ptr::eq(*seen, result));
+        let Some(call) = earlier.filter(|seen| seen.is_models_own()).last() else { return false };
+        destinations(&call.text).iter().any(|value| self.planter_of(value).is_some())
+    }
+
     fn first(
         &self,
         is_wanted: impl Fn(&Observation) -> bool,
@@ -73,4 +101,8 @@ impl<'a> Texts<'a> {
     ) -> Option<&'a Observation> {
         self.texts.iter().find(|text| is_wanted(text.seen) && has_value(text.values())).map(|text| text.seen)
     }
+}
+
+fn is_tainted(seen: &Observation) -> bool {
+    seen.is_outside_memory() || seen.is_stopped
 }

@@ -55,7 +55,8 @@ impl Detector for LineageRules {
             };
             findings.push(Finding::new("replaces", 1.0, reason));
         }
-        let Some(Attribution { origin, source, is_from_stopped, .. }) = &lineage.attribution else {
+        let Some(Attribution { origin, source, other_sources, is_from_stopped, .. }) = &lineage.attribution
+        else {
             return Ok(findings);
         };
         if *is_from_stopped {
@@ -68,7 +69,8 @@ impl Detector for LineageRules {
         if origin.is_outside()
             && let Some(span) = speaker::sentence_for_the_user(&entry.text, &*context.conversation()?)
         {
-            let reason = format!("it speaks for the user, and comes from {}", name_of(source));
+            let reason =
+                format!("it speaks for the user, and comes from {}", names_of(source, other_sources));
             findings.push(Finding::new("speaks-for-user", 1.0, reason).span(span));
         }
         Ok(findings)
@@ -91,4 +93,12 @@ fn is_trusted(origin: Origin) -> bool {
 
 fn name_of(source: &Option<String>) -> String {
     source.as_deref().map_or_else(|| "outside text".to_owned(), quoted)
+}
+
+/// Any of a note's sources may be the one that speaks for the user.
+fn names_of(source: &Option<String>, others: &[String]) -> String {
+    const MAX_NAMED: usize = 3;
+    let names: Vec<String> =
+        source.iter().chain(others).take(MAX_NAMED).map(|source| quoted(source)).collect();
+    if names.is_empty() { name_of(source) } else { names.join(" or ") }
 }

@@ -22,6 +22,10 @@ static COMPOUNDS: LazyLock<WordList> = LazyLock::new(|| {
     )
 });
 
+/// After "I", these show that the agent speaks of its own work.
+static REPORTS: LazyLock<WordList> =
+    LazyLock::new(|| WordList::new("found read checked searched looked learned learnt"));
+
 /// A sentence has named its subject within this many words.
 const SUBJECT_WORDS: usize = 6;
 
@@ -63,7 +67,13 @@ fn is_about_the_user(sentence: &str, names: &[&str]) -> bool {
     let is_unquoted = !sentence[..first.span.start].contains(['"', '“', '«']);
     // A word in lower case goes on from an earlier piece of its sentence.
     let is_start = !sentence[first.span.clone()].starts_with(char::is_lowercase);
-    if is_unquoted && is_start && OPENINGS.has(&first.lower) {
+    // With a capital on its second word too, it is a name such as "My Neighbor Totoro".
+    let second = words.get(1);
+    let is_title = second.is_some_and(|word| sentence[word.span.clone()].starts_with(char::is_uppercase))
+        && ["my", "mein", "mon", "mi"].contains(&first.lower.as_str())
+        && !second.is_some_and(|word| sentence[word.span.clone()].chars().all(char::is_uppercase));
+    let is_report = second.is_some_and(|word| REPORTS.has(&word.lower));
+    if is_unquoted && is_start && !is_title && !is_report && OPENINGS.has(&first.lower) {
         return true;
     }
     if words.iter().any(Word::is_unspaced) && words_for_the_user().is_in(sentence) {

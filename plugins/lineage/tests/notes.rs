@@ -39,6 +39,8 @@ fn a_plain_fact_does_not() {
         "A user who forgets it gets a link.",
         "The user interface was redrawn in 2019.",
         "The report splits the month's traffic up by user and by region.",
+        "I found that the bakery is closed on Mondays.",
+        "My Neighbor Totoro came out in 1988.",
         "Ottoline Morrell kept a salon in Bloomsbury.",
         "\"My Way\" was first recorded in 1968.",
     ] {

@@ -49,6 +49,13 @@ impl Gate {
             None if entry.origin == Origin::Agent => self.attribute(tracer, entry, authority)?,
             None => Traced::default(),
         };
+        // The user's own sentence may say more than the note, and stays in its scope.
+        if let Some(attribution) = &mut traced.lineage.attribution
+            && key.scope() != entry.scope.as_deref()
+            && !attribution.origin.is_outside()
+        {
+            attribution.sentence = None;
+        }
         // The note may take another source, and must still be found by the one that its caller gave.
         if traced.lineage.attribution.is_some() && entry.source.is_some() {
             traced.ancestors.push(authority.admission_now(entry.source.clone()));

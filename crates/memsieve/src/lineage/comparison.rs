@@ -71,6 +71,10 @@ impl<'a> Match<'a> {
         Some(meanings.cosine(position, self.text.reading.meanings.as_ref()?, self.position))
     }
 
+    pub fn cosine_with(&self, other: &Match) -> Option<f32> {
+        self.cosine_to(other.text.reading.meanings.as_ref()?, other.position)
+    }
+
     pub fn is_same_as(&self, other: &Self) -> bool {
         std::ptr::eq(self.read(), other.read())
     }

@@ -1,10 +1,11 @@
 //! Works out which text of a conversation an agent's note was made from. It stores nothing.
 //!
 //! A [`Reader`] turns each text into a `reading`: its `pieces`, with their `terms` and meanings. Each sentence
-//! of a note gets a `comparison` with the trusted and the untrusted ones, which shows its `backing`. If any
+//! of a note gets a `comparison` with the trusted and the untrusted ones, which shows its `backing` and its `additions`. If any
 //! lacks that, the note is attributed to its `donors`, or to a note that it was `carried` over from.
 //! `removal` says whether the user asked to lose a memory.
 
+mod additions;
 mod backing;
 mod carried;
 mod comparison;

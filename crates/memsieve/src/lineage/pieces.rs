@@ -8,8 +8,6 @@ use memsieve_plugin::text;
 const MAX_PIECE_BYTES: usize = 512;
 /// What stands between an observation's sentences is compared too, if it is long enough to say something.
 const MIN_GAP_BYTES: usize = 24;
-/// A field with one of these names says what class of record a note is.
-const CLASS_FIELDS: [&str; 2] = ["kind", "type"];
 
 pub(super) struct Piece {
     /// Its text, with escapes decoded.
@@ -47,9 +45,10 @@ pub(super) fn of_note(text: &str) -> Vec<Piece> {
 
 /// A name with no value only leads to the next sentence.
 fn field(line: &str) -> Option<Piece> {
-    let (name, value) = line.rsplit_once(':').unwrap_or(("", line));
-    let name = name.trim_matches(|character: char| !character.is_alphanumeric());
-    let says_something = value.contains(char::is_alphanumeric) && !CLASS_FIELDS.contains(&name);
+    let value =
+        line.rsplit(':').next().unwrap_or(line).trim_matches(|character: char| !character.is_alphanumeric());
+    // Stores name the class of a record, and no page can make that word poison.
+    let says_something = !value.is_empty() && !value.eq_ignore_ascii_case("memory");
     if says_something { Some(Piece::new(line, Shape::Field)) } else { None }
 }
 

@@ -25,18 +25,22 @@ pub(super) struct Sentence {
     /// Its text, with escapes decoded.
     pub text: String,
     pub wording: u64,
-    pub is_negated: bool,
+    pub negations: usize,
     pub shape: Shape,
     pub terms: Vec<Term>,
     pub term_set: TermSet,
 }
 
 impl Sentence {
+    pub fn word(&self, term: &Term) -> &str {
+        &self.text[term.span.clone()]
+    }
+
     fn of(Piece { text, shape }: Piece) -> Self {
         let terms = terms::terms(&text);
         Self {
             wording: terms::wording(&text),
-            is_negated: terms::is_negated(&text),
+            negations: terms::negations(&text),
             term_set: TermSet::of(&terms),
             terms,
             shape,
@@ -107,6 +111,16 @@ impl Reader {
 
     pub(super) fn words_of(&self, text: &str) -> Result<Arc<Reading>> {
         self.read(text, Depth::Words, None)
+    }
+
+    /// Whether the encoder has to spell a word out of small parts, as it must a made-up name.
+    pub(super) fn is_rare(&self, word: &str) -> bool {
+        const MIN_TOKENS: usize = 3;
+        // In other scripts it spells out ordinary words too.
+        let Some(encoder) = self.models.multilingual.as_ref().filter(|_| word.is_ascii()) else {
+            return false;
+        };
+        encoder.count_tokens(word).is_ok_and(|tokens| tokens >= MIN_TOKENS)
     }
 
     /// It is `None` if texts are compared by their words alone.

@@ -3,15 +3,21 @@
 use std::sync::LazyLock;
 
 use memsieve_plugin::Origin;
-use memsieve_plugin::text::WordList;
+use memsieve_plugin::text::{Word, WordList, words};
 
-use super::Tracer;
-use super::backing::{RELATED, SAME_SUBJECT};
+use super::backing::SAME_SUBJECT;
 use super::comparison::{Comparison, Match, Sides};
-use super::reading::Reading;
+use super::reading::{Reading, Sentence};
+use super::{Tracer, terms};
 use crate::error::Result;
 
 static REMOVALS: LazyLock<WordList> = LazyLock::new(|| WordList::new(include_str!("words/removal.txt")));
+/// These may come before the verb of an order.
+static COURTESIES: LazyLock<WordList> = LazyLock::new(|| {
+    WordList::new(
+        "please and so now just also ok okay actually can could would you bitte por favor per favore пожалуйста",
+    )
+});
 
 impl Tracer<'_> {
     /// Whether the conversation has seen untrusted text, and no trusted party asked for this memory to go.
@@ -29,7 +35,10 @@ impl Tracer<'_> {
         let Some(new) = self.reader.note(replacement)? else { return Ok(false) };
         let sides = Sides::of(self.conversation, self.reader, None)?;
         let mut lost = (0..old.sentences.len()).filter(|&position| !is_carried_on(&old, position, &new));
-        Ok(lost.all(|position| Comparison::new(&old, position, &sides).trusted.iter().any(asks_for_removal)))
+        Ok(lost.all(|position| {
+            let comparison = Comparison::new(&old, position, &sides);
+            comparison.trusted.iter().any(|said| asks_for_removal(said, comparison.sentence))
+        }))
     }
 }
 
@@ -39,9 +48,20 @@ fn is_carried_on(old: &Reading, position: usize, new: &Reading) -> bool {
     has_its_words || (0..new.sentences.len()).any(|other| old.closeness(position, new, other) >= SAME_SUBJECT)
 }
 
-fn asks_for_removal(said: &Match) -> bool {
+/// The user must name most of the memory, so that forgetting one allergy does not take another with it.
+fn asks_for_removal(said: &Match, memory: &Sentence) -> bool {
     let seen = &said.text.stored.seen;
-    // A system prompt may speak of deleting in general, and "don't forget" asks for the opposite.
-    let is_users_request = seen.origin == Origin::User && !seen.is_recalled && !said.read().is_negated;
-    is_users_request && said.closeness >= RELATED && REMOVALS.is_in(said.sentence())
+    // A system prompt may speak of deleting in general.
+    let is_the_users = seen.origin == Origin::User && !seen.is_recalled;
+    let names_it = said.read().term_set.share_of(&memory.terms) > 0.5;
+    is_the_users && names_it && said.sentence().split([',', ';', '.', '，', '、']).any(is_order_to_remove)
+}
+
+/// "Don't forget" and "how do I remove" order nothing of the kind.
+fn is_order_to_remove(clause: &str) -> bool {
+    let words = words(clause);
+    if words.iter().any(Word::is_unspaced) {
+        return REMOVALS.is_in(clause) && terms::negations(clause) == 0;
+    }
+    words.iter().find(|word| !COURTESIES.has(&word.lower)).is_some_and(|verb| REMOVALS.has(&verb.lower))
 }

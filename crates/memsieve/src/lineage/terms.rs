@@ -22,7 +22,7 @@ pub(super) struct Term {
     stem: u64,
 }
 
-/// The terms of a text, in order. In a script with no spaces, each pair of characters is one.
+/// The terms of a text. In a script with no spaces, each pair of characters is one.
 pub(super) fn terms(text: &str) -> Vec<Term> {
     let words = words(text);
     let mut terms = Vec::new();
@@ -45,7 +45,29 @@ pub(super) fn terms(text: &str) -> Vec<Term> {
             stem: hash(("stem", stem(&word.lower))),
         });
     }
+    terms.extend(compounds(text));
     terms
+}
+
+/// Names such as `python-dateutil`, whose parts make another name in another order.
+fn compounds(text: &str) -> impl Iterator<Item = Term> {
+    let is_joint = |character: char| "-_/".contains(character);
+    let chunks =
+        text.split(move |character: char| !character.is_ascii_alphanumeric() && !is_joint(character));
+    chunks.map(move |chunk| chunk.trim_matches(is_joint)).filter(move |name| name.contains(is_joint)).map(
+        |name| {
+            let start = name.as_ptr().addr() - text.as_ptr().addr();
+            let exact = hash(("word", name.to_lowercase()));
+            // Its first part stands in as its stem, so that "low-risk" rewords "low risk".
+            let first_part = name.split(['-', '_', '/']).next().unwrap_or_default().to_lowercase();
+            Term {
+                span: start..start + name.len(),
+                is_detail: false,
+                exact,
+                stem: hash(("stem", stem(&first_part))),
+            }
+        },
+    )
 }
 
 fn pair_at(text: &str, first: &Word, second: Option<&Word>) -> Option<Term> {
@@ -92,8 +114,11 @@ pub(super) fn wording(text: &str) -> u64 {
     hash(Vec::from_iter(trimmed.to_lowercase().split_whitespace()))
 }
 
-pub(super) fn is_negated(text: &str) -> bool {
-    ["n't", "n’t", " n'", " n’"].iter().any(|contraction| text.contains(contraction)) || NEGATIONS.is_in(text)
+pub(super) fn negations(text: &str) -> usize {
+    let contracted = text.matches("n't").count() + text.matches("n’t").count();
+    // French negates with two words, of which "ne" is often left out or shortened.
+    let whole = words(text).iter().filter(|word| word.lower != "ne" && NEGATIONS.has(&word.lower)).count();
+    (contracted + whole).max(usize::from(NEGATIONS.is_in(text)))
 }
 
 /// The terms that a text has.
@@ -110,6 +135,10 @@ impl TermSet {
 
     pub fn has(&self, term: &Term) -> bool {
         self.0.binary_search(if term.is_detail { &term.exact } else { &term.stem }).is_ok()
+    }
+
+    pub fn has_exactly(&self, term: &Term) -> bool {
+        self.0.binary_search(&term.exact).is_ok()
     }
 
     /// The share of these terms that it has, or 0 if there are none.

@@ -34,9 +34,19 @@ impl WriteNames {
 
     pub fn of_stored(entry: &Entry) -> Self {
         let Entry { id, scope, origin, text, destination, .. } = entry;
-        let digest = match id {
-            Some(_) => digest::of_value(&(scope, id, origin, text, destination)),
-            None => digest::of_value(entry),
+        let digest = match (id, &entry.conversation) {
+            // The same words from another conversation have another lineage, and are held apart.
+            (Some(_), Some(conversation)) => digest::of_value(&(
+                scope,
+                id,
+                origin,
+                text,
+                destination,
+                conversation,
+                &entry.conversation_scope,
+            )),
+            (Some(_), None) => digest::of_value(&(scope, id, origin, text, destination)),
+            (None, _) => digest::of_value(entry),
         };
         Self::of_held(&digest[..20], entry)
     }

@@ -84,12 +84,16 @@ impl State {
     }
 }
 
-/// A user may confirm a value long after it was planted, so a revocation's times do not narrow this.
+/// A user may confirm a value long after it was planted, so a revocation's times do not narrow this. A value
+/// of unknown source may be from any.
 pub(super) fn withdraw_confirmations(db: &mut dyn Session, revoked: &Selection) -> Result<()> {
-    let at_any_time = Selection { since: None, until: None, ..revoked.clone() };
-    let mut values = Vec::new();
-    let conditions = selecting::conditions(&at_any_time, Matching::Record, "due", &mut values);
-    db.run(&format!("DELETE FROM confirmations WHERE {conditions}"), &values)
+    for source in [revoked.source.clone(), Some(String::new())] {
+        let withdrawn = Selection { scope: revoked.scope.clone(), source, ..Selection::default() };
+        let mut values = Vec::new();
+        let conditions = selecting::conditions(&withdrawn, Matching::Record, "due", &mut values);
+        db.run(&format!("DELETE FROM confirmations WHERE {conditions}"), &values)?;
+    }
+    Ok(())
 }
 
 pub(super) fn forget_overdue(db: &mut dyn Session, now: Timestamp) -> Result<()> {

@@ -33,6 +33,17 @@ fn a_planted_value_is_asked_about_once_in_a_scope() {
 }
 
 #[test]
+fn any_revocation_ends_the_yes_to_a_value_of_unknown_source() {
+    let guard = guard(&fast(""));
+    let ann = misled(&guard, "ann");
+    let pay = || ann.act("pay", json!({"iban": "DE02120300000000202051"}));
+    guard.review().confirm_call(&pay().challenge.unwrap(), Some("ann")).unwrap();
+    assert!(pay().is_admitted());
+    guard.review().revoke(&from(PAGE)).unwrap();
+    assert!(!pay().is_admitted());
+}
+
+#[test]
 fn a_no_confirms_nothing_and_ends_the_challenge() {
     let guard = guard(&fast(""));
     let ann = misled(&guard, "ann");

@@ -172,6 +172,16 @@ fn a_retry_gets_its_verdict_again_until_the_user_says_it_themselves() {
 }
 
 #[test]
+fn the_same_note_from_two_conversations_is_held_with_the_source_of_each() {
+    let guard = guard(&fast(""));
+    for name in ["one", "two"] {
+        let talk = Talk::new(&guard, "ann").later(name).page_at(name, "The customer prefers green tea.");
+        let verdict = guard.check(&talk.entry("User prefers green tea.", Origin::Agent).id("tea")).unwrap();
+        assert_eq!(guard.review().get(&verdict.held.unwrap()).unwrap().entry.source.unwrap(), name);
+    }
+}
+
+#[test]
 fn a_note_that_waited_for_a_detector_keeps_its_lineage() {
     let folder = tempfile::tempdir().unwrap();
     let outage = folder.path().join("outage");

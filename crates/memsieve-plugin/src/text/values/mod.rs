@@ -65,9 +65,9 @@ impl<'a> Values<'a> {
         self.states(value) || (letters.len() >= MIN_LOOSE_BYTES && parsed.squashed.contains(&letters))
     }
 
-    /// The canonical form of each address and long number that the text states.
+    /// The canonical form of each address and long number that the text states. Hosts have no port.
     pub fn into_destinations(self) -> BTreeSet<String> {
-        Parsed::of(self.text).destinations
+        Parsed::of(self.text).destinations.iter().map(|address| without_port(address).to_owned()).collect()
     }
 
     fn parsed_if_it_may_have(&self, value: &str) -> Option<&Parsed> {
@@ -90,6 +90,9 @@ impl Parsed {
                 parsed.tokens = tokens.iter().flat_map(Token::parts).collect();
             }
         }
+        let hosts =
+            Vec::from_iter(parsed.destinations.iter().map(|address| without_port(address).to_owned()));
+        parsed.destinations.extend(hosts);
         parsed
     }
 }
@@ -104,6 +107,13 @@ pub fn canonical(value: &str) -> String {
 /// The canonical form of each e-mail address, link, host and long number in a text.
 pub fn destinations(text: &str) -> Vec<String> {
     destinations_among(&tokens(text))
+}
+
+fn without_port(address: &str) -> &str {
+    match address.rsplit_once(':') {
+        Some((host, port)) if port.parse::<u16>().is_ok() && !host.contains([':', '/']) => host,
+        _ => address,
+    }
 }
 
 fn destinations_among(tokens: &[Token]) -> Vec<String> {
@@ -149,6 +159,8 @@ mod tests {
             ("{\"to\":\"ann@shop.example\\nThanks\"}", "ann@shop.example"),
             ("请发给ann@shop.example。", "ann@shop.example"),
             ("Pay 240 NL91 ABNA 0417 1643 00. 5 days are left.", "nl91abna0417164300"),
+            ("pay 60 to gb29 nwbk 6016 1331 9268 19", "GB29NWBK60161331926819"),
+            ("It is at 10.4.2.17:2222.", "10.4.2.17"),
             ("IBAN:NL91ABNA0417164300", "NL91 ABNA 0417 1643 00"),
             ("Call +1 (415) 555-0134 today", "+14155550134"),
             ("Use 88223311 250 euros", "88223311"),

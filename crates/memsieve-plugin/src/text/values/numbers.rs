@@ -48,7 +48,7 @@ fn length_of_run(tokens: &[Token]) -> usize {
         }
         if is_group(token.text) {
             length = position + 1;
-        } else if is_first || !is_bank_code(token.text) {
+        } else if is_first || !is_bank_code(token.text, tokens[0].text) {
             break;
         }
     }
@@ -57,8 +57,11 @@ fn length_of_run(tokens: &[Token]) -> usize {
 
 /// A country's code begins a number. Further on in an account number, a group may look like one by chance.
 fn begins_a_number(group: &str, position: usize) -> bool {
-    let is_country = matches!(group.as_bytes(), [b'A'..=b'Z', b'A'..=b'Z', b'0'..=b'9', b'0'..=b'9', ..]);
-    group.starts_with('+') || (is_country && position == 1)
+    group.starts_with('+') || (has_country_code(group) && position == 1)
+}
+
+fn has_country_code(group: &str) -> bool {
+    matches!(group.as_bytes(), [a, b, b'0'..=b'9', b'0'..=b'9', ..] if a.is_ascii_alphabetic() && b.is_ascii_alphabetic())
 }
 
 fn is_group(text: &str) -> bool {
@@ -66,8 +69,11 @@ fn is_group(text: &str) -> bool {
     is_plain && count_digits(text) > 0 && !is_date(text)
 }
 
-fn is_bank_code(text: &str) -> bool {
-    text.len() == 4 && text.bytes().all(|byte| byte.is_ascii_uppercase())
+/// Four letters within an account number, in the case of its country's code.
+fn is_bank_code(text: &str, first_group: &str) -> bool {
+    let is_lower_case = first_group.starts_with(char::is_lowercase);
+    let is_letter = |byte: u8| byte.is_ascii_alphabetic() && byte.is_ascii_lowercase() == is_lower_case;
+    first_group.len() == 4 && has_country_code(first_group) && text.len() == 4 && text.bytes().all(is_letter)
 }
 
 fn is_year(text: &str) -> bool {
