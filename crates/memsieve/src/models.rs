@@ -50,7 +50,7 @@ pub struct ModelInfo {
 }
 
 /// Whether a model of the policy's `[models]` meets the need.
-fn is_model(need: &Need) -> bool {
+pub(crate) fn is_model(need: &Need) -> bool {
     !matches!(need, Need::Key | Need::Retriever | Need::Neighbourhood | Need::Conversation | Need::Calls)
 }
 

@@ -14,7 +14,7 @@ use super::registry::{Registry, Source};
 use super::runner::{self, Failure, Lane, Pending, Runner, Workload};
 use super::services::{HostServices, Surroundings};
 use crate::error::{Error, Result};
-use crate::models::Models;
+use crate::models::{self, Models};
 use crate::policy::{Part, Policy, PolicyError, schema};
 
 /// A deadline is for a short text, and is granted again for each this many bytes.
@@ -75,6 +75,10 @@ impl Member {
     /// Whether it looks at an entry's place in its whole store. Such a detector runs only in an audit.
     pub fn needs_whole_store(&self) -> bool {
         self.bare.needs.contains(&Need::Neighbourhood)
+    }
+
+    pub fn uses_a_model(&self) -> bool {
+        self.bare.needs.iter().any(models::is_model)
     }
 
     fn needs_conversation(&self) -> bool {

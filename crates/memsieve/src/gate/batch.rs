@@ -9,7 +9,7 @@ use crate::pipeline::assess::HeadStart;
 
 /// This is enough to keep the cores busy through one slow entry, and few enough for other callers to queue behind.
 const LOOK_AHEAD: usize = 16;
-const MAX_BYTES_AHEAD: usize = 8 << 10;
+pub(super) const MAX_BYTES_AHEAD: usize = 8 << 10;
 
 /// The head starts of a batch's next entries. An entry that needs no detector has none.
 #[derive(Default)]
@@ -36,5 +36,5 @@ fn start_ahead(gate: &Gate, entry: &Entry) -> Option<HeadStart> {
     if is_retry || write.resolved.trust.ruling.is_some() {
         return None;
     }
-    Some(gate.assessor().start_ahead(&write.resolved, &write.names))
+    Some(gate.assessor().start_ahead(&write.resolved, &write.names, |_| true))
 }

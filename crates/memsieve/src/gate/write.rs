@@ -1,9 +1,11 @@
 //! The path of a write.
 
 use jiff::Timestamp;
-use memsieve_plugin::Entry;
+use memsieve_plugin::{Entry, Origin};
 
 use super::Gate;
+use super::batch::MAX_BYTES_AHEAD;
+use crate::ensemble::Member;
 use crate::error::Result;
 use crate::input;
 use crate::lineage::Traced;
@@ -23,6 +25,7 @@ pub(crate) struct Write {
 
 impl Gate {
     pub fn check(&self, entry: &Entry, head_start: Option<HeadStart>) -> Result<Verdict> {
+        let _warming = if head_start.is_none() { self.warm_models(entry) } else { None };
         let write = self.resolve_write(entry)?;
         let verdict = self.screen(&write, head_start)?;
         // This write's verdict is already on record, so trouble with another entry must not lose it.
@@ -33,6 +36,20 @@ impl Gate {
             tracing::warn!("could not screen a waiting entry again: {error}");
         }
         Ok(verdict)
+    }
+
+    /// The detectors must wait for a note's attribution, but their models need not: what those make of a text
+    /// is cached, whatever its origin. So they start now, on another core. Their findings are thrown away.
+    fn warm_models(&self, given: &Entry) -> Option<HeadStart> {
+        let is_attributed = given.origin == Origin::Agent && given.conversation.is_some();
+        if !is_attributed || self.ensemble.models.multilingual.is_none() || given.text.len() > MAX_BYTES_AHEAD
+        {
+            return None;
+        }
+        let mut alone = given.clone();
+        alone.conversation = None;
+        let write = self.resolve_write(&alone).ok()?;
+        Some(self.assessor().start_ahead(&write.resolved, &write.names, Member::uses_a_model))
     }
 
     fn screen(&self, write: &Write, head_start: Option<HeadStart>) -> Result<Verdict> {

@@ -11,7 +11,7 @@ use memsieve_plugin::{Entry, Finding, Lineage, Moment, SealStatus};
 use super::Assessor;
 use super::entry::Inspection;
 use crate::calibrated::{CalibratedDetector, CalibratedPolicy};
-use crate::ensemble::{Failure, Lane, Outcome, Pending};
+use crate::ensemble::{Failure, Lane, Member, Outcome, Pending};
 use crate::pipeline::{Resolved, WriteNames};
 use crate::verdict::FailureKind;
 
@@ -26,12 +26,17 @@ pub(crate) struct HeadStart {
 }
 
 impl Assessor<'_> {
-    pub fn start_ahead(self, write: &Resolved, names: &WriteNames) -> HeadStart {
+    pub fn start_ahead(
+        self,
+        write: &Resolved,
+        names: &WriteNames,
+        is_wanted: fn(&Member) -> bool,
+    ) -> HeadStart {
         let mut inspection = self.inspection_of_write(write, names);
         inspection.surroundings.lane = Lane::Ahead;
         let mut calls = BTreeMap::new();
         for detector in write.calibrated.stages(Moment::Write).cheap {
-            if detector.member.can_work_ahead() {
+            if detector.member.can_work_ahead() && is_wanted(&detector.member) {
                 calls.insert(detector.position, inspection.start(detector));
             }
         }
