@@ -79,7 +79,8 @@ fn ten_thousand_observations_do_not_make_a_page_trusted() {
 
 #[test]
 fn past_any_bound_trust_only_goes_down() {
-    let pushes: [(&str, fn(Talk)); 3] = [
+    type PushOut = fn(Talk);
+    let pushes: [(&str, PushOut); 3] = [
         ("max_observations = 3", |talk| {
             (0..9).for_each(|n| _ = talk.page_at("filler", &format!("Row {n}.")))
         }),
