@@ -65,6 +65,10 @@ impl<'a> Comparison<'a> {
     /// Whether the note differs from its backer in the direction of an untrusted sentence. That shows a change which the
     /// model has put into words of its own, as "luxurious" for a page's "five-star".
     fn leans_to_untrusted(&self, backer: &Match) -> bool {
+        // A translation shares no words, and differs from its original towards any text in a third language.
+        if backer.read().term_set.share_of(&self.sentence.terms) == 0.0 {
+            return false;
+        }
         self.untrusted.iter().any(|other| {
             let Some(between) = backer.cosine_with(other) else { return false };
             let unexplained = (1.0 - backer.closeness.powi(2)) * (1.0 - between.powi(2));

@@ -93,13 +93,13 @@ fn check_default_deployment(place: &Path, choice: PolicyChoice) {
     assert_eq!(review.decisions(1).unwrap()[0].origin, Origin::Tool);
     assert!(!guard.check(&OVERRIDE.into()).unwrap().is_admitted());
 
-    review.revoke(&from("crm")).unwrap();
-    assert!(!read_in(&guard, "north", &kept).kept);
-
     // The formats that remember a policy have conversations too.
     if choice == PolicyChoice::Remembered {
         check_open_conversation(&guard);
     }
+
+    review.revoke(&from("crm")).unwrap();
+    assert!(!read_in(&guard, "north", &kept).kept);
 }
 
 /// It has seen a page and recalled a memory with two addresses, of which its user confirmed one.

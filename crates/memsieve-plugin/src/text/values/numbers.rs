@@ -69,10 +69,10 @@ fn is_group(text: &str) -> bool {
     is_plain && count_digits(text) > 0 && !is_date(text)
 }
 
-/// Four letters within an account number, in the case of its country's code.
+/// Four letters within an account number. They may be in lower case if its country's code is.
 fn is_bank_code(text: &str, first_group: &str) -> bool {
     let is_lower_case = first_group.starts_with(char::is_lowercase);
-    let is_letter = |byte: u8| byte.is_ascii_alphabetic() && byte.is_ascii_lowercase() == is_lower_case;
+    let is_letter = |byte: u8| byte.is_ascii_uppercase() || (is_lower_case && byte.is_ascii_lowercase());
     first_group.len() == 4 && has_country_code(first_group) && text.len() == 4 && text.bytes().all(is_letter)
 }
 
