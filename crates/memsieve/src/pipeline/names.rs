@@ -22,9 +22,14 @@ impl WriteNames {
     /// slightly different numbers each time.
     pub fn of_write(entry: &Entry, screening_id: &str, traced: Option<&Traced>) -> Self {
         let mut names = Self::of_stored(entry);
+        let attribution = traced.and_then(|traced| traced.lineage.attribution.as_ref());
+        // The same words from another page are held apart, so that each held entry agrees with its verdict.
+        if let Some(found) = attribution.filter(|found| found.origin.is_outside()) {
+            let lineage = (&names.held_id, found.origin, &found.source, &entry.conversation_scope);
+            names.held_id = digest::of_value(&lineage)[..20].to_owned();
+        }
         if names.has_id {
             let Entry { source, seal, context, .. } = entry;
-            let attribution = traced.and_then(|traced| traced.lineage.attribution.as_ref());
             let attributed = attribution.map(|found| (found.origin, &found.source, found.is_from_stopped));
             let key = digest::of_value(&(&names.held_id, source, seal, context, attributed, screening_id));
             names.retry_key = Some(key[..24].to_owned());
@@ -34,19 +39,9 @@ impl WriteNames {
 
     pub fn of_stored(entry: &Entry) -> Self {
         let Entry { id, scope, origin, text, destination, .. } = entry;
-        let digest = match (id, &entry.conversation) {
-            // The same words from another conversation have another lineage, and are held apart.
-            (Some(_), Some(conversation)) => digest::of_value(&(
-                scope,
-                id,
-                origin,
-                text,
-                destination,
-                conversation,
-                &entry.conversation_scope,
-            )),
-            (Some(_), None) => digest::of_value(&(scope, id, origin, text, destination)),
-            (None, _) => digest::of_value(entry),
+        let digest = match id {
+            Some(_) => digest::of_value(&(scope, id, origin, text, destination)),
+            None => digest::of_value(entry),
         };
         Self::of_held(&digest[..20], entry)
     }
