@@ -1,8 +1,11 @@
 //! A model's tokenizer, set up so that all of a text is read and none of it is a control token.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::path::Path;
+use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use tokenizers::{
     DecoderWrapper, NormalizerWrapper, PostProcessorWrapper, PreTokenizerWrapper, TokenizerImpl,
 };
@@ -16,7 +19,7 @@ pub(crate) type Inner =
 
 /// A model's `tokenizer.json`.
 pub struct Tokenizer {
-    inner: Inner,
+    inner: Arc<Inner>,
     /// The control tokens that the model expects before and after a text.
     frame: (Vec<u32>, Vec<u32>),
     /// Every token that stands for something other than its text.
@@ -38,6 +41,22 @@ pub(crate) struct Tokens {
     pub spans: Vec<Range<usize>>,
 }
 
+/// Models that use one file share it, since a large vocabulary takes a tenth of a second to read.
+fn parsed(path: &Path, sha256: &str) -> tokenizers::Result<Arc<Inner>> {
+    static IN_USE: Mutex<BTreeMap<String, Weak<Inner>>> = Mutex::new(BTreeMap::new());
+    if let Some(inner) = IN_USE.lock().get(sha256).and_then(Weak::upgrade) {
+        return Ok(inner);
+    }
+    let mut inner = Inner::from_file(path)?;
+    // Published files often cut and pad to a fixed length.
+    inner.with_truncation(None)?.with_padding(None);
+    // Despite its name, this makes a literal `[SEP]` in a text stay text.
+    inner.set_encode_special_tokens(true);
+    let inner = Arc::new(inner);
+    IN_USE.lock().insert(sha256.to_owned(), Arc::downgrade(&inner));
+    Ok(inner)
+}
+
 impl Tokenizer {
     /// Loads a model's tokenizer without its weights.
     pub fn load(spec: &ModelSpec, hub: &Hub, progress: &dyn Progress) -> Result<Self> {
@@ -47,12 +66,7 @@ impl Tokenizer {
     pub(crate) fn of(model: &Model<'_>) -> Result<Self> {
         let file = model.required("tokenizer.json")?;
         let unusable = |error| model.problem(format!("has an unusable `tokenizer.json`: {error}"));
-        let mut inner = Inner::from_file(&file.path).map_err(unusable)?;
-        // Published files often cut and pad to a fixed length.
-        inner.with_truncation(None).map_err(unusable)?.with_padding(None);
-        // Despite its name, this makes a literal `[SEP]` in a text stay text.
-        inner.set_encode_special_tokens(true);
-
+        let inner = parsed(&file.path, &file.sha256).map_err(unusable)?;
         let sample = inner.encode("a", true).map_err(unusable)?;
         let (ids, control) = (sample.get_ids(), sample.get_special_tokens_mask());
         let before = control.iter().take_while(|&&flag| flag == 1).count();
