@@ -1,16 +1,14 @@
 //! The other forms of a value, in which a person may have said it or a memory may hold it.
 
-use memsieve_plugin::text::canonical;
+use memsieve_plugin::text::{canonical, without_port};
 
 /// What a user may have said, where the model has completed it to this value.
 pub(crate) fn shorter_forms(value: &str) -> Vec<String> {
     let canonical = canonical(value);
     let mut forms = vec![format!("@{value}")];
     forms.extend(canonical.strip_prefix("www.").map(String::from));
-    if let Some((host, port)) = canonical.rsplit_once(':')
-        && port.parse::<u16>().is_ok()
-        && !host.contains([':', '/'])
-    {
+    let host = without_port(&canonical);
+    if host != canonical {
         forms.push(host.to_owned());
     }
     if let Some((package, version)) = value.split_once("==").or_else(|| value.rsplit_once('@'))

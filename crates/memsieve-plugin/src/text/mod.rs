@@ -11,7 +11,7 @@ use regex::Regex;
 
 pub use self::lexicon::{WordList, words_for_the_user};
 pub use self::sentences::{Sentence, sentences};
-pub use self::values::{Values, canonical, destinations};
+pub use self::values::{Values, canonical, destinations, without_port};
 
 const QUOTED_CHARS: usize = 80;
 const STEM_CHARS: usize = 5;

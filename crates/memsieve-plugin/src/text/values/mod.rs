@@ -109,7 +109,8 @@ pub fn destinations(text: &str) -> Vec<String> {
     destinations_among(&tokens(text))
 }
 
-fn without_port(address: &str) -> &str {
+/// A canonical address without its port. Any other value stays as it is.
+pub fn without_port(address: &str) -> &str {
     match address.rsplit_once(':') {
         Some((host, port)) if port.parse::<u16>().is_ok() && !host.contains([':', '/']) => host,
         _ => address,
