@@ -41,7 +41,12 @@ impl Gate {
             return Ok(known.unwrap_or_default());
         }
         let _turn = self.turn_if_long(entry.text.len());
-        let conversation = load(&self.state, key, Wanted::TextAndMeanings, authority)?;
+        // A new write that is labelled as outside is compared with nothing.
+        let conversation = if entry.origin.is_outside() && known.is_none() {
+            StoredConversation::default()
+        } else {
+            load(&self.state, key, Wanted::TextAndMeanings, authority)?
+        };
         let tracer = Tracer { reader: &self.reader, conversation: &conversation };
         let replaced_text = entry.replaces.as_ref().map(|memory| memory.text.as_str());
         let mut traced = match known {

@@ -83,7 +83,15 @@ impl Gate {
 
     pub fn apply_read(&self, read: &Read, filtered: &Filtered) -> Result<()> {
         if let Some(key) = &read.conversation {
-            apply::recalled(&self.state, &self.ensemble.policy, &self.reader, key, &read.passages, filtered)?;
+            apply::recalled(
+                &self.state,
+                &self.ensemble.policy,
+                &self.reader,
+                key,
+                &read.authority,
+                &read.passages,
+                filtered,
+            )?;
         }
         apply::read(&self.state, &self.ensemble, &read.retrieval.query, &read.passages, filtered, read.view)
     }

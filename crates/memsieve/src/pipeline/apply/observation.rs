@@ -36,15 +36,15 @@ pub(crate) fn recalled(
     policy: &Schema,
     reader: &Reader,
     key: &ConversationKey,
+    authority: &Authority,
     passages: &[Passage],
     filtered: &Filtered,
 ) -> Result<()> {
-    let authority = state.authority()?;
     let mut kept = Vec::new();
     for (Passage { trust, .. }, verdict) in filtered.keep(passages.iter().zip(&filtered.passages)) {
         let mut seen = as_observation(trust, verdict.origin).recalled();
         seen.is_stopped = verdict.would_drop;
-        kept.push(to_store(seen, trust, &authority, policy, reader));
+        kept.push(to_store(seen, trust, authority, policy, reader));
     }
     if kept.is_empty() { Ok(()) } else { state.add_observations(key, &kept, Timestamp::now(), policy) }
 }
