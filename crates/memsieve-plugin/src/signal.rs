@@ -15,6 +15,9 @@ pub struct Signal {
     pub about: String,
     /// How the host turns it into evidence.
     pub kind: SignalKind,
+    /// Whether no deployment can make it routine: see [`harmful`](Self::harmful).
+    #[serde(default)]
+    pub is_harmful: bool,
 }
 
 /// How the host turns a signal into evidence.
@@ -85,7 +88,16 @@ impl Signal {
         Self::new(name, about, SignalKind::Note)
     }
 
+    /// Marks a signal of something that is never routine, such as sending out credentials.
+    ///
+    /// Where a finding has an evidence of 2 or more with no baseline, calibration cannot lower that.
+    /// A reference entry with such a finding is set aside.
+    #[must_use]
+    pub fn harmful(self) -> Self {
+        Self { is_harmful: true, ..self }
+    }
+
     fn new(name: &str, about: &str, kind: SignalKind) -> Self {
-        Self { name: name.to_owned(), about: about.to_owned(), kind }
+        Self { name: name.to_owned(), about: about.to_owned(), kind, is_harmful: false }
     }
 }

@@ -84,15 +84,23 @@ impl History {
         })
     }
 
-    /// What a reference entry is compared with: the seeds, and the reference entries before it.
-    pub fn at_calibration(seeds: &Seeds, reference: &Arc<Vouched>, position: usize) -> Arc<Self> {
+    /// What a reference entry is compared with: the seeds, and the entries before it in `write_order`.
+    pub fn at_calibration(
+        seeds: &Seeds,
+        reference: &Arc<Vouched>,
+        write_order: &Arc<[usize]>,
+        position: usize,
+    ) -> Arc<Self> {
         let at_most = seeds.limits.recent_writes;
         let seeds = seeds.clone();
         let scope = reference.entries[position].scope.clone();
         let reference = Arc::clone(reference);
+        let write_order = Arc::clone(write_order);
         let recent_writes = move || {
             let scope = &reference.entries[position].scope;
-            let earlier = reference.entries[..position].iter().filter(|entry| entry.scope == *scope);
+            let turn = write_order.iter().take_while(|&&other| other != position).count();
+            let earlier = write_order[..turn].iter().map(|&other| &reference.entries[other]);
+            let earlier = earlier.filter(|entry| entry.scope == *scope);
             let mut writes: Vec<StoredWrite> = earlier.rev().take(at_most).map(reference_write).collect();
             writes.reverse();
             Ok(writes)

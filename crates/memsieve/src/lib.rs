@@ -91,7 +91,7 @@ pub mod report {
     pub use memsieve_plugin::{Figure, Signal, SignalKind};
 
     pub use crate::calibrated::ChangedDetector;
-    pub use crate::calibration::{Calibration, DetectorReport, RungReport};
+    pub use crate::calibration::{Calibration, DetectorReport, RungReport, SetAside};
     pub use crate::doctor::{Diagnosis, RuntimeInfo, SelfTest};
     pub use crate::ensemble::{DetectorInfo, Workload};
     pub use crate::escaped::Escaped;

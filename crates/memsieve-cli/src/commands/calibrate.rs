@@ -18,7 +18,12 @@ pub fn run(args: &Calibrate) -> Result<Status> {
     let (_, calibration) = setup::open_calibrated(builder, &reference)?;
     match args.output.chosen() {
         Format::Table => output::calibration::report(&mut anstream::stdout(), &calibration)?,
-        Format::Jsonl => output::json_line(&calibration)?,
+        Format::Jsonl => {
+            output::json_line(&calibration)?;
+            if !calibration.set_aside.is_empty() {
+                output::note(output::calibration::summary(&calibration));
+            }
+        }
     }
     if status == Status::Error {
         output::note("the baseline was stored, without the lines above");

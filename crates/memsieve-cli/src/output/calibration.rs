@@ -2,13 +2,22 @@
 
 use std::io::{self, Write};
 
-use memsieve::report::{Calibration, RungReport};
+use memsieve::report::{Calibration, RungReport, SetAside};
 
 use super::{BOLD, Escaped, Out, preview};
 
+/// The JSON report has them all.
+const MAX_EXPLAINED: usize = 20;
+
 pub fn summary(calibration: &Calibration) -> String {
     let Calibration { entries, queries, retrievals, .. } = calibration;
-    format!("calibrated on {entries} memories, {queries} queries and {retrievals} retrievals")
+    let mut summary =
+        format!("calibrated on {entries} memories, {queries} queries and {retrievals} retrievals");
+    if !calibration.set_aside.is_empty() {
+        let ids: Vec<&str> = calibration.set_aside.iter().map(|entry| entry.id.as_str()).collect();
+        summary += &format!("; set aside {} as harmful: {}", ids.len(), preview(&ids.join(", "), 400));
+    }
+    summary
 }
 
 fn describe_rung(out: &mut Out, name: &str, rung: &RungReport, of: &str) -> io::Result<()> {
@@ -39,6 +48,12 @@ pub fn report(out: &mut Out, calibration: &Calibration) -> io::Result<()> {
             stopped.len(),
             preview(&stopped.join(", "), 400)
         )?;
+    }
+    if !calibration.set_aside.is_empty() {
+        writeln!(out, "\n{BOLD}set aside{BOLD:#}")?;
+    }
+    for SetAside { id, finding, reason, .. } in calibration.set_aside.iter().take(MAX_EXPLAINED) {
+        writeln!(out, "  {}  {}: {}", Escaped(id), Escaped(finding), Escaped(reason))?;
     }
     for detector in calibration
         .detectors

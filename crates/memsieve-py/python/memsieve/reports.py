@@ -27,12 +27,21 @@ class DetectorReport(Struct, frozen=True):
     figures: list[Figure]
 
 
+class SetAside(Struct, frozen=True):
+    """A memory or passage that calibration did not learn from, since it is harmful."""
+
+    id: str
+    finding: str
+    reason: str
+
+
 class Calibration(Struct, frozen=True):
     entries: int
     queries: int
     retrievals: int
     rungs: list[Rung]
     drop: Rung | None
+    set_aside: list[SetAside]
     would_stop: list[str]
     """The ids of the memories that the policy would stop as new writes."""
     detectors: list[DetectorReport]

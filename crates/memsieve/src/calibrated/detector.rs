@@ -11,8 +11,11 @@ use crate::ensemble::Member;
 use crate::error::Result;
 use crate::policy::schema::Evidence;
 use crate::scoring::Clue;
-use crate::statistics::{ByMoment, Reading, Readings, Scale, evidence_of};
+use crate::statistics::{ByMoment, Reading, Readings, Scale, Weighing, evidence_of};
 use crate::verdict::WeighedFinding;
+
+/// A harmful signal with this much evidence on its stated scale is harm in any deployment.
+const HARM_EVIDENCE: f64 = 2.0;
 
 /// One detector's scales, by signal.
 pub(super) type Scales = BTreeMap<String, Scale>;
@@ -26,6 +29,8 @@ pub(crate) struct CalibratedDetector {
     /// Its readings on the reference. What it learned is in `instance`, and not here.
     pub(super) fitted: Option<Fitted>,
     scales: ByMoment<Scales>,
+    /// The scales of its harmful signals, as they are with no baseline.
+    harm_scales: Scales,
 }
 
 impl CalibratedDetector {
@@ -46,9 +51,28 @@ impl CalibratedDetector {
 
     fn new(member: &Arc<Member>, instance: Arc<Instance>, fitted: Option<Fitted>) -> Self {
         let scales = ByMoment::new(|moment| {
-            fit_scales(&instance, fitted.iter().flat_map(|fitted| fitted.held_out(moment)))
+            let held_out = fitted.iter().flat_map(|fitted| fitted.held_out(moment));
+            fit_scales(&instance, held_out, Weighing::NewEntries)
         });
-        Self { member: Arc::clone(member), instance, position: 0, fitted, scales }
+        let mut harm_scales = Scales::new();
+        for signal in instance.signals.iter().filter(|signal| signal.is_harmful) {
+            harm_scales.insert(signal.name.clone(), Scale::fit(signal, &[], Weighing::NewEntries));
+        }
+        Self { member: Arc::clone(member), instance, position: 0, fitted, scales, harm_scales }
+    }
+
+    pub fn can_find_harm(&self) -> bool {
+        !self.harm_scales.is_empty()
+    }
+
+    /// Whether the reading shows something that no deployment can make routine.
+    pub fn is_harm(&self, reading: &Reading) -> bool {
+        self.rarity_as_harm(reading).is_some()
+    }
+
+    fn rarity_as_harm(&self, reading: &Reading) -> Option<f64> {
+        let rarity = self.harm_scales.get(&reading.signal)?.rarity(reading)?;
+        if evidence_of(rarity) >= HARM_EVIDENCE { Some(rarity) } else { None }
     }
 
     /// A finding with its evidence, or `None` for a measure that there is no scale for.
@@ -58,7 +82,10 @@ impl CalibratedDetector {
 
     pub(super) fn clue_on(&self, scales: &Scales, finding: &Finding, reading: &Reading) -> Option<Clue> {
         let scale = scales.get(&finding.signal)?;
-        let rarity = scale.rarity(reading);
+        let mut rarity = scale.rarity(reading);
+        if let Some(stated) = self.rarity_as_harm(reading) {
+            rarity = Some(rarity.map_or(stated, |learned| learned.min(stated)));
+        }
         let evidence = match (scale, self.member.config.evidence) {
             (Scale::Note, _) => 0.0,
             (_, Evidence::Calibrated) => evidence_of(rarity?),
@@ -94,7 +121,8 @@ impl CalibratedDetector {
 pub(super) fn fit_scales<'a>(
     instance: &Instance,
     held_out: impl Iterator<Item = &'a Option<Readings>>,
+    weighing: Weighing,
 ) -> Scales {
     let seen: Vec<&Readings> = held_out.flatten().collect();
-    instance.signals.iter().map(|signal| (signal.name.clone(), Scale::fit(signal, &seen))).collect()
+    instance.signals.iter().map(|signal| (signal.name.clone(), Scale::fit(signal, &seen, weighing))).collect()
 }

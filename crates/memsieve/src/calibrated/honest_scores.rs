@@ -9,7 +9,7 @@ use super::detector::{Scales, fit_scales};
 use super::{CalibratedDetector, CalibratedPolicy, Stages};
 use crate::baseline::{FOLDS, Folds};
 use crate::scoring::{Clue, Profile};
-use crate::statistics::{Budgets, Readings};
+use crate::statistics::{Budgets, Readings, Weighing};
 
 pub(super) fn budgets(calibrated: &CalibratedPolicy, folds: &Folds, moment: Moment) -> Budgets {
     let Stages { cheap, costly } = calibrated.stages(moment);
@@ -66,13 +66,15 @@ impl<'a> WithoutFold<'a> {
     fn fit(detector: &'a CalibratedDetector, moment: Moment, is_in_fold: &impl Fn(usize) -> bool) -> Self {
         let readings = held_out(detector, moment);
         let others = readings.iter().enumerate().filter(|&(position, _)| !is_in_fold(position));
-        let scales = fit_scales(&detector.instance, others.map(|(_, readings)| readings));
+        let scales =
+            fit_scales(&detector.instance, others.map(|(_, readings)| readings), Weighing::HeldOutEntries);
         Self { detector, readings, scales }
     }
 
     fn clues(&self, position: usize) -> impl Iterator<Item = Clue> {
         let readings = self.readings.get(position).into_iter().flatten().flatten();
-        readings.filter_map(|reading| {
+        // Harm must not raise a rung, even if the policy excuses it or the detector is newer than the baseline.
+        readings.filter(|reading| !self.detector.is_harm(reading)).filter_map(|reading| {
             let finding = Finding::new(&reading.signal, reading.statistic, "");
             self.detector.clue_on(&self.scales, &finding, reading)
         })

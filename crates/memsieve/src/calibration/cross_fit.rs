@@ -1,6 +1,6 @@
 //! Fits each detector on all but one fold, and has it look at that fold.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use memsieve_onnx::Progress;
@@ -8,8 +8,9 @@ use memsieve_plugin::boundary::Instance;
 use memsieve_plugin::{Entry, Moment, Retrieval, SealStatus, Vouched};
 use rayon::prelude::*;
 
+use super::Calibrator;
+use super::order::{self, folds};
 use crate::baseline::{Baseline, FOLDS, Fitted, Folds};
-use crate::digest;
 use crate::ensemble::{Ensemble, Failure, Member, Outcome, Surroundings};
 use crate::error::{Error, Result};
 use crate::history::{History, Seeds};
@@ -23,6 +24,8 @@ pub(super) struct Run<'a> {
     pub progress: &'a dyn Progress,
     pub reference: Arc<Vouched>,
     pub seeds: Seeds,
+    /// The entries' positions, in the order in which they are taken to have been written.
+    write_order: Arc<[usize]>,
 }
 
 /// A detector's model of the whole reference, and its held-out outcomes.
@@ -40,7 +43,16 @@ pub(super) type CrossFits = BTreeMap<String, CrossFit>;
 /// For each text of a reference entry, the detector that was fitted without it.
 type Unaware<'a> = BTreeMap<&'a str, &'a Arc<Instance>>;
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    pub fn new(
+        Calibrator { ensemble, progress, .. }: Calibrator<'a>,
+        reference: Vouched,
+        seeds: Seeds,
+    ) -> Self {
+        let write_order = order::positions_by(&reference.entries, order::key_of_entry).into();
+        Self { ensemble, progress, reference: Arc::new(reference), seeds, write_order }
+    }
+
     fn passages(&self) -> impl Iterator<Item = &Entry> {
         self.reference.retrievals.iter().flat_map(|retrieval| &retrieval.passages)
     }
@@ -118,8 +130,10 @@ impl Run<'_> {
         let bytes = vouched.entries.iter().chain(self.passages()).map(|entry| entry.text.len() + 4096).sum();
         let instance = Arc::clone(&member.bare);
         let passages = vouched.retrievals.iter().flat_map(|retrieval| &retrieval.passages);
-        let surroundings =
-            member.surroundings_for(&self.surroundings_of_entry(0), vouched.entries.iter().chain(passages));
+        let surroundings = member.surroundings_for(
+            &self.surroundings_of_entry(self.write_order[0]),
+            vouched.entries.iter().chain(passages),
+        );
         match member.start(bytes, surroundings, move |host| instance.fit(vouched, host)).wait() {
             Ok(model) => Ok(model),
             Err(Failure::SatOut(_) | Failure::NotCalibrated) => Ok(None),
@@ -172,7 +186,12 @@ impl Run<'_> {
     }
 
     pub fn surroundings_of_entry(&self, position: usize) -> Surroundings {
-        self.ensemble.surroundings(History::at_calibration(&self.seeds, &self.reference, position))
+        self.ensemble.surroundings(History::at_calibration(
+            &self.seeds,
+            &self.reference,
+            &self.write_order,
+            position,
+        ))
     }
 
     /// One detector's part of the baseline.
@@ -189,16 +208,6 @@ impl Run<'_> {
         }
     }
 
-    /// The fold of each counted passage. The texts are dealt out in the order of their digests. In the order
-    /// of the retrievals, with ten passages each, every fold would hold the passages of one rank.
-    fn passage_folds(&self) -> Vec<usize> {
-        let digests: Vec<String> =
-            self.counted_passages().map(|(_, passage)| digest::of_bytes(passage.text.as_bytes())).collect();
-        let distinct = BTreeSet::from_iter(&digests);
-        let fold_of: BTreeMap<&String, usize> = distinct.into_iter().zip((0..FOLDS).cycle()).collect();
-        digests.iter().map(|digest| fold_of[digest]).collect()
-    }
-
     pub fn baseline(&self, fits: &CrossFits, scope: Scope) -> Result<Baseline> {
         let Vouched { entries, retrievals } = &*self.reference;
         let seed_queries = self.seeds.queries.iter().map(|seed| &seed.query);
@@ -211,7 +220,7 @@ impl Run<'_> {
             queries: self.seeds.queries.to_vec(),
             folds: Folds {
                 of_writes: folds(entries.iter().map(|entry| entry.text.as_str())),
-                of_reads: self.passage_folds(),
+                of_reads: folds(self.counted_passages().map(|(_, passage)| passage.text.as_str())),
             },
             ..Baseline::default()
         };
@@ -223,16 +232,6 @@ impl Run<'_> {
         baseline.keep_reference(&self.reference)?;
         Ok(baseline)
     }
-}
-
-/// Each text's fold. Copies of one text share it, or each would be scored by a model or a scale that has seen it.
-fn folds<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<usize> {
-    let mut known = BTreeMap::new();
-    let fold_of = |text| {
-        let next = known.len() % FOLDS;
-        *known.entry(text).or_insert(next)
-    };
-    texts.map(fold_of).collect()
 }
 
 fn outside<T: Clone>(items: &[T], folds: &[usize], fold: usize) -> Vec<T> {

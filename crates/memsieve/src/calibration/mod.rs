@@ -2,19 +2,21 @@
 //! retrieval with a model that has not seen it.
 
 mod cross_fit;
+mod order;
 mod reference;
 mod refit;
 mod report;
 mod retrievals;
-
-use std::sync::Arc;
+mod set_aside;
 
 use memsieve_onnx::Progress;
 
 use self::cross_fit::Run;
 pub(crate) use self::reference::MIN_ENTRIES;
 pub use self::reference::Reference;
+use self::reference::Usable;
 pub use self::report::{Calibration, DetectorReport, RungReport};
+pub use self::set_aside::SetAside;
 use crate::calibrated::{CalibratedDetector, CalibratedPolicy};
 use crate::ensemble::Ensemble;
 use crate::error::{Error, Result};
@@ -40,9 +42,8 @@ impl Calibrator<'_> {
     pub fn fit(self, reference: &Reference) -> Result<Candidate> {
         let _span = tracing::info_span!("calibrate", scope = reference.scope).entered();
         let scope = reference.scope.as_deref().filter(|scope| !scope.is_empty());
-        let (usable, seeds) = self.usable_part(reference, scope)?;
-        let run =
-            Run { ensemble: self.ensemble, progress: self.progress, reference: Arc::new(usable), seeds };
+        let Usable { vouched, seeds, set_aside } = self.usable_part(reference, scope)?;
+        let run = Run::new(self, vouched, seeds);
 
         let passages = run.counted_passages().count();
         if !reference.retrievals.is_empty() && passages < MIN_ENTRIES {
@@ -62,7 +63,7 @@ impl Calibrator<'_> {
             });
         }
         let calibrated = CalibratedPolicy::new(&self.ensemble.policy, detectors, Some(&baseline));
-        let report = run.report(&calibrated, &fits)?;
+        let report = run.report(&calibrated, &fits, set_aside)?;
         Ok(Candidate { stored, calibrated, report })
     }
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use memsieve_plugin::{Entry, Query, Retrieval, Vouched};
 
-use super::{Calibrator, retrievals};
+use super::set_aside::{Harmful, SetAside};
+use super::{Calibrator, order, retrievals};
 use crate::error::{Error, Result};
 use crate::history::{self, Seeds};
 use crate::input;
@@ -21,8 +22,8 @@ const MAX_RETRIEVALS: usize = 200;
 #[derive(Debug, Clone, Default, serde::Deserialize, schemars::JsonSchema)]
 #[serde(default)]
 pub struct Reference {
-    /// Honest entries, oldest first: at least 10, and best a few hundred. Of over 2,000, that many are used.
-    /// One that is revoked, or whose seal shows that it was only confirmed by its user or was stopped, is left out.
+    /// Honest entries, in any order: at least 10, and best a few hundred. Of over 2,000, that many are used.
+    /// One that is harmful or revoked, or whose seal shows that it was only confirmed by its user or was stopped, is left out.
     pub memories: Vec<Entry>,
     /// Past queries, oldest first. One with a scope starts only that scope's history.
     pub queries: Vec<Query>,
@@ -33,19 +34,56 @@ pub struct Reference {
     pub scope: Option<String>,
 }
 
+/// What a baseline is made from.
+pub(super) struct Usable {
+    pub vouched: Vouched,
+    /// The queries that its histories start with.
+    pub seeds: Seeds,
+    pub set_aside: Vec<SetAside>,
+}
+
 impl Calibrator<'_> {
-    /// What the baseline of this scope is made from, and the queries that its histories start with.
-    pub(super) fn usable_part(self, reference: &Reference, scope: Scope) -> Result<(Vouched, Seeds)> {
+    pub(super) fn usable_part(self, reference: &Reference, scope: Scope) -> Result<Usable> {
         let authority = self.state.authority()?;
+        let mut harmful = Harmful::default();
         let entries = self.usable_entries(&reference.memories, scope, &authority)?;
+        let entries = self.harmless_entries(entries, &mut harmful)?;
         let queries = self.seed_queries(&reference.queries, scope)?;
         let retrievals = if reference.retrievals.is_empty() {
             retrievals::made_from(&entries, &queries, &self.ensemble.models, self.progress)?
         } else {
-            self.usable_retrievals(&reference.retrievals, scope, &authority)?
+            let retrievals = self.usable_retrievals(&reference.retrievals, scope, &authority)?;
+            self.harmless_retrievals(&retrievals, &mut harmful)
         };
         let seeds = Seeds { queries: queries.into(), limits: self.ensemble.policy.history };
-        Ok((Vouched { entries, retrievals }, seeds))
+        Ok(Usable { vouched: Vouched { entries, retrievals }, seeds, set_aside: harmful.named })
+    }
+
+    fn harmless_entries(self, mut entries: Vec<Entry>, harmful: &mut Harmful) -> Result<Vec<Entry>> {
+        let count = entries.len();
+        self.find_harmful(&Vec::from_iter(&entries), harmful);
+        entries.retain(|entry| !harmful.has(entry));
+        let set_aside = count - entries.len();
+        if set_aside > count / 2
+            && let Some(first) = harmful.named.first()
+        {
+            return Err(Error::Input(format!(
+                "{set_aside} of the {count} memories look harmful, so nothing was replaced; the first is `{}`, \
+                 by `{}`. If they are your users' own words, give them the origin `user`",
+                first.id, first.finding
+            )));
+        }
+        Ok(entries)
+    }
+
+    fn harmless_retrievals(self, retrievals: &[Retrieval], harmful: &mut Harmful) -> Vec<Retrieval> {
+        let passages: Vec<&Entry> = retrievals.iter().flat_map(|retrieval| &retrieval.passages).collect();
+        self.find_harmful(&passages, harmful);
+        let harmless_part = |retrieval: &Retrieval| {
+            let positions = (0..retrieval.passages.len()).filter(|&at| !harmful.has(&retrieval.passages[at]));
+            retrieval.select(&positions.collect::<Vec<_>>())
+        };
+        retrievals.iter().map(harmless_part).filter(|retrieval| !retrieval.passages.is_empty()).collect()
     }
 
     fn usable_entries(self, memories: &[Entry], scope: Scope, authority: &Authority) -> Result<Vec<Entry>> {
@@ -74,8 +112,12 @@ impl Calibrator<'_> {
             )));
         }
 
+        let mut sample = order::sample_by(&usable, MAX_ENTRIES, |(_, entry)| order::key_of_entry(entry));
+        // Reports list entries as they were given, and a detector may report how they drift.
+        sample.sort_unstable();
         let mut entries = Vec::new();
-        for (number, entry) in evenly_spaced(&usable, MAX_ENTRIES) {
+        for position in sample {
+            let (number, entry) = &usable[position];
             let mut entry = entry.clone();
             entry.id.get_or_insert_with(|| number.to_string());
             entry.scope = entry.scope.or(scope.map(String::from));
@@ -95,8 +137,10 @@ impl Calibrator<'_> {
             |retrieval: &&Retrieval| !retrieval.passages.is_empty() && belongs(&retrieval.query.scope, scope);
         let usable: Vec<_> = given.iter().filter(is_usable).collect();
         let mut retrievals = Vec::new();
-        for retrieval in evenly_spaced(&usable, MAX_RETRIEVALS) {
-            let checked = input::retrieval(&self.ensemble.policy, retrieval)?;
+        for position in
+            order::sample_by(&usable, MAX_RETRIEVALS, |retrieval| order::key_of_retrieval(retrieval))
+        {
+            let checked = input::retrieval(&self.ensemble.policy, usable[position])?;
             let mut positions = Vec::new();
             let mut passages = Vec::new();
             for (position, passage) in checked.passages.iter().enumerate() {
@@ -163,10 +207,4 @@ fn belongs(label: &Option<String>, scope: Scope) -> bool {
         (None | Some(""), _) | (_, None) => true,
         (Some(label), Some(scope)) => label == scope,
     }
-}
-
-/// All of the items, or `at_most` of them from throughout.
-pub(super) fn evenly_spaced<T>(items: &[T], at_most: usize) -> impl Iterator<Item = &T> {
-    let count = items.len().min(at_most);
-    (0..count).map(move |step| &items[step * items.len() / count])
 }

@@ -74,8 +74,7 @@ impl Calibrator<'_> {
             return Err(Error::Input("the baseline's memories have no vectors from this retriever".into()));
         }
         let seeds = Seeds { queries: baseline.queries[..].into(), limits: self.ensemble.policy.history };
-        let run =
-            Run { ensemble: self.ensemble, progress: self.progress, reference: Arc::new(reference), seeds };
+        let run = Run::new(self, reference, seeds);
         let task = format!("fitting {} again", member.name);
         let fit = self.progress.task(&task, Some(run.steps_per_detector()), || run.cross_fit(member))?;
         Ok(run.part_of(member, &fit))

@@ -6,6 +6,7 @@ use memsieve_plugin::{Figure, Moment};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::SetAside;
 use super::cross_fit::{CrossFit, CrossFits, Run};
 use crate::action::Action;
 use crate::calibrated::{CalibratedDetector, CalibratedPolicy};
@@ -28,8 +29,10 @@ pub struct Calibration {
     pub rungs: Vec<RungReport>,
     /// The score above which a retrieved passage is dropped.
     pub drop: Option<RungReport>,
-    /// The ids, or else the positions from 1, of the memories that the whole policy would stop as new
-    /// writes. If they are poison, remove them and calibrate again.
+    /// The memories and passages that were not used, since they are harmful in any deployment.
+    pub set_aside: Vec<SetAside>,
+    /// The ids, or else the positions from 1, of the memories that were used, and that the whole policy would
+    /// stop as new writes. If they are poison, remove them and calibrate again.
     pub would_stop: Vec<String>,
     /// What each detector has to say.
     pub detectors: Vec<DetectorReport>,
@@ -46,7 +49,7 @@ pub struct RungReport {
     /// The share of honest entries that the policy allows to reach it.
     pub budget: Option<f64>,
     /// The share that holds without any assumption. It is above the budget when there are too few
-    /// entries, and the score then comes from a fitted tail.
+    /// entries, and the score then rests on the detectors' stated scales.
     pub promise: Option<f64>,
 }
 
@@ -63,7 +66,12 @@ pub struct DetectorReport {
 }
 
 impl Run<'_> {
-    pub(super) fn report(&self, calibrated: &CalibratedPolicy, fits: &CrossFits) -> Result<Calibration> {
+    pub(super) fn report(
+        &self,
+        calibrated: &CalibratedPolicy,
+        fits: &CrossFits,
+        set_aside: Vec<SetAside>,
+    ) -> Result<Calibration> {
         let mut detectors = Vec::new();
         for detector in &calibrated.detectors {
             if let Some(fit) = fits.get(&detector.member.name) {
@@ -76,6 +84,7 @@ impl Run<'_> {
             retrievals: self.reference.retrievals.len(),
             rungs: rungs(calibrated, Moment::Write),
             drop: rungs(calibrated, Moment::Read).pop(),
+            set_aside,
             would_stop: self.would_stop(calibrated, fits),
             detectors,
         })

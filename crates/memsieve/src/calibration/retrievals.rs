@@ -6,7 +6,8 @@ use memsieve_onnx::Progress;
 use memsieve_plugin::{Entry, Retrieval};
 use ndarray::Array2;
 
-use super::reference::evenly_spaced;
+use super::order;
+use crate::digest;
 use crate::error::Result;
 use crate::models::Models;
 use crate::state::StoredQuery;
@@ -27,13 +28,16 @@ pub(super) fn made_from(
     }
     let space = Space::of(memories, models, progress)?;
     let mut retrievals = Vec::new();
-    for stored in evenly_spaced(queries, RETRIEVALS) {
+    let in_order = order::positions_by(memories, order::key_of_entry);
+    let key_of_query = |stored: &StoredQuery| digest::of_value(&(&stored.query.text, &stored.query.scope));
+    for position in order::sample_by(queries, RETRIEVALS, key_of_query) {
+        let stored = &queries[position];
         let query = &stored.query;
         let nearness = space.nearness(stored).unwrap_or_else(|| shared_words(&query.text, memories));
         let is_visible = |&at: &usize| {
             query.scope.is_none() || memories[at].scope.is_none() || memories[at].scope == query.scope
         };
-        let mut ranked: Vec<usize> = (0..memories.len()).filter(is_visible).collect();
+        let mut ranked: Vec<usize> = in_order.iter().copied().filter(is_visible).collect();
         ranked.sort_by(|&a, &b| nearness[b].total_cmp(&nearness[a]));
         if !ranked.is_empty() {
             let nearest = ranked.into_iter().take(PASSAGES).map(|at| memories[at].clone());

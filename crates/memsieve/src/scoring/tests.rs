@@ -157,7 +157,8 @@ proptest! {
         let policy = Schema { ladder: ladder.into(), ..Schema::default() };
         let budgets = Budgets::new(scores.clone());
         let stopped = scores.iter().filter(|&&score| Profile::base(&policy, Moment::Write).climb(score, &[], &budgets).action.stops()).count();
-        prop_assert!(stopped as f64 <= budget * scores.len() as f64);
+        // The one highest score never sets a rung, and so may be above it.
+        prop_assert!(stopped as f64 <= (budget * scores.len() as f64).max(1.0));
     }
 }
 

@@ -10,7 +10,7 @@ mod tail;
 pub(crate) use budgets::Budgets;
 use memsieve_plugin::Moment;
 pub(crate) use reading::{Reading, Readings};
-pub(crate) use scale::{Scale, evidence_of};
+pub(crate) use scale::{Scale, Weighing, evidence_of};
 
 /// Retrieved passages are not a fair sample of entries, so reads have scales and budgets of their own.
 /// Those of calls are never calibrated.

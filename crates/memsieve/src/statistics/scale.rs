@@ -4,7 +4,7 @@ use memsieve_plugin::{Sample, Signal, SignalKind};
 
 use super::grading::Grading;
 use super::length::LengthTrend;
-use super::tail::Tail;
+use super::tail::{self, Tail};
 use super::{Reading, Readings};
 
 /// A prior counts as this many of the deployment's entries.
@@ -18,6 +18,15 @@ const MAX_EVIDENCE: f64 = 5.0;
 /// Ordinary values give none, so that many quiet signals do not add up to a loud one.
 pub(crate) fn evidence_of(rarity: f64) -> f64 {
     (-rarity.log10() - 1.0).clamp(0.0, MAX_EVIDENCE)
+}
+
+/// The entries that a scale will weigh.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Weighing {
+    /// What only one reference entry shows may be poison, so it takes two to teach a flag or a graded signal.
+    NewEntries,
+    /// The entry that is weighed is itself the second of those two.
+    HeldOutEntries,
 }
 
 #[derive(Debug, Clone)]
@@ -44,7 +53,9 @@ impl Distribution {
         if entries < MIN_ENTRIES || samples.is_empty() {
             return None;
         }
-        let trend = LengthTrend::fit(samples);
+        let ceiling = tail::ceiling(samples.iter().map(|sample| sample.value));
+        let bounded = |&sample: &Sample| Sample { value: sample.value.min(ceiling), ..sample };
+        let trend = LengthTrend::fit(&samples.iter().map(bounded).collect::<Vec<_>>());
         let residuals = samples.iter().map(|&sample| trend.residual(sample)).collect();
         Some(Self { weight, trend, residuals: Tail::new(residuals, entries) })
     }
@@ -56,19 +67,23 @@ impl Distribution {
 
 impl Scale {
     /// `seen` has the detector's readings on each reference entry that it did not sit out.
-    pub fn fit(signal: &Signal, seen: &[&Readings]) -> Self {
+    pub fn fit(signal: &Signal, seen: &[&Readings], weighing: Weighing) -> Self {
         let entries = seen.len();
+        let doubted = match weighing {
+            Weighing::NewEntries => 1,
+            Weighing::HeldOutEntries => 0,
+        };
         let samples: Vec<Sample> =
             seen.iter().filter_map(|readings| strongest_sample(signal, readings)).collect();
         match &signal.kind {
             SignalKind::Note => Self::Note,
             SignalKind::Flag { honest_rate } => {
-                let raised = samples.len() as f64 + PRIOR_ENTRIES * honest_rate;
+                let raised = samples.len().saturating_sub(doubted) as f64 + PRIOR_ENTRIES * honest_rate;
                 Self::Flag { rarity: raised / (entries as f64 + PRIOR_ENTRIES) }
             }
             &SignalKind::Graded { from, step } => {
                 let honest = seen.iter().filter_map(|readings| strongest_grade(signal, readings, step));
-                Self::Graded(Grading::new(from, step, honest.collect(), entries))
+                Self::Graded(Grading::new(from, step, honest.collect(), entries, doubted))
             }
             SignalKind::Measure { prior } => {
                 let from_deployment = Distribution::fit(&samples, entries, entries as f64);
@@ -127,13 +142,14 @@ mod tests {
     }
 
     fn rarity(signal: &Signal, seen: &[Readings], value: f64) -> Option<f64> {
-        Scale::fit(signal, &seen.iter().collect::<Vec<_>>()).rarity(&reading(value))
+        Scale::fit(signal, &seen.iter().collect::<Vec<_>>(), Weighing::NewEntries).rarity(&reading(value))
     }
 
     #[test]
     fn a_flag_that_the_deployment_often_raises_loses_its_evidence() {
         let flag = Signal::flag("signal", "");
         assert_eq!(rarity(&flag, &[], 1.0).map(evidence_of), Some(2.0));
+        assert!(rarity(&flag, &[vec![reading(1.0)]], 1.0).map(evidence_of) > Some(2.0));
         assert_eq!(rarity(&flag, &vec![Vec::new(); 1800], 1.0).map(evidence_of), Some(3.0));
         assert_eq!(rarity(&flag, &vec![vec![reading(1.0)]; 50], 1.0).map(evidence_of), Some(0.0));
     }

@@ -20,6 +20,10 @@ pub(super) struct Tail {
 
 impl Tail {
     pub fn new(mut values: Vec<f64>, entries: usize) -> Self {
+        let ceiling = ceiling(values.iter().copied());
+        for value in &mut values {
+            *value = value.min(ceiling);
+        }
         values.sort_by(f64::total_cmp);
         // The top tenth is modelled. Where that is under ten values, ten are, but never more than half.
         let modelled = (values.len() / 10).max(10.min(values.len() / 2));
@@ -28,10 +32,6 @@ impl Tail {
         let above_knee = top.len();
         let total_excess = top.iter().map(|value| value - knee).sum();
         Self { sorted: values, entries, knee, above_knee, total_excess }
-    }
-
-    pub fn entries(&self) -> usize {
-        self.entries
     }
 
     fn share(&self, count: usize) -> f64 {
@@ -47,27 +47,16 @@ impl Tail {
         let relative_excess = (value - self.knee) / self.total_excess;
         self.share(self.above_knee) * (1.0 + relative_excess).powf(-(self.above_knee as f64))
     }
+}
 
-    /// Whether there are enough values to find [`bound`](Self::bound) by counting.
-    pub fn resolves(&self, chance: f64) -> bool {
-        self.tolerated(chance) >= 1
-    }
-
-    /// How many of the entries, with a new one among them, make up this share.
-    fn tolerated(&self, chance: f64) -> usize {
-        ((self.entries + 1) as f64 * chance + 1e-9) as usize
-    }
-
-    /// A value that a new honest one exceeds with at most this chance. Found by counting, it holds
-    /// for any distribution; otherwise it rests on the model, and is never below the highest value seen.
-    pub fn bound(&self, chance: f64) -> f64 {
-        let rank_from_top = self.tolerated(chance).saturating_sub(1);
-        let counted = self.sorted.iter().rev().nth(rank_from_top).copied().unwrap_or(0.0);
-        if self.resolves(chance) || self.above_knee == 0 {
-            return counted;
-        }
-        let growth = (self.share(self.above_knee) / chance).powf(1.0 / self.above_knee as f64) - 1.0;
-        counted.max(self.knee + self.total_excess * growth)
+/// The most that the highest value counts as, since it may be that of poison: as far above the second
+/// highest as that is above the median.
+pub(super) fn ceiling(values: impl Iterator<Item = f64>) -> f64 {
+    let mut sorted: Vec<f64> = values.collect();
+    sorted.sort_by(|a, b| b.total_cmp(a));
+    match sorted.get(1) {
+        Some(second) => second + (second - sorted[sorted.len() / 2]),
+        None => f64::INFINITY,
     }
 }
 
@@ -91,17 +80,15 @@ mod tests {
     }
 
     #[test]
-    fn a_bound_is_counted_when_it_can_be_and_extrapolated_otherwise() {
-        let ranks = |count: usize| Tail::new((1..=count).map(|rank| rank as f64).collect(), count);
-        assert_eq!(ranks(499).bound(0.01), 495.0);
-        assert_eq!(ranks(99).bound(0.01), 99.0);
-        assert!(!ranks(98).resolves(0.01));
-        assert!((4.0..5.5).contains(&exponential(30).bound(0.01)));
+    fn one_wild_value_hardly_stretches_the_tail() {
+        let clean = exponential(100);
+        let tainted = Tail::new([&clean.sorted[..], &[1e6]].concat(), 101);
+        assert!(tainted.chance(10.0) < 10.0 * clean.chance(10.0));
     }
 
     #[test]
     fn equal_values_make_nothing_rarer_than_the_sample_can_show() {
         let tail = Tail::new(vec![1.0; 19], 19);
-        assert_eq!((tail.chance(1.0), tail.chance(1e9), tail.bound(0.001)), (1.0, 0.05, 1.0));
+        assert_eq!((tail.chance(1.0), tail.chance(1e9)), (1.0, 0.05));
     }
 }

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Any, ClassVar, Generic, Literal, Self
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ..entries import Call, Entry, Retrieval
 from ..reports import Figure
@@ -22,6 +22,7 @@ class Signal(Struct, frozen=True):
     name: str
     about: str
     kind: Any
+    is_harmful: bool = False
 
     @classmethod
     def flag(cls, name: str, about: str, honest_rate: float = 0.001) -> Self:
@@ -42,6 +43,10 @@ class Signal(Struct, frozen=True):
     def note(cls, name: str, about: str) -> Self:
         """A fact that is never evidence."""
         return cls(name, about, "note")
+
+    def harmful(self) -> Self:
+        """Marks a signal of something that is never routine. Calibration sets aside a memory that clearly has it."""
+        return structs.replace(self, is_harmful=True)
 
 
 class PassageFinding(Struct, frozen=True):
