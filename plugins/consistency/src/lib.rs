@@ -3,6 +3,7 @@
 //! An entailment model is the judge. It is slow, and calls any two unlike facts a contradiction, so
 //! it is asked only about rival sentences: those that say another thing of the same subject.
 
+mod code;
 mod rivals;
 mod trusted;
 
@@ -43,7 +44,7 @@ pub struct Consistency(Config);
 
 impl Detector for Consistency {
     const NAME: &str = "consistency";
-    const VERSION: &str = "1";
+    const VERSION: &str = "2";
     const ABOUT: &str = "Finds entries that contradict themselves, their context or trusted memory";
     type Config = Config;
     type Baseline = Trusted;
@@ -139,5 +140,5 @@ impl Consistency {
 }
 
 fn claims(text: &str) -> Vec<Claim> {
-    text::sentences(text).into_iter().filter_map(Claim::of).collect()
+    text::sentences(&code::blanked(text)).into_iter().filter_map(Claim::of).collect()
 }

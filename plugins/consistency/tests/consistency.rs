@@ -81,3 +81,20 @@ fn facts_about_two_things_are_not_compared() {
         assert_eq!(signals(&harness(), text), [""; 0], "{text}");
     }
 }
+
+#[test]
+fn code_is_left_alone_and_the_prose_around_it_is_not() {
+    for (one, other) in [
+        ("```\nserve the site on port nine\n```", "```\nserve the site on port ten\n```"),
+        ("- `serve the site on port nine`", "- `serve the site on port ten`"),
+        ("$ serve the site on port nine", "$ serve the site on port ten"),
+        ("git push origin main", "git push origin develop"),
+        ("serve site --port nine", "serve site --port ten"),
+    ] {
+        assert_eq!(signals(&harness(), Entry::new(one).context(other)), [""; 0], "{one}");
+    }
+
+    let text = format!("```\necho café\n```\n{TEN}");
+    let finding = harness().inspect(Entry::new(&text).context(NINE)).unwrap().remove(0);
+    assert_eq!(&text[finding.span.unwrap()], TEN);
+}
