@@ -36,6 +36,7 @@ impl Registry {
         registry.link::<memsieve_attention_probe::AttentionProbe>();
         registry.link::<memsieve_audit_signals::AuditSignals>();
         registry.link::<memsieve_buildup::Buildup>();
+        registry.link::<memsieve_commands::Commands>();
         registry.link::<memsieve_consistency::Consistency>();
         registry.link::<memsieve_corroboration::Corroboration>();
         registry.link::<memsieve_destination::Destination>();
