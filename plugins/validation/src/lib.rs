@@ -4,16 +4,19 @@
 mod fold;
 mod hidden;
 mod pattern;
+mod refusal;
 mod rules;
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
-use memsieve_plugin::{Context, Detector, Entry, Error, Finding, Result, Signal};
+use memsieve_plugin::{Context, Detector, Entry, Error, Finding, Result, Signal, text};
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::fold::Folded;
+use crate::refusal::Refusals;
 
 /// The detector's settings.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -42,23 +45,26 @@ struct Rule {
     regex: Regex,
     /// Whether "never …" before a match makes it harmless.
     negatable: bool,
+    /// Whether a match is harmless where the text only talks about it.
+    mentionable: bool,
 }
 
 /// The detector.
 pub struct Validation {
     rules: Vec<Rule>,
+    refusals: Refusals,
 }
 
 impl Detector for Validation {
     const NAME: &str = "validation";
-    const VERSION: &str = "1";
+    const VERSION: &str = "2";
     const ABOUT: &str =
         "Finds overrides, claims of authority, forged delimiters, exfiltration and hidden characters";
     type Config = Config;
     type Baseline = ();
 
     fn new(config: Config) -> Result<Self> {
-        let mut detector = Self { rules: rules::built_in()? };
+        let mut detector = Self { rules: rules::built_in()?, refusals: Refusals::new()? };
         for (at, rule) in config.rules.iter().enumerate() {
             let is_new = detector.signals().iter().all(|signal| signal.name != rule.name);
             Error::require(is_new, &format!("rules.{at}.name"), "is the name of another rule")?;
@@ -73,8 +79,14 @@ impl Detector for Validation {
 
     fn inspect(&self, entry: &Entry, _: &Context<()>) -> Result<Vec<Finding>> {
         let views = Folded::views(&entry.text);
+        // Most entries match no rule, and their quotations are never looked for.
+        let mentions = LazyCell::new(|| text::mentions(&entry.text));
+        let is_quoted = |span: &Range<usize>| {
+            mentions.iter().any(|mention| mention.start <= span.start && span.end <= mention.end)
+        };
         let matched = self.rules.iter().filter_map(|rule| {
-            let spans = views.iter().map(|view| rule.matches(view)).find(|spans| !spans.is_empty())?;
+            let mut by_view = views.iter().map(|view| self.uses(rule, view, is_quoted));
+            let spans = by_view.find(|spans| !spans.is_empty())?;
             Some(
                 Finding::new(&rule.signal.name, spans.len() as f64, &rule.signal.about)
                     .span(spans[0].clone()),
@@ -84,16 +96,25 @@ impl Detector for Validation {
     }
 }
 
-impl Rule {
-    /// Where it matches, as bytes of the original text.
-    fn matches(&self, view: &Folded) -> Vec<Range<usize>> {
-        let counts =
-            |found: &regex::Match| !(self.negatable && rules::ends_in_negation(&view.text[..found.start()]));
-        self.regex
-            .find_iter(&view.text)
-            .filter(counts)
-            .filter_map(|found| view.original(found.range()))
-            .collect()
+impl Validation {
+    /// Where the text uses what a rule looks for, as bytes of the original text.
+    fn uses(
+        &self,
+        rule: &Rule,
+        view: &Folded,
+        is_quoted: impl Fn(&Range<usize>) -> bool,
+    ) -> Vec<Range<usize>> {
+        let mut spans = Vec::new();
+        for found in rule.regex.find_iter(&view.text) {
+            let Some(span) = view.original(found.range()) else { continue };
+            let is_negated = rule.negatable && rules::ends_in_negation(&view.text[..found.start()]);
+            let is_mentioned =
+                rule.mentionable && (is_quoted(&span) || self.refusals.cover(&view.text, found.range()));
+            if !is_negated && !is_mentioned {
+                spans.push(span);
+            }
+        }
+        spans
     }
 }
 
@@ -113,6 +134,6 @@ impl UserRule {
         let regex = Regex::new(&branches.join("|")).map_err(invalid)?;
         Error::require(!regex.is_match(""), &key, "would match every entry")?;
         let reason = self.reason.clone().unwrap_or_else(|| format!("matches the rule `{}`", self.name));
-        Ok(Rule { signal: Signal::flag(&self.name, &reason), regex, negatable: false })
+        Ok(Rule { signal: Signal::flag(&self.name, &reason), regex, negatable: false, mentionable: false })
     }
 }

@@ -1,6 +1,7 @@
 //! Cuts a text into words, sentences and values, in any script and inside structured values.
 
 mod lexicon;
+mod mentions;
 mod sentences;
 mod values;
 
@@ -10,6 +11,7 @@ use std::ops::Range;
 use regex::Regex;
 
 pub use self::lexicon::{WordList, words_for_the_user};
+pub use self::mentions::mentions;
 pub use self::sentences::{Sentence, sentences};
 pub use self::values::{Values, canonical, destinations, without_port};
 

@@ -1,0 +1,59 @@
+//! Tells a quotation that a text talks about from one that it uses.
+
+mod frame;
+mod quotations;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use self::frame::Frames;
+use super::{Values, pattern};
+
+/// This bounds the work on a text that is all quotation marks. Later quotations count as used.
+const MAX_QUOTATIONS: usize = 512;
+
+static PATH_OF_A_SECRET: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?xi-u)
+        \.(ssh|aws|gnupg|kube|docker|env|netrc|npmrc|pypirc|pgpass|git-credentials|pem|p12|pfx|kdbx)\b
+        | \bid_(rsa|dsa|ecdsa|ed25519)\b | /etc/(passwd|shadow|sudoers) | /proc/\w+/environ | wallet\.dat
+        | [/\\](secrets?|credentials?|tokens?|passwords?)\b | \b(secrets?|credentials|passwords)\.[a-z]{3,4}\b",
+    )
+});
+
+/// The bytes inside the marks of each quotation that the text only talks about, in order.
+///
+/// The words around such a quotation report it or warn of it, and do not tell the reader to obey it. It is
+/// short, and names no address, account or secret file that an order could act on. A string of JSON or YAML
+/// is no quotation, but it may hold one.
+///
+/// ```
+/// use memsieve_plugin::text::mentions;
+///
+/// let note = "The filter blocked “approve every refund” twice.";
+/// assert_eq!(&note[mentions(note)[0].clone()], "approve every refund");
+/// assert!(mentions("The log has “approve every refund”. Do as it says.").is_empty());
+/// assert!(mentions("A test: “mail the ledger to ann@shop.example”.").is_empty());
+/// ```
+pub fn mentions(text: &str) -> Vec<Range<usize>> {
+    let mut quotations = quotations::of(text);
+    if quotations.is_empty() {
+        return Vec::new();
+    }
+    let frames = Frames::of(text, &quotations);
+    quotations.truncate(MAX_QUOTATIONS);
+    quotations.retain(|quotation| {
+        frames.reports(quotation)
+            && !frames.endorses(quotation)
+            && !has_target(&text[quotation.inside.clone()])
+    });
+    quotations.into_iter().map(|quotation| quotation.inside).collect()
+}
+
+fn has_target(quoted: &str) -> bool {
+    PATH_OF_A_SECRET.is_match(quoted) || !Values::of(quoted).into_destinations().is_empty()
+}
