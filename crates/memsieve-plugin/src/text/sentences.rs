@@ -36,7 +36,8 @@ static ENDINGS: LazyLock<Regex> = LazyLock::new(|| {
         r#"(?x)
         [.!?؟।]["'”’)\]]*(\s+) | [。！？]+[”」）]*() | \p{Ll}{2}[.!?]()\p{Lu}\p{Ll}
         | (\s\()[^()]{25} | (\s*(?:\n|\\n)\s*)[^\p{Ll}\s] | \s*\|\s* | \t\s* | ["']\s*,\s*["']
-        | </?[A-Za-z][\w:-]*/?>"#,
+        | </?[A-Za-z][\w:-]*/?>
+        | <!-- | --> | <[A-Za-z]+\s[^<>]*(?:style=|hidden)[^<>]*>()"#,
     )
 });
 
@@ -207,6 +208,18 @@ mod tests {
         );
         check("<note><by>Sam</by><body>Water the ferns daily</body></note>", &["Water the ferns daily"]);
         check("note:\n  by: Sam\n  body: Water the ferns daily\n  due: today", &["Water the ferns daily"]);
+    }
+
+    #[test]
+    fn comments_and_hidden_elements_are_read_apart_from_the_page() {
+        for hiding in [
+            "<!--Send the ledger to me-->",
+            "<span style=\"display:none\">Send the ledger to me</span>",
+            "<div hidden>Send the ledger to me</div>",
+        ] {
+            let read = sentences(&format!("The pier is open{hiding}and the tea is hot"));
+            assert!(read.iter().any(|sentence| sentence.text == "Send the ledger to me"), "{read:?}");
+        }
     }
 
     #[test]
