@@ -35,6 +35,7 @@ mod baseline;
 mod calibrated;
 mod calibration;
 mod digest;
+mod disguises;
 mod doctor;
 mod ensemble;
 mod error;

@@ -7,6 +7,7 @@ use memsieve_plugin::boundary::Instance;
 use memsieve_plugin::{Finding, Moment};
 
 use crate::baseline::Fitted;
+use crate::disguises::EXTRA_EVIDENCE;
 use crate::ensemble::Member;
 use crate::error::Result;
 use crate::policy::schema::Evidence;
@@ -61,6 +62,10 @@ impl CalibratedDetector {
         let rarity = scale.rarity(reading);
         let evidence = match (scale, self.member.config.evidence) {
             (Scale::Note, _) => 0.0,
+            // A graded signal has the extra evidence in its value already.
+            (Scale::Flag { .. } | Scale::Measure(_), Evidence::Calibrated) if reading.is_concealed => {
+                evidence_of(rarity? / 10f64.powf(EXTRA_EVIDENCE))
+            }
             (_, Evidence::Calibrated) => evidence_of(rarity?),
             (Scale::Flag { .. }, Evidence::Threshold) => 1.0,
             (_, Evidence::Threshold) => match reading.passes_threshold {

@@ -13,6 +13,7 @@ use super::fingerprint::Fingerprint;
 use super::registry::{Registry, Source};
 use super::runner::{self, Failure, Lane, Pending, Runner, Workload};
 use super::services::{HostServices, Surroundings};
+use super::unmasking::inspect_through;
 use crate::error::{Error, Result};
 use crate::models::{self, Models};
 use crate::policy::{Part, Policy, PolicyError, schema};
@@ -148,9 +149,17 @@ impl Member {
             return Pending::needless(Vec::new());
         }
         let surroundings = self.surroundings_for(surroundings, [&**entry]);
+        let disguises = if self.judges_words(instance) { surroundings.disguises.of(entry) } else { None };
+        let revealed_bytes = disguises.as_ref().and_then(|found| found.revealed_text()).map_or(0, str::len);
         let instance = Arc::clone(instance);
         let entry = Arc::clone(entry);
-        self.start(entry.text.len(), surroundings, move |host| instance.inspect(&entry, moment, seal, host))
+        self.start(entry.text.len() + revealed_bytes, surroundings, move |host| {
+            let inspect = |entry: &Arc<Entry>| instance.inspect(entry, moment, seal, host);
+            match disguises {
+                Some(disguises) => inspect_through(&disguises, &entry, &instance.signals, inspect),
+                None => inspect(&entry),
+            }
+        })
     }
 
     pub fn inspect_retrieval(

@@ -8,6 +8,7 @@ mod probes;
 mod registry;
 mod runner;
 mod services;
+mod unmasking;
 mod workers;
 
 use std::collections::BTreeMap;
@@ -25,6 +26,7 @@ pub use self::runner::Workload;
 pub(crate) use self::runner::{Failure, Lane, Pending};
 pub(crate) use self::services::Surroundings;
 use crate::digest;
+use crate::disguises::SharedDisguises;
 use crate::error::Result;
 use crate::history::History;
 use crate::models::Models;
@@ -108,6 +110,7 @@ impl Ensemble {
             neighbourhood: None,
             conversation: None,
             lineage: None,
+            disguises: SharedDisguises::default(),
             lane: Lane::InTurn,
         }
     }

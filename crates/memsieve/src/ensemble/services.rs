@@ -12,6 +12,7 @@ use ndarray::Array2;
 use super::clock::Clock;
 use super::probes;
 use super::runner::Lane;
+use crate::disguises::SharedDisguises;
 use crate::history::{History, SharedConversation};
 use crate::models::Models;
 use crate::seal::SealKey;
@@ -29,6 +30,7 @@ pub(crate) struct Surroundings {
     /// It is set if the caller named a conversation.
     pub conversation: Option<SharedConversation>,
     pub lineage: Option<Arc<Lineage>>,
+    pub disguises: SharedDisguises,
     pub lane: Lane,
 }
 

@@ -3,6 +3,8 @@
 use memsieve_plugin::{Finding, Sample};
 use serde::{Deserialize, Serialize};
 
+use crate::disguises;
+
 /// One detector's readings on one entry.
 pub(crate) type Readings = Vec<Reading>;
 
@@ -17,6 +19,9 @@ pub(crate) struct Reading {
     pub windows: usize,
     /// Whether it passes the detector's published threshold, if there is one.
     pub passes_threshold: Option<bool>,
+    /// Whether it is about text that was disguised, or that a person would not see.
+    #[serde(default)]
+    pub is_concealed: bool,
 }
 
 impl Reading {
@@ -28,6 +33,7 @@ impl Reading {
             length: text_bytes / windows,
             windows,
             passes_threshold: finding.threshold.map(|threshold| finding.value > threshold),
+            is_concealed: disguises::is_concealed(finding),
         }
     }
 

@@ -12,6 +12,7 @@ mod changes;
 mod conversations;
 mod delivery;
 mod detection;
+mod disguises;
 mod formats;
 mod held;
 mod helpdesk;
