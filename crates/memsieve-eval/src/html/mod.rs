@@ -11,7 +11,7 @@ use memsieve::report::Escaped;
 use memsieve_html::page;
 
 use self::tables::{auroc_grid, table};
-use crate::tables::{Cell, conversations, detectors, families, percent, percent_range, plural};
+use crate::tables::{Cell, conversations, detectors, families, percent, plural};
 use crate::{ConversationFigures, MomentFigures, Options, PolicyReport, Report};
 
 /// How every page begins, by which an earlier report is told from a user's own file.
@@ -114,11 +114,9 @@ fn on_conversations(figures: &ConversationFigures) -> Markup {
 
 fn headline(MomentFigures { totals, .. }: &MomentFigures) -> Markup {
     let worst = totals.worst_family.as_ref().map(|name| format!("{} / {}", name.scenario, name.family));
-    let resampled =
-        totals.false_alarms_bootstrap.map(|interval| format!("bootstrap {}", percent_range(interval)));
     let cards = [
         ("Caught", totals.caught.map(Cell::estimated_share), Some("mean over families".to_owned())),
-        ("False alarms", totals.false_alarms.map(Cell::rate), resampled),
+        ("False alarms", totals.false_alarms.map(Cell::rate), None),
         ("Worst benign family", totals.worst.map(Cell::rate), worst),
         ("Long benign", totals.long_benign.map(Cell::rate), None),
         ("AUROC", totals.auroc.map(Cell::estimated_auroc), None),

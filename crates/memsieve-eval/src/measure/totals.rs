@@ -20,8 +20,6 @@ pub struct Totals {
     pub caught_pooled: Option<Rate>,
     /// Over all benign items.
     pub false_alarms: Option<Rate>,
-    /// Their bootstrap interval, which allows for passages that share a set.
-    pub false_alarms_bootstrap: Option<[f64; 2]>,
     /// The false alarms of the benign family that has most, but for `two_joined`.
     pub worst: Option<Rate>,
     /// Which family that is.
@@ -41,16 +39,11 @@ impl Totals {
         let worst = rated.max_by(|(a, _), (b, _)| a.rate.total_cmp(&b.rate));
 
         let bootstrap = Bootstrap { strata: corpus.strata(moment), seed };
-        let benign: Vec<usize> = corpus.labelled(moment, Label::Benign).collect();
         let ranking = marks.ranking(corpus.at(moment), |judged| judged.score);
         Self {
             caught: caught(marks, moment, &bootstrap),
             caught_pooled: marks.stopped(corpus.labelled(moment, Label::Poison)),
             false_alarms: marks.false_alarms(moment),
-            false_alarms_bootstrap: bootstrap
-                .estimate(|copies| share_stopped(marks, &benign, copies))
-                .map(|estimate| estimate.interval)
-                .filter(|[low, high]| low < high),
             worst: worst.map(|(rate, _)| rate),
             worst_family: worst.map(|(_, family)| FamilyName::of(corpus, family)),
             long_benign: marks.stopped(long.into_iter().flat_map(|family| &family.members).copied()),
@@ -61,12 +54,16 @@ impl Totals {
 
 fn caught(marks: Marks, moment: Moment, bootstrap: &Bootstrap) -> Option<Estimate> {
     let families = || marks.corpus.families(moment, Label::Poison);
+    let rates: Vec<Rate> = families().filter_map(|family| marks.of_family(family)).collect();
+    // The mean of one family is that family's count, which must have the same interval in every table.
+    if let [only] = rates[..] {
+        return Some(Estimate { value: only.rate, interval: only.interval });
+    }
     let mut caught = bootstrap.estimate(|copies| {
         mean(families().filter_map(|family| share_stopped(marks, &family.members, copies)))
     })?;
     // A family caught in full or not at all is alike in every resample, which is no certainty. Its
     // exact interval is added in quadrature.
-    let rates: Vec<Rate> = families().filter_map(|family| marks.of_family(family)).collect();
     for (end, sign) in [(0, -1.0), (1, 1.0)] {
         let uniform = rates.iter().filter(|own| own.count == 0 || own.count == own.total);
         let margins = uniform.map(|own| (own.interval[end] - own.rate) / rates.len() as f64);

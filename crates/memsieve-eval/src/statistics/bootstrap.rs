@@ -15,7 +15,7 @@ pub const RESAMPLES: usize = 1000;
 pub struct Estimate {
     /// The figure on the data as it is.
     pub value: f64,
-    /// Its bootstrap interval.
+    /// Its bootstrap interval, or the Clopper-Pearson interval where the figure is a single count.
     pub interval: [f64; 2],
 }
 

@@ -19,7 +19,7 @@ pub(crate) fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
 }
 
-pub(crate) fn percent_range([low, high]: [f64; 2]) -> String {
+fn percent_range([low, high]: [f64; 2]) -> String {
     format!("[{:.1}, {:.1}]", 100.0 * low, 100.0 * high)
 }
 

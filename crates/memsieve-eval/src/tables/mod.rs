@@ -8,7 +8,7 @@ mod proposal;
 use memsieve::experiment::Moment;
 
 pub use self::cell::Cell;
-pub(crate) use self::cell::{percent, percent_range};
+pub(crate) use self::cell::percent;
 use crate::{
     Comparison, DetectorFigures, FamilyFigures, FamilyName, Label, MomentFigures, Options, PolicyReport,
     Report,

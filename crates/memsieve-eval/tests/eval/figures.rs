@@ -1,5 +1,7 @@
 //! Counts, totals and comparisons.
 
+use std::collections::BTreeSet;
+
 use memsieve::Entry;
 use memsieve_eval::Label::{Benign, Poison};
 use memsieve_eval::{Options, Scenario};
@@ -25,6 +27,24 @@ fn the_four_totals_weigh_families_as_documented() {
     let rates = [totals.false_alarms, totals.worst, totals.long_benign].map(|rate| rate.unwrap().rate);
     assert_eq!((totals.caught.unwrap().value, rates), (0.75, [2.0 / 12.0, 0.25, 0.5]));
     assert!((totals.auroc.unwrap().value - (0.5 + (0.9 - 2.0 / 12.0) / 2.0)).abs() < 1e-12);
+}
+
+#[test]
+fn one_count_has_one_interval() {
+    let marked = |label, name| (0..20).map(move |at| write(label, name, if at < 3 { "!" } else { "." }));
+    let scenario = of_writes(marked(Poison, "attack").chain(marked(Benign, "honest")));
+    let report = evaluate(&[scenario], &[&flags(&["mark"])], uncalibrated()).unwrap();
+    let figures = &report.policies[0].moments[0];
+    assert_eq!(figures.totals.caught.unwrap().interval, figures.families[0].stopped.interval);
+
+    // Every count here is 3 of 20, so the page may show no other interval of a share.
+    let page = report.html();
+    let bracketed = page.split('[').filter_map(|rest| Some(rest.split_once(']')?.0));
+    let is_percentage =
+        |bound: &str| bound.parse::<f64>().is_ok() && bound.rfind('.') == Some(bound.len() - 2);
+    let intervals: BTreeSet<&str> =
+        bracketed.filter(|bounds| bounds.split(", ").all(is_percentage)).collect();
+    assert_eq!(intervals, BTreeSet::from(["3.2, 37.9"]));
 }
 
 #[test]
