@@ -134,6 +134,14 @@ impl Sandbox {
         Ok(verdict)
     }
 
+    /// As [`preview_write`](Self::preview_write), with a recording unless no detector ran.
+    pub fn preview_write_recorded(&self, entry: &Entry) -> Result<(Verdict, Option<Recording>)> {
+        let write = self.gate.resolve_write(entry)?;
+        let mut recorder = Recorder::default();
+        let verdict = self.gate.assess_write(&write, None, &mut recorder)?.verdict;
+        Ok((verdict, recorder.finish()?.pop()))
+    }
+
     /// What [`filter`](Self::filter) would answer now. No later verdict depends on it.
     pub fn preview_read(&self, retrieval: &Retrieval) -> Result<Filtered> {
         let read = self.gate.resolve_read(retrieval, View::AsASet)?;
