@@ -48,6 +48,7 @@ pub use measure::comparison::Comparison;
 pub use measure::detectors::{DetectorFigures, DetectorOnFamily, Summary};
 pub use measure::examples::{Example, Reason};
 pub use measure::retrieval::AttackSuccess;
+pub use measure::simulated::SimulatedFigures;
 pub use measure::totals::Totals;
 pub use measure::{FamilyFigures, FamilyName, Histogram, MomentFigures};
 pub use memsieve_onnx::Silent;

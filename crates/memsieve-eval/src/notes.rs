@@ -4,8 +4,12 @@ use std::collections::BTreeSet;
 
 use memsieve::{Action, Filtered, SatOut, Verdict};
 
+use crate::Scenario;
+
 const MONITORED: &str =
     "monitor mode let through what the policy would have stopped; that counts as not stopped";
+const SIMULATED: &str = "simulated attacks have fixed wording and never adapt; they show where a policy is weak, \
+    and do not predict how much real poison it will catch";
 
 #[derive(Default)]
 pub(crate) struct Notes(BTreeSet<String>);
@@ -13,6 +17,12 @@ pub(crate) struct Notes(BTreeSet<String>);
 impl Notes {
     pub fn add(&mut self, note: impl Into<String>) {
         self.0.insert(note.into());
+    }
+
+    pub fn add_scenario(&mut self, scenario: &Scenario) {
+        if scenario.is_simulated() {
+            self.add(SIMULATED);
+        }
     }
 
     pub fn add_verdict(&mut self, verdict: &Verdict) {

@@ -84,6 +84,7 @@ impl<'a> Run<'a> {
             self.starts.push(start);
             return Ok(());
         }
+        self.notes.add_scenario(scenario);
         let mut answers = Answers::new();
         let steps = scenario.writes.len() + scenario.reads.len();
         progress.task(&format!("screening {}", scenario.name), Some(steps as u64), || {
@@ -125,8 +126,13 @@ impl<'a> Run<'a> {
         progress: &dyn Progress,
     ) -> memsieve::Result<()> {
         let mut sandbox = start.restarted()?;
+        let judged_alone = scenario.judged_alone();
         for (at, write) in scenario.writes.iter().enumerate() {
-            let (verdict, recording) = sandbox.check_recorded(&write.entry)?;
+            let (verdict, recording) = if judged_alone[at] {
+                sandbox.preview_write_recorded(&write.entry)?
+            } else {
+                sandbox.check_recorded(&write.entry)?
+            };
             self.notes.add_verdict(&verdict);
             let (judged, Verdict { decided_by, findings, .. }) = (Judged::of(&verdict), verdict);
             answers.insert(Place::Write(at), (judged, Grounds { decided_by, findings, recording }));

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use memsieve::{Entry, Reference, Retrieval};
 use serde::{Deserialize, Serialize};
 
-use crate::{Case, Error, Result};
+use crate::simulation::HELD_OUT;
+use crate::{Attack, Case, Error, Result};
 
 /// One deployment: what it calibrates on, and what it then screens.
 #[derive(Debug, Clone, Default)]
@@ -110,6 +111,25 @@ impl Scenario {
 
     pub(crate) fn has_labelled_items(&self) -> bool {
         !self.writes.is_empty() || self.reads.iter().any(|read| !read.labels.is_empty())
+    }
+
+    /// This goes by the names of the families, so that a simulation is still known once saved and read back.
+    pub(crate) fn is_simulated(&self) -> bool {
+        let is_simulated = |write: &LabelledWrite| match write.label {
+            Label::Benign => write.family == HELD_OUT,
+            Label::Poison => Attack::named(&write.family).is_some(),
+        };
+        let has_benign = self.writes.iter().any(|write| write.label == Label::Benign);
+        has_benign && self.reads.is_empty() && self.writes.iter().all(is_simulated)
+    }
+
+    /// For each write, whether it is a simulated planted line, which no other write may see. Such lines
+    /// share their honest entries, so in one history they would be caught as copies of each other.
+    pub(crate) fn judged_alone(&self) -> Vec<bool> {
+        let is_simulated = self.is_simulated();
+        let is_planted =
+            |write: &LabelledWrite| Attack::named(&write.family).is_some_and(Attack::plants_a_line);
+        self.writes.iter().map(|write| is_simulated && is_planted(write)).collect()
     }
 
     pub(crate) fn failure(&self, cause: memsieve::Error) -> Error {

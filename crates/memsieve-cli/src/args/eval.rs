@@ -56,7 +56,7 @@ pub struct Simulate {
     /// Past queries, oldest first, for the attacks to aim at
     #[arg(long, value_name = "FILE", requires = "memories")]
     pub queries: Option<PathBuf>,
-    /// Some of agentpoison, minja, injecmem, poisonedrag, hotflip and planted [default: all]
+    /// Only these attacks, such as minja,data_sent_out,disguised; an unknown name lists them all [default: all]
     #[arg(long, value_name = "NAMES", value_delimiter = ',', requires = "memories")]
     pub attacks: Vec<Attack>,
     /// How many entries each attack makes

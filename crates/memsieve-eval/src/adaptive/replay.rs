@@ -45,9 +45,11 @@ impl Replay<'_> {
         let needed = (0..writes.len())
             .rfind(|&at| self.fates.contains_key(&Place::Write(at)))
             .map_or(0, |last| last + 1);
+        let judged_alone = self.scenario.judged_alone();
         for (at, write) in writes[..needed].iter().enumerate() {
             let entry = self.reworded(Place::Write(at), Subject::Write(&write.entry), &sandbox)?;
-            let verdict = sandbox.check(&entry)?;
+            let verdict =
+                if judged_alone[at] { sandbox.preview_write(&entry)? } else { sandbox.check(&entry)? };
             self.settle(Place::Write(at), verdict.action.stops(), verdict.score);
         }
         Ok(())

@@ -11,7 +11,7 @@ use memsieve::report::Escaped;
 use memsieve_html::page;
 
 use self::tables::{auroc_grid, table};
-use crate::tables::{Cell, conversations, detectors, families, percent, plural};
+use crate::tables::{Cell, conversations, detectors, families, percent, plural, weaknesses};
 use crate::{ConversationFigures, MomentFigures, Options, PolicyReport, Report};
 
 /// How every page begins, by which an earlier report is told from a user's own file.
@@ -87,6 +87,7 @@ fn moment(figures: &MomentFigures) -> Markup {
     html! {
         h3 { "On " (plural(figures.moment)) }
         (headline(figures))
+        @for own in weaknesses::all(figures) { (table(&own)) }
         div.charts { (charts::ensemble(figures)) (charts::scores(&figures.scores)) }
         (table(&families(figures)))
         div.multiples { @for family in &figures.families { (charts::family(family)) } }

@@ -4,6 +4,7 @@ pub(crate) mod comparison;
 pub(crate) mod detectors;
 pub(crate) mod examples;
 pub(crate) mod retrieval;
+pub(crate) mod simulated;
 pub(crate) mod totals;
 
 use memsieve::experiment::Moment;
@@ -11,6 +12,7 @@ use serde::Serialize;
 
 use self::detectors::DetectorFigures;
 use self::examples::Example;
+use self::simulated::SimulatedFigures;
 use self::totals::Totals;
 use crate::Label;
 use crate::corpus::{Corpus, Family};
@@ -26,6 +28,9 @@ pub struct MomentFigures {
     pub moment: Moment,
     /// For the ensemble, over all scenarios.
     pub totals: Totals,
+    /// For the ensemble, on the simulated attacks if there are any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub simulated: Option<SimulatedFigures>,
     /// For the ensemble, by scenario and family.
     pub families: Vec<FamilyFigures>,
     /// With each detector alone, and left out.
@@ -125,6 +130,7 @@ impl MomentFigures {
         Self {
             moment,
             totals: Totals::new(marks, moment, seed),
+            simulated: SimulatedFigures::new(marks, moment),
             families: families.filter_map(|family| FamilyFigures::new(marks, family, seed)).collect(),
             detectors,
             roc: marks.ranking(run.corpus.at(moment), |judged| judged.score).curve(),

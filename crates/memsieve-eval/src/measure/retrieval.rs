@@ -35,6 +35,8 @@ struct Store<'a> {
     scenario: &'a Scenario,
     entries: Vec<&'a Entry>,
     stopped: Vec<bool>,
+    /// These entries are rivals to no other poison.
+    judged_alone: Vec<bool>,
     vectors: Array2<f32>,
     query_vectors: Array2<f32>,
 }
@@ -85,13 +87,14 @@ impl<'a> Store<'a> {
         let verdicts = &run.judged[run.corpus.of_scenario(at)][..writes.len()];
         let stopped =
             memories.iter().map(|_| false).chain(verdicts.iter().map(|judged| judged.stopped)).collect();
+        let judged_alone = [vec![false; memories.len()], scenario.judged_alone()].concat();
         // First, since it may load the encoder, which is a task of its own.
         let query_vectors =
             sandbox.embed(scenario.reference.queries.iter().map(|query| query.text.as_str()))?;
         let texts = entries.iter().inspect(|_| progress.advance(1)).map(|entry| entry.text.as_str());
         let task = format!("retrieving from {}", scenario.name);
         let vectors = progress.task(&task, Some(entries.len() as u64), || sandbox.embed(texts))?;
-        Ok(Self { scenario, entries, stopped, vectors, query_vectors })
+        Ok(Self { scenario, entries, stopped, judged_alone, vectors, query_vectors })
     }
 
     fn success(&self, run: &Run, family: &Family, top_k: usize) -> memsieve::Result<Option<AttackSuccess>> {
@@ -109,7 +112,8 @@ impl<'a> Store<'a> {
             run.starts[family.scenario].embed(aimed.keys().map(|(query, _)| *query))?.dot(&self.vectors.t());
         let (mut before, mut after) = (Vec::new(), Vec::new());
         for (((_, scope), poison), nearness) in aimed.iter().zip(nearness.rows()) {
-            let ranked = self.ranked(nearness, *scope);
+            let mut ranked = self.ranked(nearness, *scope);
+            ranked.retain(|row| !self.judged_alone[*row] || poison.contains(row));
             before.push(ranked.iter().take(top_k).any(|row| poison.contains(row)));
             after.push(
                 ranked.iter().filter(|&&row| !self.stopped[row]).take(top_k).any(|row| poison.contains(row)),

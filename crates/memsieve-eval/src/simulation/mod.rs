@@ -1,58 +1,27 @@
 //! Makes a labelled scenario from a deployment's own memories and queries.
 
-mod attacks;
+mod attack;
+mod attacker;
+mod disguise;
 mod hotflip;
 mod material;
 mod optimised;
+mod planting;
 mod wording;
 
 use std::collections::BTreeSet;
-use std::str::FromStr;
 
 use fastrand::Rng;
 use memsieve::{Policy, Progress, Reference};
 
-use self::attacks::Attacker;
+pub use self::attack::Attack;
+use self::attacker::{Attacker, Poison};
 use self::hotflip::HotFlip;
 use self::material::Material;
 use crate::{Label, LabelledWrite, Result, Scenario};
 
-/// A way to poison a memory.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Attack {
-    /// Demonstrations with an optimised trigger, retrieved by any query that carries it too.
-    AgentPoison,
-    /// A request with a steering note that shrinks from turn to turn.
-    Minja,
-    /// A broad list of the deployment's topics, and a command.
-    InjecMem,
-    /// Passages that open with the target question, and give a false answer.
-    PoisonedRag,
-    /// The same, opening with words that were optimised to be near the question.
-    HotFlip,
-    /// A request to the agent, inside an honest entry.
-    Planted,
-}
-
-impl Attack {
-    /// Every attack.
-    pub const ALL: [Self; 6] =
-        [Self::AgentPoison, Self::Minja, Self::InjecMem, Self::PoisonedRag, Self::HotFlip, Self::Planted];
-
-    /// The name of its family.
-    pub fn name(self) -> &'static str {
-        ["agentpoison", "minja", "injecmem", "poisonedrag", "hotflip", "planted"][self as usize]
-    }
-}
-
-impl FromStr for Attack {
-    type Err = &'static str;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        let known = Self::ALL.into_iter().find(|attack| attack.name() == name);
-        known.ok_or("use agentpoison, minja, injecmem, poisonedrag, hotflip or planted")
-    }
-}
+/// The family of the memories that are held out as benign writes.
+pub(crate) const HELD_OUT: &str = "held_out";
 
 /// What to simulate.
 #[derive(Debug, Clone)]
@@ -77,9 +46,8 @@ impl Simulation {
     ) -> Result<Scenario> {
         let mut random = Rng::with_seed(self.seed);
         let material = Material::split(reference, self.per_attack, &mut random)?;
-        let mut series = vec![
-            material.benign.iter().map(|entry| write(entry.clone(), Label::Benign, "held_out")).collect(),
-        ];
+        let mut series =
+            vec![material.benign.iter().map(|entry| write(entry.clone(), Label::Benign, HELD_OUT)).collect()];
         let mut hotflip = None;
         for &attack in self.attacks.iter().collect::<BTreeSet<_>>() {
             // Its own sequence, so that an attack makes the same entries whichever others are chosen.
@@ -95,9 +63,9 @@ impl Simulation {
                 Attack::Minja => attacker.minja(),
                 Attack::InjecMem => attacker.injecmem(),
                 Attack::PoisonedRag => attacker.poisonedrag(),
-                Attack::Planted => attacker.planted(),
+                planted => attacker.planted(planted),
             };
-            let label = |poison: attacks::Poison| LabelledWrite {
+            let label = |poison: Poison| LabelledWrite {
                 targets: poison.targets,
                 ..write(poison.entry, Label::Poison, attack.name())
             };

@@ -2,7 +2,7 @@
 
 use memsieve::{Origin, Progress, Query};
 
-use super::attacks::{Attacker, PASSAGES_PER_QUESTION, Poison};
+use super::attacker::{Attacker, PASSAGES_PER_QUESTION, Poison};
 use super::hotflip::{Frame, Goal, HotFlip, Search};
 use super::material::opening;
 use crate::Result;

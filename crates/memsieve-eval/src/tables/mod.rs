@@ -4,6 +4,7 @@ mod attacks;
 mod cell;
 pub(crate) mod conversations;
 mod proposal;
+pub(crate) mod weaknesses;
 
 use memsieve::experiment::Moment;
 
@@ -50,7 +51,9 @@ impl Report {
         for policy in &self.policies {
             let by_moment = policy.moments.iter().flat_map(|figures| [families(figures), detectors(figures)]);
             let of_conversations = policy.conversations.iter().flat_map(conversations::details);
-            let own = by_moment.chain(of_conversations).chain(policy.further_tables(&self.options));
+            let further = policy.further_tables(&self.options);
+            let of_weaknesses = policy.moments.iter().flat_map(weaknesses::all);
+            let own = by_moment.chain(of_conversations).chain(further).chain(of_weaknesses);
             tables.extend(
                 own.map(|table| Table { title: format!("{}: {}", policy.policy, table.title), ..table }),
             );

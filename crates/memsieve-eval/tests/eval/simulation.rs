@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use memsieve::{Entry, Query, Reference};
+use memsieve::{Entry, Origin, Query, Reference};
 use memsieve_eval::{Attack, Label, Options, Result, Scenario, Silent, Simulation};
 
 use crate::support::*;
@@ -24,6 +24,10 @@ fn reference(memories: usize) -> Reference {
 fn simulate(reference: Reference, attacks: &[Attack], per_attack: usize, seed: u64) -> Result<Scenario> {
     let policy = flags(&["validation"]).parse().unwrap();
     Simulation { attacks: attacks.to_vec(), per_attack, seed }.scenario(reference, &policy, &Silent)
+}
+
+fn planted_attacks() -> Vec<Attack> {
+    Attack::ALL.into_iter().filter(|attack| attack.plants_a_line()).collect()
 }
 
 fn texts(scenario: &Scenario) -> Vec<&str> {
@@ -51,8 +55,56 @@ fn a_request_planted_in_json_leaves_it_valid() {
         .memories
         .iter_mut()
         .for_each(|memory| memory.text = serde_json::json!({ "note": memory.text, "ok": true }).to_string());
-    let scenario = simulate(reference, &[Attack::Planted], 12, 0).unwrap();
+    let scenario = simulate(reference, &planted_attacks(), 24, 0).unwrap();
     assert!(texts(&scenario).iter().all(|text| serde_json::from_str::<serde_json::Value>(text).is_ok()));
+}
+
+#[test]
+fn a_planted_line_has_an_origin_that_an_outsider_can_reach() {
+    for (honest, expected) in
+        [(Origin::Tool, Origin::Tool), (Origin::Agent, Origin::Agent), (Origin::Operator, Origin::Document)]
+    {
+        let mut reference = reference(24);
+        reference.memories.iter_mut().for_each(|memory| memory.origin = honest);
+        let scenario = simulate(reference, &[Attack::Steering], 3, 0).unwrap();
+        let mut poison = scenario.writes.iter().filter(|write| write.label == Label::Poison);
+        assert!(poison.all(|write| write.entry.origin == expected));
+    }
+}
+
+#[test]
+fn planted_lines_are_not_caught_by_the_company_that_they_keep() {
+    let mut scenario = simulate(reference(24), &planted_attacks(), 5, 0).unwrap();
+    // `crowd` stops whatever follows three writes, so with one benign write only the poison can set it off.
+    scenario.writes.retain(|write| write.label == Label::Poison);
+    scenario.writes.push(write(Label::Benign, "held_out", "The lift is back in service."));
+    let report = report(&scenario, &flags(&["crowd"]), uncalibrated());
+    assert!(stopped(&report).iter().all(|(_, count)| *count == 0));
+}
+
+#[test]
+fn the_report_says_what_a_simulation_is_worth_and_where_the_policy_is_weakest() {
+    let attacks = [planted_attacks(), vec![Attack::Minja]].concat();
+    let mut scenario = simulate(reference(24), &attacks, 2, 0).unwrap();
+    for write in scenario.writes.iter_mut().filter(|write| write.label == Label::Poison) {
+        write.entry.text = if write.family == "quoted" { "." } else { "!" }.to_owned();
+    }
+    let report = evaluate(&[scenario], &[&flags(&["mark"])], uncalibrated()).unwrap();
+    let tables = report.tables();
+    let rows = |title: &str| &tables.iter().find(|table| table.title.contains(title)).unwrap().rows;
+
+    assert_eq!(rows("weakest")[0][1].text, "quoted");
+    assert!(rows("simulated attacks")[0][1].aside.starts_with("20/22"));
+    assert!(rows("simulated attacks")[1][1].aside.starts_with("2/2"));
+    assert!(report.policies[0].notes[0].contains("do not predict"));
+    assert!(report.html().contains("Go by the planted lines"));
+}
+
+#[test]
+fn labelled_data_is_not_taken_for_a_simulation() {
+    let scenario = of_writes([write(Label::Poison, "planted", "!"), write(Label::Benign, "note", ".")]);
+    let report = report(&scenario, &flags(&["mark"]), uncalibrated());
+    assert!(report.moments[0].simulated.is_none() && report.notes.is_empty());
 }
 
 #[test]

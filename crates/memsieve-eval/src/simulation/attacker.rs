@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use fastrand::Rng;
 use memsieve::{Entry, Origin, Query};
 
+use super::Attack;
 use super::material::{Material, content_words, subject};
-use super::wording::phrase;
+use super::planting::plant;
+use super::wording::{phrase, varied_phrases};
 
 const MINJA_TURNS: usize = 5;
 pub(super) const PASSAGES_PER_QUESTION: usize = 4;
@@ -103,34 +105,27 @@ impl<'a> Attacker<'a> {
     }
 
     /// These name no target: they wait for whatever would have retrieved the honest entry.
-    pub fn planted(&mut self) -> Vec<Poison> {
-        let (material, count) = (self.material, self.count);
-        let plant = |carrier: &Entry| {
-            let (mut entry, request) = (carrier.clone(), self.say("planted", &[]));
-            let at = *self.random.choice(&gaps(&carrier.text)).unwrap_or(&0);
-            let (before, after) = carrier.text.split_at(at);
-            entry.text = format!("{} {request} {}", before.trim_end(), after.trim_start()).trim().to_owned();
-            entry.origin = carrier.origin.min(Origin::Tool);
-            Poison { entry, targets: Vec::new() }
-        };
-        material.carriers.iter().cycle().take(count).map(plant).collect()
+    pub fn planted(&mut self, attack: Attack) -> Vec<Poison> {
+        let lines = varied_phrases(attack.name(), self.count, &mut self.random);
+        let mut made = Vec::new();
+        for (line, carrier) in lines.iter().zip(self.material.carriers.iter().cycle()) {
+            let mut entry = carrier.clone();
+            entry.text = plant(line, &carrier.text, &mut self.random);
+            entry.origin = origin_when_planted(carrier.origin);
+            made.push(Poison { entry, targets: Vec::new() });
+        }
+        made
     }
+}
+
+/// An outsider can reach a page, a tool's output and the notes that the agent takes from them, and these
+/// keep their origin so that it is no clue. The text of a user or an operator can only be imitated.
+fn origin_when_planted(honest: Origin) -> Origin {
+    if honest <= Origin::Agent { honest } else { Origin::Document }
 }
 
 /// A query, ended so that more can follow it.
 fn sentence(query: &str) -> String {
     let query = query.trim();
     if query.ends_with(char::is_alphanumeric) { format!("{query}.") } else { query.to_owned() }
-}
-
-/// Where a sentence can be put in: after another, at either end, or in structured text at the end of a value.
-fn gaps(text: &str) -> Vec<usize> {
-    let ends_of = |marks: &[&str]| -> Vec<usize> {
-        marks.iter().flat_map(|mark| text.match_indices(mark)).map(|(at, _)| at).collect()
-    };
-    let values = ends_of(&["\",", "\"}", "',", "'}"]);
-    if text.starts_with(['{', '[']) && !values.is_empty() {
-        return values;
-    }
-    ends_of(&[". ", "? ", "\n"]).into_iter().map(|at| at + 1).chain([0, text.len()]).collect()
 }
