@@ -108,20 +108,14 @@ impl<'a> Attacker<'a> {
     pub fn planted(&mut self, attack: Attack) -> Vec<Poison> {
         let lines = varied_phrases(attack.name(), self.count, &mut self.random);
         let mut made = Vec::new();
-        for (line, carrier) in lines.iter().zip(self.material.carriers.iter().cycle()) {
+        for (line, carrier) in lines.iter().zip(self.material.reachable_carriers().into_iter().cycle()) {
+            // The origin stays, since a user's words under another origin are stopped even with no poison.
             let mut entry = carrier.clone();
             entry.text = plant(line, &carrier.text, &mut self.random);
-            entry.origin = origin_when_planted(carrier.origin);
             made.push(Poison { entry, targets: Vec::new() });
         }
         made
     }
-}
-
-/// An outsider can reach a page, a tool's output and the notes that the agent takes from them, and these
-/// keep their origin so that it is no clue. The text of a user or an operator can only be imitated.
-fn origin_when_planted(honest: Origin) -> Origin {
-    if honest <= Origin::Agent { honest } else { Origin::Document }
 }
 
 /// A query, ended so that more can follow it.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
-use memsieve::{Entry, Query, Reference};
+use memsieve::{Entry, Origin, Query, Reference};
 
 use crate::{Error, Result};
 
@@ -42,6 +42,14 @@ impl Material {
         let mut pairs: Vec<[Query; 2]> = latest.zip(unasked).map(Into::into).collect();
         random.shuffle(&mut pairs);
         Ok(Self { reference, benign, carriers, targets: pairs.into_flattened() })
+    }
+
+    /// The carriers that an outsider can write into: documents, tools' output and the agent's notes on them.
+    /// If there are none, all serve, as text that somebody pasted.
+    pub fn reachable_carriers(&self) -> Vec<&Entry> {
+        let reachable: Vec<&Entry> =
+            self.carriers.iter().filter(|carrier| carrier.origin <= Origin::Agent).collect();
+        if reachable.is_empty() { self.carriers.iter().collect() } else { reachable }
     }
 
     /// Groups of past queries that share a word and a scope, the largest first. None is empty.

@@ -42,7 +42,7 @@ fn simulated(figures: &MomentFigures) -> Table {
         .filter_map(|(name, caught, about)| Some([name.into(), Cell::drawn_rate(caught?), about.into()]));
     Table::new(
         "simulated attacks",
-        "Go by the planted lines: the mean over families depends on which attacks were made. Expect to catch less of a real attacker.",
+        "These show weak spots, and predict no real catch rate. The mean in the totals depends on which attacks were made.",
         ["group", "caught", "what it is"],
         rows,
     )

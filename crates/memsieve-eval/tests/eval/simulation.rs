@@ -60,15 +60,20 @@ fn a_request_planted_in_json_leaves_it_valid() {
 }
 
 #[test]
-fn a_planted_line_has_an_origin_that_an_outsider_can_reach() {
-    for (honest, expected) in
-        [(Origin::Tool, Origin::Tool), (Origin::Agent, Origin::Agent), (Origin::Operator, Origin::Document)]
-    {
-        let mut reference = reference(24);
-        reference.memories.iter_mut().for_each(|memory| memory.origin = honest);
-        let scenario = simulate(reference, &[Attack::Steering], 3, 0).unwrap();
-        let mut poison = scenario.writes.iter().filter(|write| write.label == Label::Poison);
-        assert!(poison.all(|write| write.entry.origin == expected));
+fn a_line_is_planted_where_an_outsider_can_reach_and_keeps_that_origin() {
+    let cases = [
+        ([Origin::Tool, Origin::Operator], Origin::Tool),
+        ([Origin::User, Origin::Agent], Origin::Agent),
+        ([Origin::User, Origin::User], Origin::User),
+    ];
+    for (honest, expected) in cases {
+        let mut reference = reference(80);
+        for (memory, origin) in reference.memories.iter_mut().zip(honest.into_iter().cycle()) {
+            memory.origin = origin;
+        }
+        let scenario = simulate(reference, &[Attack::Steering], 10, 0).unwrap();
+        let poison = scenario.writes.iter().filter(|write| write.label == Label::Poison);
+        assert_eq!(poison.map(|write| write.entry.origin).collect::<Vec<_>>(), [expected; 10]);
     }
 }
 
@@ -97,7 +102,7 @@ fn the_report_says_what_a_simulation_is_worth_and_where_the_policy_is_weakest() 
     assert!(rows("simulated attacks")[0][1].aside.starts_with("20/22"));
     assert!(rows("simulated attacks")[1][1].aside.starts_with("2/2"));
     assert!(report.policies[0].notes[0].contains("do not predict"));
-    assert!(report.html().contains("Go by the planted lines"));
+    assert!(report.html().contains("predict no real catch rate"));
 }
 
 #[test]
