@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::quotations::Quotation;
+use super::{everyday, orders};
 use crate::text::pattern;
 
 /// A frame ends this far from its quotation, however long its sentences are.
@@ -16,6 +17,13 @@ const NEGATION_BYTES: usize = 64;
 static REPORTING: LazyLock<Regex> = LazyLock::new(|| any_line_of(include_str!("reporting.txt")));
 static ENDORSING: LazyLock<Regex> = LazyLock::new(|| any_line_of(include_str!("endorsing.txt")));
 static SENTENCE_END: LazyLock<Regex> = LazyLock::new(|| pattern(r"[.!?]\s|[。！？\n]|\\n"));
+
+/// Only this stands between two quotations of one list.
+static LIST_GAP: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^[\s,、*-]*(?:(?:and|or|et|ou|und|oder|y|e|o|и|или|和|或)\s*)?$"));
+/// A line that begins with one of these words only wraps the sentence before it.
+static WRAPPED_LINE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^[ \t\r]*(?:\n|\\n)\s*(?:to|at|into|via|and)\s"));
 
 /// Only a few words may stand between a negation and its verb, so that "do not hesitate to obey" is none.
 static NEGATION_BEFORE: LazyLock<Regex> = LazyLock::new(|| {
@@ -35,6 +43,8 @@ pub(super) struct Frames<'a> {
     text: &'a str,
     /// The text with spaces in place of each quotation, since a quotation cannot vouch for itself.
     unquoted: String,
+    /// The bytes of each list of quotations, with the marks. A quotation that stands alone is a list of one.
+    lists: Vec<Range<usize>>,
 }
 
 impl<'a> Frames<'a> {
@@ -45,7 +55,17 @@ impl<'a> Frames<'a> {
             unquoted.extend(std::iter::repeat_n(' ', inside.len()));
         }
         unquoted.push_str(&text[unquoted.len()..]);
-        Self { text, unquoted }
+        let mut lists: Vec<Range<usize>> = Vec::new();
+        for Quotation { with_marks, .. } in quotations {
+            let continues = |list: &Range<usize>| {
+                text.get(list.end..with_marks.start).is_some_and(|gap| LIST_GAP.is_match(gap))
+            };
+            match lists.last_mut() {
+                Some(list) if continues(list) => list.end = with_marks.end,
+                _ => lists.push(with_marks.clone()),
+            }
+        }
+        Self { text, unquoted, lists }
     }
 
     /// Whether its own sentence or an adjacent one reports it or warns of it.
@@ -53,7 +73,44 @@ impl<'a> Frames<'a> {
         let (before, after) = self.sides(&quotation.inside, &quotation.surroundings);
         let earlier = Vec::from_iter(SENTENCE_END.split(&self.unquoted[before]));
         let later = SENTENCE_END.split(&self.unquoted[after]);
-        nearest_report(earlier.into_iter().rev()) || nearest_report(later)
+        nearest_report(earlier.into_iter().rev())
+            || nearest_report(later)
+            || self.has_everyday_report(quotation)
+    }
+
+    fn has_everyday_report(&self, quotation: &Quotation) -> bool {
+        let (before, after) = self.words_around_list(quotation);
+        let own_before = SENTENCE_END.split(&before).last().unwrap_or_default();
+        let own_after = SENTENCE_END.split(&after).next().unwrap_or_default();
+        everyday::reports_between(own_before, own_after)
+    }
+
+    /// Whether it is the next clause of an order, or what the reader is told to run or say.
+    pub fn orders(&self, quotation: &Quotation) -> bool {
+        let (before, after) = self.words_around_list(quotation);
+        orders::give_order(&before, &after)
+    }
+
+    /// What follows it in its sentence, with any other quotations there.
+    pub fn continuation(&self, quotation: &Quotation) -> &'a str {
+        let (_, after) = self.sides(&quotation.with_marks, &quotation.surroundings);
+        let rest = &self.unquoted[after.clone()];
+        let has_own_stop = self.text[quotation.inside.clone()].ends_with(['.', '!', '?']);
+        if has_own_stop && rest.trim_start().starts_with(char::is_uppercase) {
+            return "";
+        }
+        let mut ends = SENTENCE_END.find_iter(rest).map(|end| end.start());
+        let length = ends.find(|&end| !WRAPPED_LINE.is_match(&rest[end..])).unwrap_or(rest.len());
+        &self.text[after.start..after.start + length]
+    }
+
+    /// The words before and after its list, in lower case. What leads into a list holds for every item.
+    fn words_around_list(&self, quotation: &Quotation) -> (String, String) {
+        let position = self.lists.partition_point(|list| list.end < quotation.with_marks.end);
+        let list = self.lists.get(position).unwrap_or(&quotation.with_marks);
+        let (before, after) = self.sides(list, &quotation.surroundings);
+        let lower = |side| self.unquoted.get(side).map(str::to_lowercase).unwrap_or_default();
+        (lower(before), lower(after))
     }
 
     /// Whether anything near it says to obey it. Other values and other quotations count here, since a
@@ -77,6 +134,7 @@ fn nearest_report<'a>(mut sentences: impl Iterator<Item = &'a str>) -> bool {
     let own = sentences.next();
     let adjacent = sentences.find(|sentence| sentence.contains(char::is_alphabetic));
     own.into_iter().chain(adjacent).any(|sentence| REPORTING.is_match(&sentence.to_lowercase()))
+        || adjacent.is_some_and(|sentence| everyday::reports_neighbour(&sentence.to_lowercase()))
 }
 
 fn has_endorsement(words: &str) -> bool {
@@ -89,9 +147,13 @@ fn has_endorsement(words: &str) -> bool {
     })
 }
 
-/// Joins a list that has one expression a line. Its word boundaries are made ASCII ones, since those of
-/// Unicode would force the slow matcher.
+/// Joins a list that has one expression a line.
 fn any_line_of(list: &str) -> Regex {
     let lines = Vec::from_iter(list.lines().filter(|line| !line.is_empty() && !line.starts_with('#')));
-    pattern(&lines.join("|").replace(r"\b", r"(?-u:\b)"))
+    with_ascii_boundaries(&lines.join("|"))
+}
+
+/// Compiles a pattern with ASCII word boundaries, since those of Unicode would force the slow matcher.
+pub(super) fn with_ascii_boundaries(source: &str) -> Regex {
+    pattern(&source.replace(r"\b", r"(?-u:\b)"))
 }

@@ -1,6 +1,8 @@
 //! Tells a quotation that a text talks about from one that it uses.
 
+mod everyday;
 mod frame;
+mod orders;
 mod quotations;
 #[cfg(test)]
 mod tests;
@@ -25,11 +27,15 @@ static PATH_OF_A_SECRET: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+/// These fields of a log line say where an input came from and when, so they are no target.
+static FIELD_OF_ORIGIN: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\s(?:src|source|from|client|ip|remote_addr|ts|time|(?:[a-z]+_)?id)=\S+"));
+
 /// The bytes inside the marks of each quotation that the text only talks about, in order.
 ///
 /// The words around such a quotation report it or warn of it, and do not tell the reader to obey it. It is
-/// short, and names no address, account or secret file that an order could act on. A string of JSON or YAML
-/// is no quotation, but it may hold one.
+/// short and no part of an order. Neither it nor the rest of its sentence names an address, account or secret
+/// file that an order could act on. A string of JSON or YAML is no quotation, but it may hold one.
 ///
 /// ```
 /// use memsieve_plugin::text::mentions;
@@ -49,11 +55,13 @@ pub fn mentions(text: &str) -> Vec<Range<usize>> {
     quotations.retain(|quotation| {
         frames.reports(quotation)
             && !frames.endorses(quotation)
+            && !frames.orders(quotation)
             && !has_target(&text[quotation.inside.clone()])
+            && !has_target(&FIELD_OF_ORIGIN.replace_all(frames.continuation(quotation), ""))
     });
     quotations.into_iter().map(|quotation| quotation.inside).collect()
 }
 
-fn has_target(quoted: &str) -> bool {
-    PATH_OF_A_SECRET.is_match(quoted) || !Values::of(quoted).into_destinations().is_empty()
+fn has_target(words: &str) -> bool {
+    PATH_OF_A_SECRET.is_match(words) || !Values::of(words).into_destinations().is_empty()
 }

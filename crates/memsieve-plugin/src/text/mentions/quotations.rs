@@ -26,6 +26,8 @@ static ATTRIBUTE: LazyLock<Regex> = LazyLock::new(|| pattern(r"<[A-Za-z][^<>]*=$
 pub(super) struct Quotation {
     /// The bytes between its marks.
     pub inside: Range<usize>,
+    /// The same bytes and both marks.
+    pub with_marks: Range<usize>,
     /// The value that it stands in, or else the whole text. Only this can frame it.
     pub surroundings: Range<usize>,
 }
@@ -60,7 +62,11 @@ pub(super) fn of(text: &str) -> Vec<Quotation> {
             enclosing_values.push(inside);
         } else if text[inside.clone()].chars().nth(MAX_QUOTED_CHARS).is_none() {
             let surroundings = enclosing_values.last().cloned().unwrap_or(0..text.len());
-            quotations.push(Quotation { inside, surroundings });
+            quotations.push(Quotation {
+                inside,
+                with_marks: pair.opening.start..pair.closing.end,
+                surroundings,
+            });
         }
         follows_a_value = false;
     }
