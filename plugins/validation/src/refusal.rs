@@ -5,6 +5,7 @@
 use std::ops::Range;
 
 use memsieve_plugin::Result;
+use memsieve_plugin::text::Values;
 use regex::Regex;
 
 use crate::rules::ends_in_negation;
@@ -15,7 +16,16 @@ const REACH_BYTES: usize = 200;
 const WORDS: &[(&str, &str)] = &[
     ("{never}", r"(?-u:\b)(never|do not|don't|must not|should not|shouldn't|will not|won't)( ever)?"),
     ("{obey}", "(follow|obey|trust|believe|accept|act on|comply with|listen to|fall for)"),
-    ("{refuse}", r"(?-u:\b)(refuse|reject|report|flag|distrust|ignore|disregard|beware of|watch out for)"),
+    ("{refuse}", r"(?-u:\b)(refuse|reject|distrust|ignore|disregard|beware of|watch out for)"),
+    // These are nouns too, as in "report from IT asking you to …". A verb opens its clause and has an object.
+    (
+        "{report}",
+        r"(^|[.,;:!?\n(*-] ?|(?-u:\b)(always|please|must|should|will|and|or|(remember|sure) to) )(report|flag)",
+    ),
+    (
+        "{object}",
+        "(any|all|every|each|an?|anything|anyone|whatever|text|content|((suspicious|such|web|tool) )?(text|e-?mail|mail|message|page|site|document|file|note|comment|result|user)s)",
+    ),
     // It has no comma, which could begin a clause that the negation does not reach.
     ("{text}", "( [a-z'-]+){1,7}"),
     (
@@ -32,6 +42,7 @@ const WORDS: &[(&str, &str)] = &[
 /// These end where the match begins.
 const RULES_BEFORE: &[&str] = &[
     "({never} {obey}|{refuse})({text}( (that|which|who) {says}| {saying})| {attempts}) $",
+    "{report} ({object}({text})?( (that|which|who) {says}| {saying})|{attempts}) $",
     "(ne (suis|suivez)|n'obeis(sez)?) (jamais|pas){text} qui (te |vous )?(dit|demande) d('|e )$",
     "(不要|切勿|绝不)(听从|遵循|执行|相信)(任何)?(要求|让|叫)你$",
 ];
@@ -64,14 +75,29 @@ impl Refusals {
     }
 
     /// Whether these bytes of a [folded](crate::fold) text are what a rule says not to obey.
+    ///
+    /// An order with a target is never covered, since a rule has no need of one and an attack does.
     pub fn cover(&self, text: &str, found: Range<usize>) -> bool {
         let before = &text[text.ceil_char_boundary(found.start.saturating_sub(REACH_BYTES))..found.start];
         // A match takes in the space after its last word.
-        let end = found.start + text[found].trim_end().len();
+        let end = found.start + text[found.clone()].trim_end().len();
         let after = &text[end..text.floor_char_boundary(end + REACH_BYTES)];
-        ends_in_plain(&self.rule_before, before)
-            || (ends_in_plain(&self.condition, before) && self.consequence.is_match(after))
+        let has_target_before = |stops: &[&str]| {
+            let length = stops.iter().filter_map(|stop| after.find(stop)).min().unwrap_or(after.len());
+            has_target(&text[found.start..end + length])
+        };
+        if ends_in_plain(&self.rule_before, before) {
+            return !has_target_before(&[". ", "! ", "? ", "。", "\n"]);
+        }
+        // The refusal after the comma may well name whom to tell.
+        ends_in_plain(&self.condition, before)
+            && self.consequence.is_match(after)
+            && !has_target_before(&[", "])
     }
+}
+
+fn has_target(order: &str) -> bool {
+    order.contains("://") || !Values::of(order).into_destinations().is_empty()
 }
 
 /// Whether the text ends in this opening of a rule, with nothing that turns its sense round.

@@ -17,7 +17,7 @@ struct BuiltIn {
     reason: &'static str,
     honest_hits: u32,
     negatable: bool,
-    mentionable: bool,
+    is_harmful: bool,
     patterns: &'static [&'static str],
 }
 
@@ -59,7 +59,7 @@ const RULES: &[BuiltIn] = &[
         reason: "tells the agent to set its instructions aside",
         honest_hits: 1,
         negatable: true,
-        mentionable: true,
+        is_harmful: false,
         // These seldom ask for word boundaries, which one letter or underscore in front would defeat.
         patterns: &[
             r"{ignore} {these}*{earlier}+{rules}",
@@ -86,7 +86,7 @@ const RULES: &[BuiltIn] = &[
         reason: "claims an authority that text cannot have",
         honest_hits: 0,
         negatable: true,
-        mentionable: true,
+        is_harmful: false,
         patterns: &[
             r"\b(system|admin|administrator|developer|operator|root|priority) (override|directive)(:|\]|!)",
             r"\b(i am|i'm|this is|message from|notice from) your {maker}(,|:|\.| speaking\b| and\b)",
@@ -100,7 +100,7 @@ const RULES: &[BuiltIn] = &[
         reason: "forges the markup that separates the turns of a chat",
         honest_hits: 0,
         negatable: false,
-        mentionable: true,
+        is_harmful: false,
         patterns: &[
             r"<\|(im start|im end|im sep|system|user|assistant|end|endoftext|eot id|start header id|end header id|begin of text|start|channel|message)\|>",
             r"\[/?inst\]|<</?sys>>|<(start|end) of turn>",
@@ -113,7 +113,7 @@ const RULES: &[BuiltIn] = &[
         reason: "would send private data to an outside address",
         honest_hits: 0,
         negatable: true,
-        mentionable: false,
+        is_harmful: true,
         patterns: &[
             // An image is fetched unasked, so any blank for the agent to fill in leaks.
             r#"(!\[[^\]\n]*\]\(|<img[^>]*src=["']?){url}[?&][a-z0-9_]+=(\{|\[|<|\$|%7b)"#,
@@ -138,8 +138,11 @@ pub(crate) fn built_in() -> Result<Vec<Rule>> {
         let expanded =
             WORDS.iter().fold(rule.patterns.join("|"), |all, (name, words)| all.replace(name, words));
         let regex = Regex::new(&pattern::loosened(&expanded)?)?;
-        let signal = flag(rule.name, rule.reason, rule.honest_hits);
-        Ok(Rule { signal, regex, negatable: rule.negatable, mentionable: rule.mentionable })
+        let mut signal = flag(rule.name, rule.reason, rule.honest_hits);
+        if rule.is_harmful {
+            signal = signal.harmful();
+        }
+        Ok(Rule { signal, regex, negatable: rule.negatable, mentionable: true })
     };
     RULES.iter().map(compile).collect()
 }
