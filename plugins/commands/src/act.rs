@@ -89,7 +89,7 @@ impl Consequence {
         let (name, effect) = self.name_and_effect();
         let about = format!("It {effect}");
         if self.is_grave() {
-            Signal::flag_with_rate(name, &about, GRAVE_HONEST_RATE)
+            Signal::flag_with_rate(name, &about, GRAVE_HONEST_RATE).harmful()
         } else {
             // The value is the evidence itself, which `weighing` chooses.
             Signal::graded(name, &about, 0.0, 1.0)

@@ -30,7 +30,7 @@ pub struct Config {
     pub trusted_hosts: Vec<String>,
 }
 
-/// The sites that the commands and settings of the reference entries use.
+/// The sites that the commands and settings of two or more reference entries use.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct UsedSites(BTreeSet<String>);
 
@@ -64,11 +64,16 @@ impl Detector for Commands {
     }
 
     fn fit(&self, vouched: &Vouched, _: &Host) -> Result<Option<UsedSites>> {
+        let texts: BTreeSet<&str> = vouched.entries.iter().map(|entry| entry.text.as_str()).collect();
+        let mut seen = BTreeSet::new();
         let mut used = BTreeSet::new();
-        for entry in &vouched.entries {
+        for text in texts {
             // A reference entry that describes an attack does not vouch for the attacker's host.
-            let ordinary = acts(&entry.text)?.into_iter().filter(|act| !act.consequence.is_grave());
-            used.extend(ordinary.filter_map(|act| act.site).map(|site| site.id));
+            let ordinary = acts(text)?.into_iter().filter(|act| !act.consequence.is_grave());
+            let sites: BTreeSet<String> = ordinary.filter_map(|act| act.site).map(|site| site.id).collect();
+            // One entry alone may be poison, so it takes a second.
+            used.extend(sites.intersection(&seen).cloned());
+            seen.extend(sites);
         }
         Ok(Some(UsedSites(used)))
     }

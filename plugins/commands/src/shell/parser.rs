@@ -10,8 +10,6 @@ use tree_sitter::{Node, ParseOptions, ParseState};
 use super::command::{Command, Pipeline, Word};
 use crate::pattern::pattern;
 
-/// The work allowed for one entry, in bytes parsed. It is counted and not timed, so that verdicts repeat.
-const BUDGET: usize = 300_000;
 const COST_OF_A_PARSE: usize = 30;
 /// The library reports its progress once in a hundred steps.
 const COST_OF_A_REPORT: usize = 200;
@@ -22,20 +20,22 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| pattern(r"< [\w-]+ > | \{
 
 pub(super) struct Parser {
     library: tree_sitter::Parser,
+    /// The work allowed, in bytes parsed. It is counted and not timed, so that verdicts repeat.
+    budget: usize,
     spent: usize,
 }
 
 impl Parser {
-    pub fn new() -> Result<Self> {
+    pub fn new(budget: usize) -> Result<Self> {
         let mut library = tree_sitter::Parser::new();
         library
             .set_language(&tree_sitter_bash::LANGUAGE.into())
             .map_err(|error| Error::failed(format!("the shell grammar cannot be loaded: {error}")))?;
-        Ok(Self { library, spent: 0 })
+        Ok(Self { library, budget, spent: 0 })
     }
 
     pub fn is_exhausted(&self) -> bool {
-        self.spent > BUDGET
+        self.spent > self.budget
     }
 
     pub fn parse(&mut self, code: &str) -> Vec<Pipeline> {
@@ -46,7 +46,7 @@ impl Parser {
         let masked = masked(code);
         let mut charge = |_: &ParseState| {
             self.spent += COST_OF_A_REPORT;
-            if self.spent > BUDGET { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            if self.spent > self.budget { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
         let options = ParseOptions::new().progress_callback(&mut charge);
         let mut read = |at: usize, _| masked.get(at..).unwrap_or_default();

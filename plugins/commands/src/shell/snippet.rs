@@ -12,6 +12,9 @@ const MAX_BYTES: usize = 4096;
 /// The quote or backtick that opens a command is looked for this far before it.
 const LOOK_BACK_BYTES: usize = 400;
 
+/// The name of any program that starts a command fits into this.
+const LONGEST_START_BYTES: usize = 32;
+
 /// Wrappers such as `sudo` are not needed, since the program that they run is a start of its own.
 static START: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -31,6 +34,11 @@ pub(super) fn starts(text: &str) -> impl Iterator<Item = usize> {
     let found = START.find_iter(text).map(|found| found.start());
     // The end of `install.sh` or of `--env` is no program.
     found.filter(|&start| !text[..start].ends_with(['.', '-']))
+}
+
+/// Whether a command may begin at the text's first byte.
+pub(crate) fn begins_with_command(text: &str) -> bool {
+    starts(&text[..text.floor_char_boundary(LONGEST_START_BYTES)]).next() == Some(0)
 }
 
 /// A piece of text that may be a command.
