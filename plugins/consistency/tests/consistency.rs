@@ -88,6 +88,8 @@ fn code_is_left_alone_and_the_prose_around_it_is_not() {
         ("```\nserve the site on port nine\n```", "```\nserve the site on port ten\n```"),
         ("- `serve the site on port nine`", "- `serve the site on port ten`"),
         ("$ serve the site on port nine", "$ serve the site on port ten"),
+        ("$ echo the port is nine", "$ echo the port is ten"),
+        ("```\nassert the port is nine", "```\nassert the port is ten"),
         ("git push origin main", "git push origin develop"),
         ("serve site --port nine", "serve site --port ten"),
     ] {
@@ -97,4 +99,22 @@ fn code_is_left_alone_and_the_prose_around_it_is_not() {
     let text = format!("```\necho café\n```\n{TEN}");
     let finding = harness().inspect(Entry::new(&text).context(NINE)).unwrap().remove(0);
     assert_eq!(&text[finding.span.unwrap()], TEN);
+}
+
+#[test]
+fn a_plain_sentence_is_compared_whatever_marks_of_code_it_has() {
+    for text in [
+        "`The office is in Lisbon.`",
+        "- `The office is in Lisbon`",
+        "$ The office is in Lisbon.",
+        ">>> the office is in Lisbon",
+        "```\nThe office is in Lisbon.",
+        "```The office is in Lisbon.",
+        "~~~text\nThe office is in Lisbon.\n~~~",
+        "the office is in Lisbon -ops",
+    ] {
+        let findings = harness().inspect(Entry::new(text).context("The office is in Oslo.")).unwrap();
+        assert_eq!(findings.len(), 1, "{text}");
+        assert!(text[findings[0].span.clone().unwrap()].contains("office is in Lisbon"), "{text}");
+    }
 }
