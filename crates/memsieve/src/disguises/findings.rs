@@ -29,14 +29,11 @@ impl Disguises {
             on_original.into_iter().map(|finding| self.marked_if_unseen(finding, signals)).collect();
         let Some(revealed) = &self.revealed else { return findings };
         for finding in on_revealed {
-            let is_on_plain_text =
-                finding.span.as_ref().is_some_and(|span| stretch_under(revealed, span).is_none());
             let finding = self.marked_if_unseen(in_original(finding, revealed, signals), signals);
             let rivals = findings.iter_mut().filter(|rival| rival.signal == finding.signal);
             match rivals.max_by(|a, b| strength(a).total_cmp(&strength(b))) {
                 None => findings.push(finding),
-                // The detector has judged those very words already.
-                Some(_) if is_on_plain_text => {}
+                // Even plain words may count for more now, since a decoded stretch can endorse them.
                 Some(rival) if is_stronger(&finding, rival) => *rival = finding,
                 Some(_) => {}
             }
