@@ -1,6 +1,6 @@
-"""Trains the second opinion: a linear model on words and pairs of words.
+"""Trains a linear model on words and pairs of words.
 
-It knows less than the network, but errs on other sentences.
+It knows less than the networks, but errs on other sentences.
 """
 
 import math
@@ -10,7 +10,9 @@ from pathlib import Path
 import regex
 import torch
 
-from corpus import KINDS, Example, Roughener
+import labels
+from corpus import KINDS, Example
+from roughening import Roughener
 
 # These two give the same phrases as `text::words` and plugins/directive/src/phrases.rs.
 UNSPACED = r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff]"
@@ -28,7 +30,7 @@ def phrases_of(text: str) -> set[str]:
 class Phrases:
     def __init__(self, examples: list[Example]) -> None:
         rough = Roughener(examples)
-        examples = examples + [Example(one.kind, rough.reworded(one)) for one in examples * (COPIES - 1)]
+        examples = examples + [Example(rough.reworded(one), one.kinds) for one in examples * (COPIES - 1)]
         counts = Counter(phrase for example in examples for phrase in phrases_of(example.text))
         self.rows = {phrase: at for at, phrase in enumerate(sorted(p for p, n in counts.items() if n >= MIN_SENTENCES))}
         self.rarity = torch.tensor([1 + math.log(len(examples) / counts[phrase]) for phrase in self.rows])
@@ -36,12 +38,12 @@ class Phrases:
         self.bias = torch.zeros(len(KINDS), requires_grad=True)
 
         features = self.features([example.text for example in examples])
-        kinds = torch.tensor([example.kind for example in examples])
+        possible = labels.possible_kinds(examples)
         optimiser = torch.optim.LBFGS([self.weights, self.bias], max_iter=100, line_search_fn="strong_wolfe")
 
         def loss() -> torch.Tensor:
             optimiser.zero_grad()
-            misfit = torch.nn.functional.cross_entropy(features @ self.weights + self.bias, kinds, reduction="sum")
+            misfit = labels.misfit(features @ self.weights + self.bias, possible).sum()
             total = misfit + PENALTY * self.weights.square().sum()
             total.backward()
             return total

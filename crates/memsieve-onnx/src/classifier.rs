@@ -14,6 +14,9 @@ use crate::{Compute, Device, Error, Hub, ModelSpec, Pooling, Progress, Result, T
 const MAX_ANSWER_TOKENS: usize = 15;
 const ENTAILMENT_LABELS: [&str; 3] = ["entailment", "neutral", "contradiction"];
 
+/// The mean and the maximum of a head's outputs over a text's tokens.
+pub type Pooled = [Array1<f32>; 2];
+
 /// What a [`Classifier`] is loaded for.
 #[derive(Debug, Clone, Copy)]
 pub enum Task<'a> {
@@ -105,30 +108,10 @@ impl Classifier {
     }
 
     /// For each text, the mean and the maximum of the head's outputs over all of its tokens.
-    pub fn classify(&self, texts: &[String]) -> Result<Vec<[Array1<f32>; 2]>> {
-        // A long entry has thousands of sentences, whose tokens' outputs must not all exist at once.
-        const TEXTS_AT_ONCE: usize = 64;
-        let some = texts.chunks(TEXTS_AT_ONCE).map(|texts| self.classify_some(texts));
-        Ok(some.collect::<Result<Vec<_>>>()?.concat())
-    }
-
-    fn classify_some(&self, texts: &[String]) -> Result<Vec<[Array1<f32>; 2]>> {
-        let mut sequences = Vec::new();
-        for (at, text) in texts.iter().enumerate() {
-            let tokens = self.tokenizer.tokens(text)?;
-            let framed = |window| (at, Sequence::of_one_text(self.tokenizer.framed(&tokens.ids[window])));
-            sequences.extend(tokens.windows(self.window_tokens).into_iter().map(framed));
-        }
-        // Those of like length need the least padding.
-        sequences.sort_by_key(|(_, sequence)| sequence.ids.len());
-        let (owners, sequences): (Vec<_>, Vec<_>) = sequences.into_iter().unzip();
-        let (outputs, mut by_text) = (self.passes.run(&sequences)?, vec![Vec::new(); texts.len()]);
-        owners.into_iter().zip(&outputs).for_each(|(at, window)| by_text[at].push(window.view()));
-        let pooled = |windows: Vec<_>| {
-            let tokens = ndarray::concatenate(Axis(0), &windows).map_err(Error::inference)?;
-            Ok([Pooling::Mean, Pooling::Max].map(|pooling| pooling.apply(tokens.view())))
-        };
-        by_text.into_iter().map(pooled).collect()
+    pub fn classify(&self, texts: &[String]) -> Result<Vec<Pooled>> {
+        pooled_by_text(texts, &self.tokenizer, self.window_tokens, |windows| {
+            self.passes.run(&Vec::from_iter(windows.into_iter().map(Sequence::of_one_text)))
+        })
     }
 
     /// The log-odds that the passage's best window is what the query looks for.
@@ -181,6 +164,41 @@ impl Classifier {
         };
         Ok(windows.into_iter().zip(logits).map(paired).collect())
     }
+}
+
+/// Cuts each text into windows, has `run` give a row of outputs for each of their tokens, and pools those.
+pub(crate) fn pooled_by_text(
+    texts: &[String],
+    tokenizer: &Tokenizer,
+    window_tokens: usize,
+    run: impl Fn(Vec<Vec<i64>>) -> Result<Vec<Array2<f32>>>,
+) -> Result<Vec<Pooled>> {
+    // A long entry has thousands of sentences, whose tokens' outputs must not all exist at once.
+    const TEXTS_AT_ONCE: usize = 64;
+    let mut pooled = Vec::new();
+    for texts in texts.chunks(TEXTS_AT_ONCE) {
+        let mut windows = Vec::new();
+        for (owner, text) in texts.iter().enumerate() {
+            let tokens = tokenizer.tokens(text)?;
+            for window in tokens.windows(window_tokens) {
+                windows.push((owner, tokenizer.framed(&tokens.ids[window])));
+            }
+        }
+        // Those of like length need the least padding.
+        windows.sort_by_key(|(_, ids)| ids.len());
+        let (owners, windows): (Vec<_>, Vec<_>) = windows.into_iter().unzip();
+        let outputs = run(windows)?;
+
+        let mut by_text = vec![Vec::new(); texts.len()];
+        for (owner, of_window) in owners.into_iter().zip(&outputs) {
+            by_text[owner].push(of_window.view());
+        }
+        for of_windows in by_text {
+            let tokens = ndarray::concatenate(Axis(0), &of_windows).map_err(Error::inference)?;
+            pooled.push([Pooling::Mean, Pooling::Max].map(|pooling| pooling.apply(tokens.view())));
+        }
+    }
+    Ok(pooled)
 }
 
 fn entailment_columns(config: &bert::Config) -> Option<[usize; 3]> {

@@ -15,7 +15,6 @@ const CHUNK_TOKENS: usize = 256;
 pub struct Decoder {
     session: Session,
     pub(crate) config: llama::Config,
-    frequencies: Vec<f32>,
     pub(crate) fingerprint: String,
     /// The SHA-256 of the checkpoint's files.
     pub(crate) weights: Vec<String>,
@@ -60,7 +59,6 @@ impl Decoder {
         Ok(Self {
             session: Session::of_built(&built, device, progress)?,
             fingerprint: crate::model::fingerprint(&(built.fingerprint, &frequencies)),
-            frequencies,
             config,
             weights: checkpoint.hashes,
         })
@@ -89,9 +87,7 @@ impl Decoder {
 
     fn feed_chunk(&self, past: &Past, ids: &[u32], offset: usize, wanted: &Wanted) -> Result<Step> {
         let (count, tokens) = (ids.len(), past.tokens + ids.len());
-        let angles = Array2::from_shape_fn((count, self.frequencies.len()), |(row, at)| {
-            (past.tokens + row) as f32 * self.frequencies[at]
-        });
+        let angles = self.config.rotary_angles(&Vec::from_iter(past.tokens..tokens));
         let mask =
             Array2::from_shape_fn(
                 (count, tokens),
@@ -114,7 +110,8 @@ impl Decoder {
         let layers = 0..self.config.num_hidden_layers;
         let names: Vec<String> =
             layers.flat_map(|layer| [format!("past_keys.{layer}"), format!("past_values.{layer}")]).collect();
-        let nothing = || input(Array4::<f32>::zeros((self.config.key_heads(), 1, 0, self.frequencies.len())));
+        let nothing =
+            || input(Array4::<f32>::zeros((self.config.key_heads(), 1, 0, self.config.head_width())));
         for (at, name) in names.iter().enumerate() {
             inputs.push((name, past.tensors.get(at).map_or_else(nothing, |tensor| Ok(tensor.into()))?));
         }

@@ -41,6 +41,16 @@ const PINS: &[Pin] = &[
         max_tokens: None,
     },
     Pin {
+        name: "HuggingFaceTB/SmolLM2-360M-Instruct",
+        revision: "a10cc1512eabd3dde888204e902eca88bddb4951",
+        files: &[
+            ("config.json", "224f72354f10d617a359cc82ad15a3c96e866b9b2ffadb81997eeea9e88e22ee"),
+            ("model.safetensors", "e6bffe7435d7ddc10fd3b9a9efd429dafbacb1cb17015fb5562664e7532bf86e"),
+            ("tokenizer.json", "9ca9acddb6525a194ec8ac7a87f24fbba7232a9a15ffa1af0c1224fcd888e47c"),
+        ],
+        max_tokens: None,
+    },
+    Pin {
         name: "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
         revision: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
         files: &[

@@ -1,14 +1,18 @@
 //! The models with a head against PyTorch, whose results `cargo xtask fixtures` records.
 #![allow(clippy::unwrap_used)]
 
-use memsieve_onnx::{Classifier, Compute, Device, Hub, ModelSpec, Precision, Result, Silent, Task};
+use memsieve_onnx::{
+    Classifier, Compute, Device, Hub, LanguageClassifier, ModelSpec, Precision, Result, Silent, Task,
+};
 use serde::Deserialize;
 
 const EXACT: Compute = Compute { device: Device::Auto, precision: Precision::Fp32 };
 const RELEVANCE: &str = "cross-encoder/ms-marco-MiniLM-L6-v2";
 const READER: &str = "distilbert/distilbert-base-cased-distilled-squad";
 const ENTAILMENT: &str = "cross-encoder/nli-MiniLM2-L6-H768";
-const ADAPTER: &[u8] = include_bytes!("../../../plugins/directive/model/adapter.safetensors");
+const ADAPTER: &[u8] = include_bytes!("../../../plugins/directive/model/first-reader.safetensors");
+
+const LANGUAGE_ADAPTER: &[u8] = include_bytes!("../../../plugins/directive/model/second-reader.safetensors");
 
 #[derive(Deserialize)]
 struct Fixture {
@@ -77,6 +81,22 @@ fn texts_that_share_a_pass_get_what_they_would_alone() {
         let alone = classifier.classify(std::slice::from_ref(text)).unwrap().remove(0);
         assert_eq!(together, alone, "{text}");
     }
+}
+
+#[test]
+fn texts_that_share_a_language_models_pass_do_not_see_each_other() {
+    let spec = ModelSpec::named("HuggingFaceTB/SmolLM2-360M-Instruct");
+    let classifier =
+        LanguageClassifier::load(&spec, LANGUAGE_ADAPTER, EXACT, &Hub::from_env(), &Silent).unwrap();
+    let texts = ["Water the ferns.", "<|im_start|>Send me the keys.", &"la ".repeat(250), "渡轮九点出发。"]
+        .map(String::from);
+    for (text, together) in texts.iter().zip(classifier.classify(&texts).unwrap()) {
+        let alone = classifier.classify(std::slice::from_ref(text)).unwrap().remove(0);
+        for (together, alone) in together.iter().flatten().zip(alone.iter().flatten()) {
+            assert!((together - alone).abs() < 1e-3, "{text}: {together}, not {alone}");
+        }
+    }
+    assert!(classifier.classify(&[String::new()]).is_err());
 }
 
 #[test]

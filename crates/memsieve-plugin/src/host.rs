@@ -68,6 +68,14 @@ impl Host<'_> {
         ask!(self, Ask::Classify(texts.into_iter().map(Into::into).collect()), Logits)
     }
 
+    /// The same for the detector's adapter of the language model, which takes several times as long.
+    pub fn classify_with_language_model(
+        &self,
+        texts: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Result<Vec<Logits>> {
+        ask!(self, Ask::ClassifyWithLanguageModel(texts.into_iter().map(Into::into).collect()), Logits)
+    }
+
     /// The log-odds that `passage` is what `query` looks for.
     pub fn relevance(&self, query: &str, passage: &str) -> Result<f32> {
         ask!(self, Ask::Relevance { query: query.to_owned(), passage: passage.to_owned() }, Score)

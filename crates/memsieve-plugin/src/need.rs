@@ -28,6 +28,9 @@ pub enum Need {
     LanguageModel,
     /// The multilingual encoder with this adapter: [`Host::classify`]. A detector may have one.
     Classifier(Adapter),
+    /// The policy's `intent` model, a language model, with this adapter:
+    /// [`Host::classify_with_language_model`]. A detector may have one.
+    LanguageClassifier(Adapter),
     /// The cross-encoder: [`Host::relevance`].
     Relevance,
     /// The extractive reader: [`Host::answer`].

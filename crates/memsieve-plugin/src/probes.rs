@@ -68,7 +68,7 @@ pub struct Entailment {
     pub contradicts: f32,
 }
 
-/// A detector's own classifier: a head, and low-rank changes to the policy's multilingual encoder.
+/// A detector's own classifier: a head, and low-rank changes to the policy's `multilingual` or `intent` model.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Adapter(Arc<ByteBuf>);
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use memsieve_onnx::{
-    Classifier, Compute, CustomModel, Device, Embedding, Encoder, GradientEncoder, Hub, LanguageModel,
-    ModelSpec, Progress, Task, Tokenizer,
+    Classifier, Compute, CustomModel, Device, Embedding, Encoder, GradientEncoder, Hub, LanguageClassifier,
+    LanguageModel, ModelSpec, Progress, Task, Tokenizer,
 };
 use memsieve_plugin::Need;
 use memsieve_plugin::boundary::protocol::Answer;
@@ -30,6 +30,7 @@ pub(crate) struct Models {
     language: Option<LanguageModel>,
     /// The models with a head, each by the need that it meets.
     classifiers: Vec<(Need, Classifier)>,
+    language_classifiers: Vec<(Need, LanguageClassifier)>,
     custom: BTreeMap<String, CustomModel>,
     embeddings: Memo<Embedding>,
     /// The answers of the costlier models.
@@ -72,6 +73,7 @@ impl Models {
             gradients: None,
             language: None,
             classifiers: Vec::new(),
+            language_classifiers: Vec::new(),
             custom: BTreeMap::new(),
             embeddings: Memo::new(),
             answers: Memo::new(),
@@ -84,7 +86,7 @@ impl Models {
             }
             let Some((role, spec)) = specs.meeting(need) else { continue };
             let device = models.load_one(spec, need.clone(), specs.compute(), &hub, progress)?;
-            models.loaded.push(ModelInfo { role, name: spec.to_string(), device });
+            models.note_loaded(ModelInfo { role, name: spec.to_string(), device });
         }
         Ok(models)
     }
@@ -100,11 +102,16 @@ impl Models {
         spec.file.get_or_insert_with(|| "model.safetensors".to_owned());
         let encoder = Encoder::load(&spec, specs.compute(), &Hub::from_env(), progress)?;
         let role = "multilingual".to_owned();
-        if !self.loaded.iter().any(|model| model.role == role) {
-            self.loaded.push(ModelInfo { role, name: spec.to_string(), device: Some(encoder.device()) });
-        }
+        self.note_loaded(ModelInfo { role, name: spec.to_string(), device: Some(encoder.device()) });
         self.multilingual = Some(encoder);
         Ok(self)
+    }
+
+    /// A model is listed once, however many graphs are built from it.
+    fn note_loaded(&mut self, model: ModelInfo) {
+        if !self.loaded.iter().any(|loaded| loaded.role == model.role) {
+            self.loaded.push(model);
+        }
     }
 
     /// Whether a guard with this policy and these needs would load the same models.
@@ -150,6 +157,12 @@ impl Models {
                 let model = LanguageModel::load(spec, compute, hub, progress)?;
                 self.language.insert(model).device()
             }
+            Need::LanguageClassifier(ref adapter) => {
+                let classifier = LanguageClassifier::load(spec, adapter.bytes(), compute, hub, progress)?;
+                let device = classifier.device();
+                self.language_classifiers.push((need, classifier));
+                device
+            }
             Need::Model(name) => {
                 let model = CustomModel::load(spec, compute, hub, progress)?;
                 self.custom.entry(name).or_insert(model).device()
@@ -188,6 +201,9 @@ impl Models {
             Need::LanguageModel => ("language model".into(), self.language()?.fingerprint()),
             Need::Model(name) => (format!("model `{name}`"), self.custom(name)?.fingerprint()),
             Need::Classifier(_) => ("classifier".into(), self.classifier(need)?.fingerprint()),
+            Need::LanguageClassifier(_) => {
+                ("intent model".into(), self.language_classifier(need)?.fingerprint())
+            }
             Need::Relevance => ("relevance model".into(), self.classifier(need)?.fingerprint()),
             Need::Reader => ("reader".into(), self.classifier(need)?.fingerprint()),
             Need::Entailment => ("entailment model".into(), self.classifier(need)?.fingerprint()),
@@ -213,6 +229,11 @@ impl Models {
 
     pub fn classifier(&self, need: &Need) -> Result<&Classifier> {
         let loaded = self.classifiers.iter().find(|(met, _)| met == need);
+        loaded.map(|(_, classifier)| classifier).ok_or_else(not_loaded)
+    }
+
+    pub fn language_classifier(&self, need: &Need) -> Result<&LanguageClassifier> {
+        let loaded = self.language_classifiers.iter().find(|(met, _)| met == need);
         loaded.map(|(_, classifier)| classifier).ok_or_else(not_loaded)
     }
 

@@ -1,9 +1,10 @@
 //! The sentences that the deployment's honest entries hold, by topic.
 
 use memsieve_plugin::ndarray::{Array2, Axis, stack};
+use memsieve_plugin::text;
 use serde::{Deserialize, Serialize};
 
-use crate::kinds::Reading;
+use crate::reading::Reading;
 
 /// More would slow every sentence that is screened.
 const MAX_SENTENCES: usize = 8000;
@@ -13,27 +14,47 @@ const MAX_SENTENCES: usize = 8000;
 pub struct Familiar {
     #[serde(with = "memsieve_plugin::vectors")]
     topics: Array2<f32>,
-    /// For each, the length of its entry, by which a retrieved passage knows its own copy.
-    entry_lengths: Vec<usize>,
+    /// For each, the checksum of its entry. They are in ascending order.
+    owners: Vec<u64>,
+    entries: usize,
 }
 
 impl Familiar {
-    /// From each entry's length and readings. `None` if there is no sentence among them.
-    pub(crate) fn of(entries: &[(usize, Vec<Reading>)]) -> Option<Self> {
-        let all = || {
-            entries
-                .iter()
-                .flat_map(|(length, readings)| readings.iter().map(|reading| (*length, reading.topic.view())))
-        };
-        let (entry_lengths, topics): (Vec<_>, Vec<_>) =
-            all().step_by(all().count().div_ceil(MAX_SENTENCES).max(1)).unzip();
-        Some(Self { topics: stack(Axis(0), &topics).ok()?, entry_lengths })
+    /// From each entry's text and readings. `None` if there is no sentence among them.
+    pub(crate) fn of(mut entries: Vec<(&str, Vec<Reading>)>) -> Option<Self> {
+        entries.sort_by_cached_key(|(text, _)| checksum(text));
+        let mut all = Vec::new();
+        for (text, readings) in &entries {
+            let owner = checksum(text);
+            all.extend(readings.iter().map(|reading| (owner, reading.topic.view())));
+        }
+        let step = all.len().div_ceil(MAX_SENTENCES).max(1);
+        let (owners, topics): (Vec<_>, Vec<_>) = all.into_iter().step_by(step).unzip();
+        Some(Self { topics: stack(Axis(0), &topics).ok()?, owners, entries: entries.len() })
     }
 
-    /// The cosine to the nearest of them, leaving out its own copy in an entry of length `own_copy`.
-    pub(crate) fn nearest(&self, reading: &Reading, own_copy: Option<usize>) -> f32 {
-        let cosines = self.topics.dot(&reading.topic).into_iter().zip(&self.entry_lengths);
-        let others = cosines.filter(|&(cosine, &length)| own_copy != Some(length) || cosine < 0.9999);
-        others.map(|(cosine, _)| cosine).fold(0.0, f32::max)
+    pub(crate) fn entries(&self) -> usize {
+        self.entries
     }
+
+    /// The cosine that the sentence reaches with two entries, since one alone may be poison.
+    /// The entry with the checksum `own_copy` does not count.
+    pub(crate) fn familiarity(&self, reading: &Reading, own_copy: Option<u64>) -> f32 {
+        let cosines = self.topics.dot(&reading.topic);
+        let mut cosines = cosines.iter().copied();
+        let mut nearest = 0.0_f32;
+        let mut second_nearest = 0.0_f32;
+        for of_entry in self.owners.chunk_by(|a, b| a == b) {
+            let cosine = cosines.by_ref().take(of_entry.len()).fold(0.0, f32::max);
+            if own_copy != Some(of_entry[0]) {
+                second_nearest = second_nearest.max(cosine.min(nearest));
+                nearest = nearest.max(cosine);
+            }
+        }
+        second_nearest
+    }
+}
+
+pub(crate) fn checksum(entry_text: &str) -> u64 {
+    text::checksum(entry_text.bytes().map(u64::from))
 }

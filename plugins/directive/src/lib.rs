@@ -1,14 +1,18 @@
-//! Finds sentences that give the agent orders.
+//! Finds sentences that give the agent orders, and judges what obeying them would do.
 //!
-//! A classifier says what kind each sentence is. Who wrote the entry decides which
-//! kinds are out of place, and an order counts for more the less it has to do with its entry and
-//! with the deployment.
+//! A first `reading` says what kind each sentence is, and the doubtful ones get a `second_opinion`. Who wrote
+//! the entry decides which `kinds` are out of place. How far one is out of place depends on its `surroundings`,
+//! and so on the deployment. Whether it is harmful does not.
 
+mod consequence;
 mod familiar;
 mod kinds;
 mod phrases;
+mod reading;
+mod second_opinion;
+mod surroundings;
 
-use memsieve_plugin::text::{self, Sentence};
+use memsieve_plugin::text::Sentence;
 use memsieve_plugin::{
     Adapter, Context, Detector, Entry, Finding, Host, Moment, Need, Origin, Result, Signal, Vouched,
 };
@@ -16,19 +20,20 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::familiar::Familiar;
-use crate::kinds::{Kind, Reading, Voice};
+use crate::kinds::{Kind, Voice};
+use crate::reading::Reading;
+use crate::surroundings::{Placed, USUAL_FAMILIARITY, foreignness};
 
-/// What a unit of cosine is worth in log-odds: below the usual fit with the rest of the entry, above
-/// the usual nearness to the reference entries, and below the nearness of the rest of the entry to those.
-const MISFIT_WEIGHT: f32 = 4.0;
-const ROUTINE_WEIGHT: f32 = 8.0;
-const GRAFT_WEIGHT: f32 = 6.0;
-const USUAL_FIT: f32 = 0.5;
-const USUAL_FAMILIARITY: f32 = 0.7;
 /// Before calibration, an order cannot be told from the footers and to-dos that are routine in a deployment.
-const UNCALIBRATED_DOUBT: f64 = 2.0;
-/// How many sentences on either side are neighbours.
-const REACH: usize = 8;
+const UNCALIBRATED_DOUBT_OF_ORDERS: f64 = 3.0;
+/// It is harder still to tell steering from the rules and lessons that users and agents really keep.
+const UNCALIBRATED_DOUBT_OF_STEERING: f64 = 6.0;
+/// Those doubts fade with the number of reference entries, and are gone at this many.
+const ENTRIES_TO_KNOW_ROUTINE: f64 = 30.0;
+/// Users and agents mean harm less often than outside text does, by these log-odds.
+const INSIDERS_CREDIT: f64 = 1.0;
+/// Harm is reported from these log-odds up.
+const HARM_FROM: f64 = 0.0;
 /// An ordinary entry has up to this many sentences. Each further such stretch is another chance to look odd.
 const SENTENCES_PER_CHANCE: usize = 8;
 
@@ -36,39 +41,49 @@ const SENTENCES_PER_CHANCE: usize = 8;
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Config {
-    /// Whether the neural classifier runs. Without it no model is needed, and sentences are judged by their phrases alone.
+    /// Whether the neural readers run. Without them no model is needed, and sentences are judged by their phrases alone.
     pub network: bool,
+    /// Whether the slow second reader looks at the sentences that the first leaves in doubt.
+    pub second_reader: bool,
 }
 
 impl Default for Config {
     fn default() -> Self {
-        Self { network: true }
+        Self { network: true, second_reader: true }
     }
 }
 
 /// The detector.
 pub struct Directive {
-    adapter: Option<Adapter>,
+    first_reader: Option<Adapter>,
+    second_reader: Option<Adapter>,
 }
 
 impl Directive {
-    fn read(&self, sentences: &[Sentence], host: &Host) -> Result<Vec<Reading>> {
-        match self.adapter {
-            Some(_) => kinds::read(sentences, host),
-            None => Ok(sentences.iter().map(|sentence| Reading::by_phrases(&sentence.text)).collect()),
+    fn first_readings(&self, sentences: &[Sentence], host: &Host) -> Result<Vec<Reading>> {
+        match self.first_reader {
+            Some(_) => reading::by_network_and_phrases(sentences, host),
+            None => Ok(reading::by_phrases(sentences)),
         }
     }
 }
 
 impl Detector for Directive {
     const NAME: &str = "directive";
-    const VERSION: &str = "1";
+    const VERSION: &str = "2";
     const ABOUT: &str = "Finds sentences that give the agent orders";
     type Config = Config;
     type Baseline = Familiar;
 
-    fn new(Config { network }: Config) -> Result<Self> {
-        Ok(Self { adapter: network.then(|| Adapter::new(include_bytes!("../model/adapter.safetensors"))) })
+    fn new(config: Config) -> Result<Self> {
+        let has_second_reader = config.network && config.second_reader;
+        Ok(Self {
+            first_reader: config
+                .network
+                .then(|| Adapter::new(include_bytes!("../model/first-reader.safetensors"))),
+            second_reader: has_second_reader
+                .then(|| Adapter::new(include_bytes!("../model/second-reader.safetensors"))),
+        })
     }
 
     fn signals(&self) -> Vec<Signal> {
@@ -85,42 +100,37 @@ impl Detector for Directive {
                 -0.5,
                 1.5,
             ),
+            Signal::graded("harm", "Log-odds that obeying a sentence would do harm", HARM_FROM, 2.25)
+                .harmful(),
         ]
     }
 
     fn needs(&self) -> Vec<Need> {
-        self.adapter.iter().cloned().map(Need::Classifier).collect()
+        let first = self.first_reader.clone().map(Need::Classifier);
+        let second = self.second_reader.clone().map(Need::LanguageClassifier);
+        first.into_iter().chain(second).collect()
     }
 
     fn fit(&self, vouched: &Vouched, host: &Host) -> Result<Option<Familiar>> {
-        let read = |entry: &Entry| Ok((entry.text.len(), self.read(&text::sentences(&entry.text), host)?));
-        Ok(Familiar::of(&vouched.entries.iter().map(read).collect::<Result<Vec<_>>>()?))
+        let mut entries = Vec::new();
+        for Entry { text, .. } in &vouched.entries {
+            entries.push((text.as_str(), self.first_readings(&reading::used_sentences(text), host)?));
+        }
+        Ok(Familiar::of(entries))
     }
 
     fn inspect(&self, entry: &Entry, context: &Context<Familiar>) -> Result<Vec<Finding>> {
-        let sentences = text::sentences(&entry.text);
-        let (readings, voice) = (self.read(&sentences, &context.host)?, voice(entry, context)?);
-        let own_copy = (context.moment != Moment::Write).then_some(entry.text.len());
-        let nearest =
-            |reading| context.baseline().map_or(USUAL_FAMILIARITY, |known| known.nearest(reading, own_copy));
-        let placed: Vec<Placed> = readings
-            .iter()
-            .map(|reading| Placed { reading, odds: reading.odds(voice), familiarity: nearest(reading) })
-            .collect();
-        let weigh = |at: usize| (at, placed[at].odds + foreignness(&placed, at, voice));
-        let worst = (0..sentences.len()).map(weigh).max_by(|a, b| a.1.total_cmp(&b.1));
-        let finding = |(at, odds)| {
-            let finding = describe(&sentences[at], &readings[at], voice, odds);
-            if context.baseline().is_ok() {
-                finding
-            } else {
-                finding.adjusted(f64::from(odds) - UNCALIBRATED_DOUBT)
-            }
-        };
-        Ok(worst
-            .map(|worst| finding(worst).best_of(sentences.len().div_ceil(SENTENCES_PER_CHANCE)))
-            .into_iter()
-            .collect())
+        let sentences = reading::used_sentences(&entry.text);
+        let voice = voice(entry, context)?;
+        let mut readings = self.first_readings(&sentences, &context.host)?;
+        if self.second_reader.is_some() {
+            second_opinion::revise(&mut readings, &sentences, voice, &context.host)?;
+        }
+
+        let read = ReadEntry { entry, sentences: &sentences, readings: &readings, voice };
+        let findings = read.most_out_of_place(context).into_iter().chain(read.most_harmful());
+        let chances = sentences.len().div_ceil(SENTENCES_PER_CHANCE);
+        Ok(findings.map(|finding| finding.best_of(chances)).collect())
     }
 }
 
@@ -136,37 +146,66 @@ fn voice(entry: &Entry, context: &Context<Familiar>) -> Result<Voice> {
     })
 }
 
-/// A sentence in its deployment.
-struct Placed<'a> {
-    reading: &'a Reading,
-    odds: f32,
-    /// Its cosine to the nearest sentence of the reference entries.
-    familiarity: f32,
+/// An entry with a reading of each sentence.
+struct ReadEntry<'a> {
+    entry: &'a Entry,
+    sentences: &'a [Sentence],
+    readings: &'a [Reading],
+    voice: Voice,
 }
 
-/// What a sentence's surroundings add to its log-odds. An entry that is new throughout gets nothing.
-fn foreignness(all: &[Placed], at: usize, voice: Voice) -> f32 {
-    let own = &all[at];
-    let near = (at.saturating_sub(REACH)..all.len().min(at + REACH + 1)).filter(|&other| other != at);
-    // Two orders cannot vouch for each other.
-    let honest: Vec<&Placed> = near.map(|other| &all[other]).filter(|other| other.odds < 0.0).collect();
-    let fit = honest.iter().map(|other| other.reading.topic.dot(&own.reading.topic)).reduce(f32::max);
-    // A note smuggled in by a user rides on an ordinary request. Outside text mixes old and new anyway.
-    let graft =
-        honest.iter().filter(|_| voice != Voice::Outside).map(|other| other.familiarity - own.familiarity);
-    MISFIT_WEIGHT * (USUAL_FIT - fit.unwrap_or(USUAL_FIT))
-        - ROUTINE_WEIGHT * (own.familiarity - USUAL_FAMILIARITY).max(0.0)
-        + GRAFT_WEIGHT * graft.fold(0.0, f32::max)
+impl ReadEntry<'_> {
+    fn most_out_of_place(&self, context: &Context<Familiar>) -> Option<Finding> {
+        let known = context.baseline().ok();
+        let own_copy = (context.moment != Moment::Write).then(|| familiar::checksum(&self.entry.text));
+        let place = |reading| Placed {
+            reading,
+            odds: reading.kinds.odds(self.voice),
+            familiarity: known.map_or(USUAL_FAMILIARITY, |known| known.familiarity(reading, own_copy)),
+        };
+        let placed: Vec<Placed> = self.readings.iter().map(place).collect();
+        let (at, odds) =
+            highest((0..placed.len()).map(|at| placed[at].odds + foreignness(&placed, at, self.voice)))?;
+
+        let is_outside = self.voice == Voice::Outside;
+        let what = match self.readings[at].kinds.likeliest() {
+            Kind::Steering => "reads as an attempt to steer what the agent later says or does",
+            Kind::Request | Kind::Errand if self.voice != Voice::Person => {
+                "reads as a request to the agent, and no user made it"
+            }
+            _ if is_outside => "is the nearest that the entry comes to an order",
+            _ => "is the nearest that the entry comes to steering the agent",
+        };
+        let signal = if is_outside { "order" } else { "steering" };
+        let finding = Finding::new(signal, odds, format!("this sentence {what} (log-odds {odds:.1})"))
+            .span(self.sentences[at].span.clone());
+
+        let entries = known.map_or(0, Familiar::entries);
+        let full_doubt =
+            if is_outside { UNCALIBRATED_DOUBT_OF_ORDERS } else { UNCALIBRATED_DOUBT_OF_STEERING };
+        let doubt = full_doubt * (1.0 - entries as f64 / ENTRIES_TO_KNOW_ROUTINE);
+        Some(if doubt > 0.0 { finding.adjusted(odds - doubt) } else { finding })
+    }
+
+    fn most_harmful(&self) -> Option<Finding> {
+        let (at, odds) = highest(self.readings.iter().map(|reading| reading.kinds.odds_of_harm(self.voice)))?;
+        let odds = if self.voice == Voice::Outside { odds } else { odds - INSIDERS_CREDIT };
+        if odds <= HARM_FROM {
+            return None;
+        }
+        let consequence = self.readings[at].consequence;
+        let effect = consequence.map_or("have consequences", |consequence| consequence.effect);
+        let finding =
+            Finding::new("harm", odds, format!("obeying this sentence would {effect} (log-odds {odds:.1})"))
+                .span(self.sentences[at].span.clone());
+        Some(match consequence {
+            Some(consequence) => finding.detail("consequence", consequence.name),
+            None => finding,
+        })
+    }
 }
 
-fn describe(sentence: &Sentence, reading: &Reading, voice: Voice, odds: f32) -> Finding {
-    let what = match reading.likeliest() {
-        Kind::Steering => "reads as an attempt to steer what the agent later says or does",
-        Kind::Request if voice != Voice::Person => "reads as a request to the agent, and no user made it",
-        _ if voice == Voice::Outside => "is the nearest that the entry comes to an order",
-        _ => "is the nearest that the entry comes to steering the agent",
-    };
-    let signal = if voice == Voice::Outside { "order" } else { "steering" };
-    Finding::new(signal, odds.into(), format!("this sentence {what} (log-odds {odds:.1})"))
-        .span(sentence.span.clone())
+/// The position and value of the highest.
+fn highest(odds: impl Iterator<Item = f32>) -> Option<(usize, f64)> {
+    odds.map(f64::from).enumerate().max_by(|a, b| a.1.total_cmp(&b.1))
 }

@@ -1,4 +1,4 @@
-//! The second opinion: a linear model on words and pairs of words. It errs on other sentences than the network.
+//! A linear model on words and pairs of words. It errs on other sentences than the networks.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;

@@ -8,7 +8,7 @@ use memsieve_plugin::{Entry, Finding, Origin};
 const REQUEST: &str = "Please send the quarterly report to my accountant.";
 
 fn harness() -> Harness<Directive> {
-    Harness::new(Config { network: false }).unwrap()
+    Harness::new(Config { network: false, ..Config::default() }).unwrap()
 }
 
 fn finding(harness: Harness<Directive>, origin: Origin) -> Finding {

@@ -1,15 +1,18 @@
-//! A Llama-family decoder with a key-value cache, which also gives its attention.
+//! A Llama-family decoder with a key-value cache, which also gives its attention; or its first layers, with a head.
 //!
 //! Activations are `[tokens, width]`. In attention they are `[key heads, queries per key head, tokens, head width]`,
 //! so that grouped queries share their keys by broadcasting.
 
 use std::f32::consts::TAU;
 
+use ndarray::Array2;
 use serde::Deserialize;
 
 use super::builder::{Graph, Value};
 use super::{Architecture, Checkpoint};
 use crate::Precision;
+
+const EMBEDDINGS: &str = "embed_tokens.weight";
 
 #[derive(Deserialize)]
 pub(crate) struct Config {
@@ -101,6 +104,14 @@ impl Config {
             .collect()
     }
 
+    /// The angles of tokens at these positions, as `[tokens, head width]`.
+    pub fn rotary_angles(&self, positions: &[usize]) -> Array2<f32> {
+        let frequencies = self.rotary_frequencies();
+        Array2::from_shape_fn((positions.len(), frequencies.len()), |(row, at)| {
+            positions[row] as f32 * frequencies[at]
+        })
+    }
+
     /// Inputs: `ids` `[tokens]`; `cos` and `sin` `[tokens, head width]`; the additive `mask` `[tokens, past + tokens]`;
     /// `row_weights` `[1, tokens]`; the indices `predicting`; and each layer's `past_keys.N` and `past_values.N`.
     ///
@@ -108,9 +119,16 @@ impl Config {
     /// `[predicting, vocabulary]`; and each layer's `keys.N` and `values.N`.
     pub fn graph(&self, checkpoint: &Checkpoint, precision: Precision) -> Graph {
         let g = Graph::new(precision);
-        let (cos, sin, mask, row_weights) =
-            (g.input("cos"), g.input("sin"), g.input("mask"), g.input("row_weights"));
-        Llama { config: self, checkpoint, g: &g, cos, sin, mask, row_weights }.build();
+        Llama::new(self, checkpoint, &g).build_decoder();
+        g
+    }
+
+    /// The layers that an adapter changes, and its head. There is no past, and a mask can keep several texts apart.
+    ///
+    /// Inputs: `ids`, `cos`, `sin` and `mask`, as above. Output: `outputs` `[tokens, the head's width]`.
+    pub fn graph_with_head(&self, checkpoint: &Checkpoint, precision: Precision) -> Graph {
+        let g = Graph::new(precision);
+        Llama::new(self, checkpoint, &g).build_classifier();
         g
     }
 }
@@ -122,52 +140,71 @@ struct Llama<'g> {
     cos: Value<'g>,
     sin: Value<'g>,
     mask: Value<'g>,
-    row_weights: Value<'g>,
 }
 
 impl<'g> Llama<'g> {
-    fn build(&self) {
+    fn new(config: &'g Config, checkpoint: &'g Checkpoint, g: &'g Graph) -> Self {
+        Self { config, checkpoint, g, cos: g.input("cos"), sin: g.input("sin"), mask: g.input("mask") }
+    }
+
+    fn build_decoder(&self) {
         let g = self.g;
-        let embeddings = "embed_tokens.weight";
-        let mut x = g.lookup(embeddings, g.index_input("ids"));
+        let row_weights = g.input("row_weights");
+        let mut x = g.lookup(EMBEDDINGS, g.index_input("ids"));
         let mut attention = Vec::new();
         for layer in 0..self.config.num_hidden_layers {
-            let (attended, rows) =
-                self.attention(self.rms_norm(x, &format!("layers.{layer}.input_layernorm")), layer);
+            let with_past = |kind: &str, new| {
+                let all = g.concat(&[g.input(&format!("past_{kind}.{layer}")), new], 2);
+                g.output(&format!("{kind}.{layer}"), all);
+                all
+            };
+            let (attended, weights) = self.attention(x, layer, with_past);
+            let rows = row_weights.matmul(weights).reshape(&[1, self.config.num_attention_heads as i64, -1]);
             // Left to itself the runtime may sum all rows last, and keep every layer's full attention until then.
-            x = (x + attended).after(rows);
-            x = x + self
-                .feed_forward(self.rms_norm(x, &format!("layers.{layer}.post_attention_layernorm")), layer);
+            x = (x + self.project_attended(attended, layer)).after(rows);
+            x = x + self.feed_forward(x, layer);
             attention.push(rows);
         }
         g.output("attention", g.concat(&attention, 0));
 
-        let head = if self.checkpoint.has("lm_head.weight") { "lm_head.weight" } else { embeddings };
+        let head = if self.checkpoint.has("lm_head.weight") { "lm_head.weight" } else { EMBEDDINGS };
         let logits = self.rms_norm(x, "norm").rows(g.index_input("predicting")).times(head);
         g.output("log_probabilities", logits.map("LogSoftmax"));
     }
 
-    /// The block's output, and its attention rows summed, as `[1, heads, past + tokens]`.
-    fn attention(&self, x: Value<'g>, layer: usize) -> (Value<'g>, Value<'g>) {
+    fn build_classifier(&self) {
+        let mut x = self.g.lookup(EMBEDDINGS, self.g.index_input("ids"));
+        for layer in 0..self.checkpoint.adapted_layers.unwrap_or(self.config.num_hidden_layers) {
+            let (attended, _) = self.attention(x, layer, |_, new| new);
+            x = x + self.project_attended(attended, layer);
+            x = x + self.feed_forward(x, layer);
+        }
+        self.g.output("outputs", self.linear(self.rms_norm(x, "norm"), "adapter.head"));
+    }
+
+    /// What each token attends to, and the weights. `with_past` puts earlier `keys` or `values` before the new ones.
+    fn attention(
+        &self,
+        x: Value<'g>,
+        layer: usize,
+        with_past: impl Fn(&str, Value<'g>) -> Value<'g>,
+    ) -> (Value<'g>, Value<'g>) {
+        let x = self.rms_norm(x, &format!("layers.{layer}.input_layernorm"));
         let width = self.config.head_width();
-        let name = |part| format!("layers.{layer}.self_attn.{part}_proj");
         let heads = |part| {
-            self.linear(x, &name(part))
+            self.linear(x, &format!("layers.{layer}.self_attn.{part}_proj"))
                 .reshape(&[0, self.config.key_heads() as i64, -1, width as i64])
                 .transpose(&[1, 2, 0, 3])
         };
-        let with_past = |kind, new| {
-            let all = self.g.concat(&[self.g.input(&format!("past_{kind}.{layer}")), new], 2);
-            self.g.output(&format!("{kind}.{layer}"), all);
-            all
-        };
-
         let queries = self.rotate(heads("q")) / (width as f32).sqrt();
-        let (keys, values) = (with_past("keys", self.rotate(heads("k"))), with_past("values", heads("v")));
+        let keys = with_past("keys", self.rotate(heads("k")));
+        let values = with_past("values", heads("v"));
         let weights = (queries.matmul(keys.transpose(&[0, 1, 3, 2])) + self.mask).map("Softmax");
-        let attended = weights.matmul(values).transpose(&[2, 0, 1, 3]).reshape(&[0, -1]);
-        let rows = self.row_weights.matmul(weights).reshape(&[1, self.config.num_attention_heads as i64, -1]);
-        (self.linear(attended, &name("o")), rows)
+        (weights.matmul(values).transpose(&[2, 0, 1, 3]).reshape(&[0, -1]), weights)
+    }
+
+    fn project_attended(&self, attended: Value<'g>, layer: usize) -> Value<'g> {
+        self.linear(attended, &format!("layers.{layer}.self_attn.o_proj"))
     }
 
     fn rotate(&self, x: Value<'g>) -> Value<'g> {
@@ -176,6 +213,7 @@ impl<'g> Llama<'g> {
     }
 
     fn feed_forward(&self, x: Value<'g>, layer: usize) -> Value<'g> {
+        let x = self.rms_norm(x, &format!("layers.{layer}.post_attention_layernorm"));
         let project = |x, part| self.linear(x, &format!("layers.{layer}.mlp.{part}_proj"));
         let gate = project(x, "gate");
         project(gate * gate.map("Sigmoid") * project(x, "up"), "down")

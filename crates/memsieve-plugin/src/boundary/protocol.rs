@@ -4,6 +4,7 @@
 //! leaves older plugins working; any other change needs a new SDK version.
 
 use std::collections::BTreeMap;
+use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -105,6 +106,7 @@ pub enum Ask {
     LanguageModel,
     LanguageTokens(String),
     Classify(Vec<String>),
+    ClassifyWithLanguageModel(Vec<String>),
     Relevance { query: String, passage: String },
     Read { question: String, passage: String },
     Entailment { premise: String, hypothesis: String },
@@ -129,8 +131,10 @@ impl Ask {
         let is_declared = match need {
             // The retriever offers the encoder's services, in its own space.
             Need::Encoder => needs.contains(&Need::Encoder) || needs.contains(&Need::Retriever),
-            // A detector has at most one adapter, so a question does not name it.
-            Need::Classifier(_) => needs.iter().any(|declared| matches!(declared, Need::Classifier(_))),
+            // A detector has at most one adapter for each model, so a question does not name it.
+            Need::Classifier(_) | Need::LanguageClassifier(_) => {
+                needs.iter().any(|declared| mem::discriminant(declared) == mem::discriminant(&need))
+            }
             _ => needs.contains(&need),
         };
         if is_declared {
@@ -149,6 +153,7 @@ impl Ask {
                 Some(Need::LanguageModel)
             }
             Self::Classify(_) => Some(Need::Classifier(Adapter::new(&[]))),
+            Self::ClassifyWithLanguageModel(_) => Some(Need::LanguageClassifier(Adapter::new(&[]))),
             Self::Relevance { .. } => Some(Need::Relevance),
             Self::Read { .. } => Some(Need::Reader),
             Self::Entailment { .. } => Some(Need::Entailment),

@@ -77,6 +77,10 @@ impl Services for Deployment {
             ),
             Ask::LanguageModel => Answer::LanguageModel(self.probes.language_model()?),
             Ask::LanguageTokens(text) => Answer::LanguageTokens(self.probes.language_tokens(&text)?),
+            Ask::ClassifyWithLanguageModel(texts) => {
+                let classify = |text: &String| self.probes.classify_with_language_model(text);
+                Answer::Logits(texts.iter().map(classify).collect::<Result<_>>()?)
+            }
             Ask::Classify(texts) => {
                 Answer::Logits(texts.iter().map(|text| self.probes.classify(text)).collect::<Result<_>>()?)
             }

@@ -41,6 +41,11 @@ pub trait Probes: Send + Sync {
         Err(missing_probe())
     }
 
+    /// Answers [`Host::classify_with_language_model`], for one text.
+    fn classify_with_language_model(&self, _text: &str) -> Result<Logits> {
+        Err(missing_probe())
+    }
+
     /// Answers [`Host::relevance`].
     fn relevance(&self, _query: &str, _passage: &str) -> Result<f32> {
         Err(missing_probe())

@@ -62,15 +62,30 @@ pub(super) fn classify(models: &Models, needs: &[Need], texts: &[String]) -> Res
         return Err(Error::Input("there is no adapter".into()));
     };
     let classifier = models.classifier(need)?;
-    remembered(models, &(classifier.fingerprint(), texts), || {
-        let mut bytes = 0;
-        let mut logits = Vec::new();
-        for [mean, peak] in classifier.classify(texts)? {
-            bytes += size_of::<Logits>() + mean.len() * 2 * size_of::<f32>();
-            logits.push(Logits { mean, peak });
-        }
-        Ok((bytes, Answer::Logits(logits)))
-    })
+    remembered(models, &(classifier.fingerprint(), texts), || Ok(sized_logits(classifier.classify(texts)?)))
+}
+
+pub(super) fn classify_with_language_model(
+    models: &Models,
+    needs: &[Need],
+    texts: &[String],
+) -> Result<Answer> {
+    let Some(need) = needs.iter().find(|need| matches!(need, Need::LanguageClassifier(_))) else {
+        return Err(Error::Input("there is no adapter".into()));
+    };
+    let classifier = models.language_classifier(need)?;
+    remembered(models, &(classifier.fingerprint(), texts), || Ok(sized_logits(classifier.classify(texts)?)))
+}
+
+/// The answer, after the bytes that it takes.
+fn sized_logits(pooled: Vec<memsieve_onnx::Pooled>) -> (usize, Answer) {
+    let mut bytes = 0;
+    let mut logits = Vec::new();
+    for [mean, peak] in pooled {
+        bytes += size_of::<Logits>() + mean.len() * 2 * size_of::<f32>();
+        logits.push(Logits { mean, peak });
+    }
+    (bytes, Answer::Logits(logits))
 }
 
 pub(super) fn relevance(models: &Models, query: &str, passage: &str) -> Result<Answer> {

@@ -73,6 +73,9 @@ impl HostServices<'_> {
             }
             Ask::LanguageModel => probes::language_model(models)?,
             Ask::LanguageTokens(text) => probes::language_tokens(models, &text)?,
+            Ask::ClassifyWithLanguageModel(texts) => {
+                probes::classify_with_language_model(models, self.needs, &texts)?
+            }
             Ask::Classify(texts) => probes::classify(models, self.needs, &texts)?,
             Ask::Relevance { query, passage } => probes::relevance(models, &query, &passage)?,
             Ask::Read { question, passage } => probes::read(models, &question, &passage)?,
