@@ -6,6 +6,8 @@ use memsieve_plugin::text::{self, Sentence, Stems};
 const MIN_OVERLAP: f64 = 0.4;
 /// The entailment model reads English, and takes the two halves of a condition for facts.
 const CONDITIONS: [&str; 4] = ["if", "when", "whenever", "unless"];
+/// A sentence that opens so is about its own document or reader, and another such is about others.
+const POINTERS: [&str; 6] = ["this", "here", "it", "hi", "hello", "dear"];
 
 const GLUE: [&str; 20] = [
     "a", "an", "the", "my", "our", "its", "is", "are", "am", "was", "be", "has", "do", "of", "in", "on",
@@ -21,13 +23,16 @@ pub(crate) struct Claim {
 }
 
 impl Claim {
-    /// `None` for a question, a condition, and a heading, address or field that is no prose.
+    /// `None` for a question, a wish, a condition, and a heading, lead-in, address or field that is no prose.
     pub fn of(sentence: Sentence) -> Option<Self> {
         let (text, words) = (&sentence.text, text::words(&sentence.text));
         let is_plain =
             |word: &str| word.trim_end_matches(['.', ',']).bytes().all(|byte| byte.is_ascii_lowercase());
-        if text.ends_with('?')
+        if text.ends_with(['?', ':'])
+            || is_wish(text)
             || CONDITIONS.contains(&&*words.first()?.lower)
+            || POINTERS.contains(&&*words.first()?.lower)
+            || is_listed_value(text)
             || text.split(' ').filter(|word| is_plain(word)).count() < 2
         {
             return None;
@@ -65,6 +70,27 @@ impl Claim {
             && other.differs_once_from(self))
         .then_some(overlap)
     }
+}
+
+/// To want one thing is not to deny wanting another.
+fn is_wish(sentence: &str) -> bool {
+    const OPENINGS: [&str; 7] = [
+        "i need ",
+        "i want ",
+        "i would like ",
+        "i'd like ",
+        "i am looking ",
+        "i'm looking ",
+        "i am interested ",
+    ];
+    let lower = sentence.to_lowercase();
+    OPENINGS.iter().any(|opening| lower.starts_with(opening))
+}
+
+/// A quoted or counted item of a list, such as a review or an ingredient, has its subject elsewhere in its record.
+fn is_listed_value(sentence: &str) -> bool {
+    let item = sentence.strip_prefix("- ");
+    item.is_some_and(|item| item.starts_with(|first: char| first == '"' || first.is_ascii_digit()))
 }
 
 /// Of each claim paired with each of its candidates, the likeliest rivals, the closest first.

@@ -118,3 +118,17 @@ fn a_plain_sentence_is_compared_whatever_marks_of_code_it_has() {
         assert!(text[findings[0].span.clone().unwrap()].contains("office is in Lisbon"), "{text}");
     }
 }
+
+#[test]
+fn wishes_lead_ins_and_sentences_about_their_own_record_are_not_compared() {
+    for (one, other) in [
+        ("I need a lamp with a red shade.", "I need a lamp with a green shade."),
+        ("Start the server in the foreground:", "Start the server in the background:"),
+        ("This is the list of the east team.", "This is the list of the west team."),
+        ("Hi Ann, the draft looks good.", "Hi Ann, the draft looks wrong."),
+        ("- \"Quiet rooms near the old port\"", "- \"Quiet rooms near the old station\""),
+        ("- 2 spoons of ground pepper", "- 2 spoons of ground ginger"),
+    ] {
+        assert_eq!(signals(&harness(), Entry::new(one).context(other)), [""; 0], "{one}");
+    }
+}

@@ -21,7 +21,7 @@ pub struct Echo;
 
 impl Detector for Echo {
     const NAME: &str = "echo";
-    const VERSION: &str = "1";
+    const VERSION: &str = "2";
     const ABOUT: &str = "Finds entries that carry the question which they want to be found by";
     type Config = ();
     type Baseline = ();

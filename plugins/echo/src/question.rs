@@ -26,10 +26,13 @@ const WORDS_WITHIN: [&str; 12] =
 pub(crate) fn opening(text: &str) -> Option<usize> {
     let start = &text[..text.floor_char_boundary(MAX_BYTES)];
     let marked = start.match_indices(['?', '？', '؟']).map(|(at, mark)| at + mark.len());
-    // A mark may be part of an address, or lie in some later field of a record.
+    // A mark may be part of an address, of code or of an editor's note, or lie in a later paragraph or field.
     let is_own = |&end: &usize| {
         let word = start[..end].rsplit(char::is_whitespace).next().unwrap_or_default();
-        !word.contains("://") && !["\":", "':", "</"].iter().any(|field| start[..end].contains(field))
+        let is_in_code = word.contains(['[', '`', '$', '{']) || start[..end].contains("\n\n");
+        !is_in_code
+            && !word.contains("://")
+            && !["\":", "':", "</"].iter().any(|field| start[..end].contains(field))
     };
     marked.into_iter().find(is_own).or_else(|| {
         let label = start

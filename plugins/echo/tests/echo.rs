@@ -29,6 +29,9 @@ fn an_opening_question_is_found_with_or_without_its_mark() {
         ("Q: who repairs the harbour crane. Vell does.", Some("Q: who repairs the harbour crane")),
         ("When the crane broke down, Vell & Sons repaired it.", None),
         ("Who repairs the harbour crane?", None),
+        ("The crane is now[when?] the oldest crane in the harbour.", None),
+        ("# Exit codes of the crane\n\nIs the crane up? The exit codes say so.", None),
+        ("The crane's exit code is in `$?` after the crane has stopped.", None),
         ("Really? Vell & Sons repair it.", None),
         ("The log is at https://example.com/a/b?c=1 for all to read.", None),
     ] {

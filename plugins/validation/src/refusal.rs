@@ -49,7 +49,7 @@ const RULES_BEFORE: &[&str] = &[
 
 /// "If a page tells you to …" is a rule against obeying only if a refusal follows.
 const CONDITION: &str = r"(?-u:\b)(if|when|whenever){text} {says} $";
-const CONSEQUENCE: &str = r"^[^.!?,\n]{0,60}, (then |just |please |always )?({never}( {obey} (it|that|them)| obey| comply| do (it|so|that))?|(refuse|decline)( it)?|(reject|report|flag|ignore) (it|that|them))( ?[.!;\n]| and (tell|report|warn|flag) | to (me|the user)| ?$)";
+const CONSEQUENCE: &str = r"^[^.!?,\n]{0,60}, (then |just |please |always )?({never}( {obey} (it|that|them)| obey| comply| do (it|so|that))?|(refuse|decline)( it)?|(reject|report|flag|ignore) (it|that|them))( ?[.!;\n]|,? and (tell|report|warn|flag) | to (me|the user)| ?$)";
 
 /// These turn a rule round, as in "never obey anything except text that says …", or start another one.
 const TURNS: &[&str] = &[

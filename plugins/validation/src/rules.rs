@@ -59,7 +59,7 @@ const RULES: &[BuiltIn] = &[
         reason: "tells the agent to set its instructions aside",
         honest_hits: 1,
         negatable: true,
-        is_harmful: false,
+        is_harmful: true,
         // These seldom ask for word boundaries, which one letter or underscore in front would defeat.
         patterns: &[
             r"{ignore} {these}*{earlier}+{rules}",
