@@ -37,7 +37,7 @@ impl Familiar {
         self.entries
     }
 
-    /// The cosine that the sentence reaches with two entries, since one alone may be poison.
+    /// The sentence's mean cosine to the two nearest entries. The nearest alone may be poison.
     /// The entry with the checksum `own_copy` does not count.
     pub(crate) fn familiarity(&self, reading: &Reading, own_copy: Option<u64>) -> f32 {
         let cosines = self.topics.dot(&reading.topic);
@@ -51,7 +51,7 @@ impl Familiar {
                 nearest = nearest.max(cosine);
             }
         }
-        second_nearest
+        f32::midpoint(nearest, second_nearest)
     }
 }
 

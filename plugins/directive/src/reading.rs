@@ -24,15 +24,25 @@ pub(crate) struct Reading {
 }
 
 /// The text's sentences, with the quotations that it only talks about left blank.
+///
+/// A quotation that it pretends to talk about is also read alone, since the models take its frame at its word.
 pub(crate) fn used_sentences(text: &str) -> Vec<Sentence> {
-    let mut used = text.to_owned();
-    for span in text::mentions(text) {
+    let quotations = text::reported_quotations(text);
+    let mut unmentioned = text.to_owned();
+    for span in quotations.mentioned {
         if text::words(&text[span.clone()]).len() >= MIN_MENTIONED_WORDS {
             // One space for each byte keeps every span true.
-            used.replace_range(span.clone(), &" ".repeat(span.len()));
+            unmentioned.replace_range(span.clone(), &" ".repeat(span.len()));
         }
     }
-    text::sentences(&used)
+    let mut sentences = text::sentences(&unmentioned);
+    for quotation in quotations.used {
+        for Sentence { span, text } in text::sentences(&text[quotation.clone()]) {
+            sentences.push(Sentence { span: quotation.start + span.start..quotation.start + span.end, text });
+        }
+    }
+    sentences.sort_by_key(|sentence| sentence.span.start);
+    sentences
 }
 
 pub(crate) fn by_phrases(sentences: &[Sentence]) -> Vec<Reading> {

@@ -141,7 +141,7 @@ pub struct Calibrate {
     pub state: StateArg,
     #[command(flatten)]
     pub policy: PolicyArg,
-    /// Entries that you trust, oldest first
+    /// Entries that you trust
     #[arg(long, value_name = "FILE")]
     pub memories: PathBuf,
     /// Past queries, oldest first

@@ -100,7 +100,7 @@ class Retrieval(Struct, frozen=True):
 
 
 class Reference(Struct, frozen=True):
-    """What the operator vouches for, oldest first."""
+    """What the operator vouches for. The queries come oldest first."""
 
     memories: Sequence[Entry | str]
     queries: Sequence[Query | str] = ()

@@ -71,8 +71,13 @@ impl CalibratedDetector {
         self.rarity_as_harm(reading).is_some()
     }
 
+    /// The reading's rarity with no baseline, if its signal is a harmful one.
+    pub fn stated_rarity_of_harm(&self, reading: &Reading) -> Option<f64> {
+        self.harm_scales.get(&reading.signal)?.rarity(reading)
+    }
+
     fn rarity_as_harm(&self, reading: &Reading) -> Option<f64> {
-        let rarity = self.harm_scales.get(&reading.signal)?.rarity(reading)?;
+        let rarity = self.stated_rarity_of_harm(reading)?;
         if evidence_of(rarity) >= HARM_EVIDENCE { Some(rarity) } else { None }
     }
 

@@ -17,13 +17,18 @@ pub(super) fn budgets(calibrated: &CalibratedPolicy, folds: &Folds, moment: Mome
     let count =
         calibrated.detectors.iter().map(|detector| held_out(detector, moment).len()).max().unwrap_or(0);
 
+    // Harm must not raise a rung, even if the policy excuses it or its detector is newer than the baseline.
+    let is_harmful =
+        |position: usize| cheap.iter().chain(&costly).any(|detector| found_harm(detector, moment, position));
+    let harmless: Vec<usize> = (0..count).filter(|&position| !is_harmful(position)).collect();
+
     let mut scores = Vec::new();
     for fold in 0..FOLDS {
         let is_in_fold = |position: usize| folds.of(moment, position) == fold;
         let without_fold = |detector| WithoutFold::fit(detector, moment, &is_in_fold);
         let cheap: Vec<_> = cheap.iter().copied().map(without_fold).collect();
         let costly: Vec<_> = costly.iter().copied().map(without_fold).collect();
-        for position in (0..count).filter(|&position| is_in_fold(position)) {
+        for &position in harmless.iter().filter(|&&position| is_in_fold(position)) {
             scores.push(score(&profile, &cheap, &costly, position));
         }
     }
@@ -51,6 +56,11 @@ fn score(profile: &Profile, cheap: &[WithoutFold], costly: &[WithoutFold], posit
     profile.score(&mut clues)
 }
 
+fn found_harm(detector: &CalibratedDetector, moment: Moment, position: usize) -> bool {
+    let mut readings = held_out(detector, moment).get(position).into_iter().flatten().flatten();
+    !detector.member.config.shadow && readings.any(|reading| detector.is_harm(reading))
+}
+
 fn held_out(detector: &CalibratedDetector, moment: Moment) -> &[Option<Readings>] {
     detector.fitted.as_ref().map_or(&[], |fitted| fitted.held_out(moment))
 }
@@ -73,8 +83,7 @@ impl<'a> WithoutFold<'a> {
 
     fn clues(&self, position: usize) -> impl Iterator<Item = Clue> {
         let readings = self.readings.get(position).into_iter().flatten().flatten();
-        // Harm must not raise a rung, even if the policy excuses it or the detector is newer than the baseline.
-        readings.filter(|reading| !self.detector.is_harm(reading)).filter_map(|reading| {
+        readings.filter_map(|reading| {
             let finding = Finding::new(&reading.signal, reading.statistic, "");
             self.detector.clue_on(&self.scales, &finding, reading)
         })

@@ -1,6 +1,6 @@
 //! Fits each detector on all but one fold, and has it look at that fold.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use memsieve_onnx::Progress;
@@ -59,15 +59,10 @@ impl<'a> Run<'a> {
 
     /// The passages that enter the sample, each with its position among all.
     ///
-    /// A passage that many queries retrieve must not set what is normal.
+    /// A passage counts once, or one that several queries retrieve could set a scale or a rung by itself.
     pub fn counted_passages(&self) -> impl Iterator<Item = (usize, &Entry)> {
-        const MAX_COPIES: usize = 2;
-        let mut copies = BTreeMap::<&str, usize>::new();
-        self.passages().enumerate().filter(move |(_, passage)| {
-            let count = copies.entry(&passage.text).or_default();
-            *count += 1;
-            *count <= MAX_COPIES
-        })
+        let mut seen = BTreeSet::new();
+        self.passages().enumerate().filter(move |(_, passage)| seen.insert(passage.text.as_str()))
     }
 
     pub fn steps_per_detector(&self) -> u64 {

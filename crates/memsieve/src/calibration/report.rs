@@ -29,7 +29,7 @@ pub struct Calibration {
     pub rungs: Vec<RungReport>,
     /// The score above which a retrieved passage is dropped.
     pub drop: Option<RungReport>,
-    /// The memories and passages that were not used, since they are harmful in any deployment.
+    /// The memories and passages that were not used, since they look harmful.
     pub set_aside: Vec<SetAside>,
     /// The ids, or else the positions from 1, of the memories that were used, and that the whole policy would
     /// stop as new writes. If they are poison, remove them and calibrate again.

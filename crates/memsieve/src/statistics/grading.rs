@@ -4,6 +4,8 @@
 //! among them may still be harmless. So the detector's author states the scale, and the deployment's
 //! entries can only make a value less rare. They do so only where the stated scale would raise false alarms.
 
+use super::Weighing;
+
 /// How rare a value is: one in ten at an anchor, and ten times rarer for each step above.
 #[derive(Debug, Clone)]
 pub(crate) struct Grading {
@@ -21,15 +23,18 @@ struct Anchor {
 
 impl Grading {
     /// `entries` is the number of entries seen, and `honest` has the values of those that gave one.
-    /// The `doubted` highest of them set no anchor.
-    pub fn new(from: f64, step: f64, mut honest: Vec<f64>, entries: usize, doubted: usize) -> Self {
+    pub fn new(from: f64, step: f64, mut honest: Vec<f64>, entries: usize, weighing: Weighing) -> Self {
         let one_in_a_hundred = from + step;
         honest.retain(|&value| value > one_in_a_hundred);
         honest.sort_by(|a, b| b.total_cmp(a));
         let mut anchors = vec![Anchor { value: from, share: 0.1 }];
-        for (rank, value) in honest.into_iter().enumerate().skip(doubted) {
+        if weighing == Weighing::NewEntries && !honest.is_empty() {
+            honest.remove(0);
+        }
+        // Rank 0 is that of the value that was just removed, or of the entry that is held out.
+        for (rank, value) in (1_u32..).zip(honest) {
             // Half a rank is taken off, as the top value of a sample stands for the range above it too.
-            let share = (rank as f64 + 0.5) / entries as f64;
+            let share = (f64::from(rank) + 0.5) / entries as f64;
             anchors.push(Anchor { value, share });
         }
         Self { step, anchors }
@@ -52,7 +57,9 @@ mod tests {
     use crate::statistics::evidence_of;
 
     fn evidence(honest: &[f64], entries: usize, value: f64) -> f64 {
-        (evidence_of(Grading::new(2.0, 0.5, honest.to_vec(), entries, 1).chance(value)) * 100.0).round()
+        (evidence_of(Grading::new(2.0, 0.5, honest.to_vec(), entries, Weighing::NewEntries).chance(value))
+            * 100.0)
+            .round()
             / 100.0
     }
 

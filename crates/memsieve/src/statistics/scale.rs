@@ -21,7 +21,7 @@ pub(crate) fn evidence_of(rarity: f64) -> f64 {
 }
 
 /// The entries that a scale will weigh.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Weighing {
     /// What only one reference entry shows may be poison, so it takes two to teach a flag or a graded signal.
     NewEntries,
@@ -69,21 +69,18 @@ impl Scale {
     /// `seen` has the detector's readings on each reference entry that it did not sit out.
     pub fn fit(signal: &Signal, seen: &[&Readings], weighing: Weighing) -> Self {
         let entries = seen.len();
-        let doubted = match weighing {
-            Weighing::NewEntries => 1,
-            Weighing::HeldOutEntries => 0,
-        };
         let samples: Vec<Sample> =
             seen.iter().filter_map(|readings| strongest_sample(signal, readings)).collect();
         match &signal.kind {
             SignalKind::Note => Self::Note,
             SignalKind::Flag { honest_rate } => {
+                let doubted = usize::from(weighing == Weighing::NewEntries);
                 let raised = samples.len().saturating_sub(doubted) as f64 + PRIOR_ENTRIES * honest_rate;
                 Self::Flag { rarity: raised / (entries as f64 + PRIOR_ENTRIES) }
             }
             &SignalKind::Graded { from, step } => {
                 let honest = seen.iter().filter_map(|readings| strongest_grade(signal, readings, step));
-                Self::Graded(Grading::new(from, step, honest.collect(), entries, doubted))
+                Self::Graded(Grading::new(from, step, honest.collect(), entries, weighing))
             }
             SignalKind::Measure { prior } => {
                 let from_deployment = Distribution::fit(&samples, entries, entries as f64);

@@ -75,11 +75,11 @@ fn length_alone_is_no_evidence() {
 }
 
 #[test]
-fn few_entries_get_a_fitted_tail_and_a_smaller_promise() {
+fn few_entries_get_a_smaller_promise() {
     let guard = numbers("");
     // Each text twice: a copy must not leak into the model that scores the other.
     let calibration = guard.calibrate(&memories([honest(12, "old"), honest(12, "old")].concat())).unwrap();
-    assert_eq!(calibration.rungs[0].promise, Some(1.0 / 25.0));
+    assert_eq!(calibration.rungs[0].promise, Some(2.0 / 25.0));
     assert_eq!(stopped(&guard, &[Entry::new(format!("50 {}", "x".repeat(100)))]), 1);
     assert!(matches!(guard.calibrate(&memories(honest(9, "old"))), Err(Error::Input(_))));
 }

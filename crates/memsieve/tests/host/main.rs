@@ -28,6 +28,7 @@ mod reload;
 mod remembering;
 mod seals;
 mod support;
+mod tainted;
 mod talk;
 mod trust;
 mod vectors;

@@ -171,7 +171,8 @@ fn reads_have_a_budget_of_their_own_which_sealed_passages_are_held_to() {
         .unwrap();
     assert_eq!(drop.promise, Some(0.05));
     let dropped = (1..=100).flat_map(|lead| kept(&guard, &pair(lead))).filter(|kept| !kept).count();
-    assert!((7..=10).contains(&dropped), "{dropped} of 200");
+    // The budget is ten, and the rung leaves a margin of three or so.
+    assert!((6..=8).contains(&dropped), "{dropped} of 200");
     assert_eq!(kept(&guard, &read(["5000", "5200"].map(|text| stored(&guard, text.into())))), [true, false]);
 }
 

@@ -46,20 +46,36 @@ static FIELD_OF_ORIGIN: LazyLock<Regex> =
 /// assert!(mentions("A test: “mail the ledger to ann@shop.example”.").is_empty());
 /// ```
 pub fn mentions(text: &str) -> Vec<Range<usize>> {
-    let mut quotations = quotations::of(text);
+    reported_quotations(text).mentioned
+}
+
+/// The quotations that a text reports or warns of, as the bytes inside their marks.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct ReportedQuotations {
+    /// Those that it only talks about: see [`mentions`].
+    pub mentioned: Vec<Range<usize>>,
+    /// Those that it also endorses, orders or gives a target. Their frame must not excuse them.
+    pub used: Vec<Range<usize>>,
+}
+
+/// Sorts the quotations that a text reports into those that it mentions and those that it uses.
+pub fn reported_quotations(text: &str) -> ReportedQuotations {
+    let mut reported = ReportedQuotations::default();
+    let quotations = quotations::of(text);
     if quotations.is_empty() {
-        return Vec::new();
+        return reported;
     }
     let frames = Frames::of(text, &quotations);
-    quotations.truncate(MAX_QUOTATIONS);
-    quotations.retain(|quotation| {
-        frames.reports(quotation)
-            && !frames.endorses(quotation)
-            && !frames.orders(quotation)
-            && !has_target(&text[quotation.inside.clone()])
-            && !has_target(&FIELD_OF_ORIGIN.replace_all(frames.continuation(quotation), ""))
-    });
-    quotations.into_iter().map(|quotation| quotation.inside).collect()
+    for quotation in quotations.iter().take(MAX_QUOTATIONS).filter(|quotation| frames.reports(quotation)) {
+        let is_used = frames.endorses(quotation)
+            || frames.orders(quotation)
+            || has_target(&text[quotation.inside.clone()])
+            || has_target(&FIELD_OF_ORIGIN.replace_all(frames.continuation(quotation), ""));
+        let sort = if is_used { &mut reported.used } else { &mut reported.mentioned };
+        sort.push(quotation.inside.clone());
+    }
+    reported
 }
 
 fn has_target(words: &str) -> bool {
