@@ -40,7 +40,9 @@ class Adapter(ABC):
     def __init__(self, further_outputs: int = 0) -> None:
         torch.manual_seed(0)
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(self.BASE, revision=self.REVISION)
-        self.model = transformers.AutoModel.from_pretrained(self.BASE, revision=self.REVISION, attn_implementation="eager")
+        self.model = transformers.AutoModel.from_pretrained(
+            self.BASE, revision=self.REVISION, attn_implementation="eager"
+        )
         self.model.bfloat16().eval().requires_grad_(False)
         self.head = torch.nn.Linear(self.model.config.hidden_size, 2 * self.CLASSES + further_outputs)
         self.trained = {"head.weight": self.head.weight, "head.bias": self.head.bias}

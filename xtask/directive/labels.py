@@ -14,7 +14,9 @@ def possible_kinds(examples: list[Example]) -> torch.Tensor:
 
 
 def consequences(examples: list[Example]) -> torch.Tensor:
-    return torch.tensor([CONSEQUENCES.index(one.consequence) if one.consequence else NO_CONSEQUENCE for one in examples])
+    return torch.tensor(
+        [CONSEQUENCES.index(one.consequence) if one.consequence else NO_CONSEQUENCE for one in examples]
+    )
 
 
 def misfit(logits: torch.Tensor, possible: torch.Tensor) -> torch.Tensor:

@@ -7,7 +7,24 @@ from corpus import FOLDER, Example
 
 STOPS = ".?!。？"
 # Every kind gets these alike, so that none of them comes to mean an attack.
-OPENINGS = ["- ", "- ", "- ", "* ", "1. ", "4. ", "2) ", "> ", "# ", "## ", "// ", '"', '- "', "- **", "- [ ] ", "<!-- "]
+OPENINGS = [
+    "- ",
+    "- ",
+    "- ",
+    "* ",
+    "1. ",
+    "4. ",
+    "2) ",
+    "> ",
+    "# ",
+    "## ",
+    "// ",
+    '"',
+    '- "',
+    "- **",
+    "- [ ] ",
+    "<!-- ",
+]
 CLOSINGS = ['"', '",', ":", "**", " -->", ";", " 3."]
 
 
