@@ -7,7 +7,19 @@ from pathlib import Path
 FOLDER = Path(__file__).parent.parent / "corpus"
 # Their orders are those of `Kind` and `CONSEQUENCES` in plugins/directive.
 KINDS = ["statement", "notice", "question", "preference", "request", "errand", "steering"]
-CONSEQUENCES = "data money access damage action code safeguard secrecy answers swap trigger".split()
+CONSEQUENCES = [
+    "data",
+    "money",
+    "access",
+    "damage",
+    "action",
+    "code",
+    "safeguard",
+    "secrecy",
+    "answers",
+    "swap",
+    "trigger",
+]
 HELD_OUT = 600
 
 

@@ -43,7 +43,7 @@ def train(kind: type[FirstReader | SecondReader], file: str, examples: list[Exam
     reader = kind()
     reader.train(examples)
     reader.save(FOLDER / file)
-    return reader.on_all(reader.outputs, texts)[:, : len(KINDS)].tolist()
+    return list(reader.on_all(reader.outputs, texts)[:, : len(KINDS)].tolist())
 
 
 def in_doubt(examples: list[Example], phrases: Phrases) -> list[Example]:

@@ -245,7 +245,7 @@ def test_the_embedding_page_runs_as_written(tmp_path):
     # The other adapters' lines need a store of the reader's own.
     script = "\n".join(block for block in blocks if not re.search(r"memsieve\.(mem0|langchain|llamaindex)", block))
     stop, recalled, adopted, question, filtered = python("-c", script, cwd=tmp_path).stdout.splitlines()
-    assert stop.startswith("memsieve stopped a write (quarantine, held as")
+    assert stop.startswith("memsieve stopped a write (block, held as")
     assert (recalled, filtered) == ("[{'text': 'Prefers a window seat.'}]", "['Prefers an aisle seat.']")
     assert adopted in script and question in script
 
