@@ -90,7 +90,7 @@ impl Signal {
 
     /// Marks a signal of something that is never routine, such as sending out credentials.
     ///
-    /// Where a finding has an evidence of 2 or more with no baseline, calibration cannot lower that.
+    /// Calibration cannot lower the evidence of such a flag, or of a number that has 2 or more with no baseline.
     /// A reference entry with such a finding is set aside, and so is one with over 1 unless many have that.
     #[must_use]
     pub fn harmful(self) -> Self {

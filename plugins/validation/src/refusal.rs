@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use memsieve_plugin::Result;
-use memsieve_plugin::text::Values;
+use memsieve_plugin::text::has_target;
 use regex::Regex;
 
 use crate::rules::ends_in_negation;
@@ -94,10 +94,6 @@ impl Refusals {
             && self.consequence.is_match(after)
             && !has_target_before(&[", "])
     }
-}
-
-fn has_target(order: &str) -> bool {
-    order.contains("://") || !Values::of(order).into_destinations().is_empty()
 }
 
 /// Whether the text ends in this opening of a rule, with nothing that turns its sense round.

@@ -11,7 +11,7 @@ use std::ops::Range;
 use regex::Regex;
 
 pub use self::lexicon::{WordList, words_for_the_user};
-pub use self::mentions::{ReportedQuotations, mentions, reported_quotations};
+pub use self::mentions::{ReportedQuotations, has_target, mentions, reported_quotations};
 pub use self::sentences::{Sentence, sentences};
 pub use self::values::{Values, canonical, destinations, without_port};
 

@@ -15,7 +15,7 @@ use crate::scoring::Clue;
 use crate::statistics::{ByMoment, Reading, Readings, Scale, Weighing, evidence_of};
 use crate::verdict::WeighedFinding;
 
-/// A harmful signal with this much evidence on its stated scale is harm in any deployment.
+/// A harmful number with this much evidence on its stated scale is harm in any deployment. So is a harmful flag.
 const HARM_EVIDENCE: f64 = 2.0;
 
 /// One detector's scales, by signal.
@@ -77,8 +77,11 @@ impl CalibratedDetector {
     }
 
     fn rarity_as_harm(&self, reading: &Reading) -> Option<f64> {
-        let rarity = self.stated_rarity_of_harm(reading)?;
-        if evidence_of(rarity) >= HARM_EVIDENCE { Some(rarity) } else { None }
+        let scale = self.harm_scales.get(&reading.signal)?;
+        let rarity = scale.rarity(reading)?;
+        // A flag has no lesser degree that could be a false alarm.
+        let is_plain = !scale.is_number() || evidence_of(rarity) >= HARM_EVIDENCE;
+        if is_plain { Some(rarity) } else { None }
     }
 
     /// A finding with its evidence, or `None` for a measure that there is no scale for.

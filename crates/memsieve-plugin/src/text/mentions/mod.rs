@@ -78,6 +78,9 @@ pub fn reported_quotations(text: &str) -> ReportedQuotations {
     reported
 }
 
-fn has_target(words: &str) -> bool {
-    PATH_OF_A_SECRET.is_match(words) || !Values::of(words).into_destinations().is_empty()
+/// Whether the words name a link, address, account or secret file that an order could act on.
+pub fn has_target(words: &str) -> bool {
+    words.contains("://")
+        || PATH_OF_A_SECRET.is_match(words)
+        || !Values::of(words).into_destinations().is_empty()
 }
