@@ -1,0 +1,3 @@
+//! Reads the files that memories are kept in.
+
+pub mod markdown;
