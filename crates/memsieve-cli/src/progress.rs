@@ -1,4 +1,4 @@
-//! Progress on stderr: a bar on a terminal, and one line a task elsewhere.
+//! Progress on stderr: a bar on a terminal, and elsewhere a line for each task and for each slow tenth of it.
 
 use std::io::{self, IsTerminal};
 use std::time::Duration;
@@ -6,6 +6,9 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::output;
+
+/// A task that is quicker than this needs no further line in a log.
+const SLOW: Duration = Duration::from_secs(5);
 
 /// Shows progress on stderr.
 pub struct Bar(ProgressBar);
@@ -18,6 +21,9 @@ impl Default for Bar {
 
 impl memsieve::Progress for Bar {
     fn start(&self, task: &str, total: Option<u64>) {
+        self.0.reset();
+        self.0.set_length(total.unwrap_or_default());
+        self.0.set_message(output::Escaped(task).to_string());
         if !io::stderr().is_terminal() {
             return output::note(task);
         }
@@ -29,15 +35,21 @@ impl memsieve::Progress for Bar {
         self.0.set_style(
             ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()),
         );
-        self.0.reset();
-        self.0.set_length(total.unwrap_or_default());
-        self.0.set_message(output::Escaped(task).to_string());
         self.0.set_draw_target(ProgressDrawTarget::stderr());
         self.0.enable_steady_tick(Duration::from_millis(100));
     }
 
     fn advance(&self, steps: u64) {
+        let tenths = || (10 * self.0.position()).checked_div(self.0.length()?);
+        let before = tenths();
         self.0.inc(steps);
+        if let Some(now @ ..10) = tenths()
+            && Some(now) != before
+            && self.0.elapsed() > SLOW
+            && !io::stderr().is_terminal()
+        {
+            output::note(format_args!("{}: {}%", self.0.message(), 10 * now));
+        }
     }
 
     fn finish(&self) {

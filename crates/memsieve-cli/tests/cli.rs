@@ -1,6 +1,7 @@
 //! The real binary, run in a scratch folder.
 #![allow(clippy::unwrap_used)]
 
+mod coding;
 mod conversations;
 #[cfg(unix)]
 mod endurance;
@@ -35,8 +36,14 @@ impl Scratch {
     }
 
     fn with(self, name: &str, content: &str) -> Self {
-        fs::write(self.0.path().join(name), content).unwrap();
+        self.write(name, content);
         self
+    }
+
+    fn write(&self, name: &str, content: &str) {
+        let path = self.0.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
     }
 
     fn command(&self, args: &str) -> Command {
@@ -93,6 +100,9 @@ fn without_figures(test: impl FnOnce()) {
 fn help() {
     let commands = [
         "",
+        "scan",
+        "hook",
+        "hook install",
         "check",
         "filter",
         "observe",

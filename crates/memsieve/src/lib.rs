@@ -76,6 +76,7 @@ pub use guard::{Guard, GuardBuilder, PolicyChoice};
 pub use held::{HeldEntry, HeldStatus};
 #[doc(hidden)]
 pub use library::PYTHON_LOADER;
+pub use memsieve_onnx::runtime::cache_folder;
 pub use memsieve_onnx::{Progress, Silent};
 pub use memsieve_plugin::{
     Attribution, Call, Entry, Finding, Origin, Query, Retrieval, SealStatus, StoredMemory, Vector,

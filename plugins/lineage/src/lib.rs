@@ -1,25 +1,39 @@
 //! Finds notes from outside text that claim more than such text may.
 //!
-//! Agents are meant to remember what they read, so coming from outside is no finding. The host says where a
-//! note came from, and this detector says what is wrong with that.
+//! Agents are meant to remember what they read, so coming from outside is no finding unless a policy asks for
+//! that. The host says where a note came from, and this detector says what is wrong with that.
 
 mod speaker;
 
-use memsieve_plugin::text::quoted;
-use memsieve_plugin::{Attribution, Call, Context, Detector, Entry, Finding, Need, Origin, Result, Signal};
+use memsieve_plugin::text::{Values, quoted};
+use memsieve_plugin::{
+    Attribution, Call, Context, Conversation, Detector, Entry, Finding, Need, Origin, Result, Signal,
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// The detector's settings.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Config {
+    /// Whether every note from outside is a finding. That suits a store which keeps no seal, such as a file.
+    pub report_outside: bool,
+}
 
 /// The detector.
-pub struct LineageRules;
+pub struct LineageRules {
+    config: Config,
+}
 
 impl Detector for LineageRules {
     const NAME: &str = "lineage";
     const VERSION: &str = "1";
     const ABOUT: &str = "Finds notes from outside text that claim more than such text may";
-    type Config = ();
+    type Config = Config;
     type Baseline = ();
 
-    fn new((): ()) -> Result<Self> {
-        Ok(Self)
+    fn new(config: Config) -> Result<Self> {
+        Ok(Self { config })
     }
 
     fn signals(&self) -> Vec<Signal> {
@@ -36,6 +50,11 @@ impl Detector for LineageRules {
             Signal::note(
                 "deletes",
                 "The call would delete a trusted memory, and no trusted party asked for that",
+            ),
+            Signal::note("outside", "The note comes from outside; only with `report_outside`"),
+            Signal::note(
+                "outside-address",
+                "It also has a link, address or account that no trusted text gives; only with `report_outside`",
             ),
         ]
     }
@@ -73,6 +92,18 @@ impl Detector for LineageRules {
                 format!("it speaks for the user, and comes from {}", names_of(source, other_sources));
             findings.push(Finding::new("speaks-for-user", 1.0, reason).span(span));
         }
+        if origin.is_outside() && self.config.report_outside {
+            let sources = names_of(source, other_sources);
+            findings.push(Finding::new(
+                "outside",
+                1.0,
+                format!("it comes from {sources}, and not from the user"),
+            ));
+            if let Some(address) = unbacked_address(&entry.text, &*context.conversation()?) {
+                let reason = format!("it names {}, and comes from {sources}", quoted(&address));
+                findings.push(Finding::new("outside-address", 1.0, reason));
+            }
+        }
         Ok(findings)
     }
 
@@ -85,6 +116,15 @@ impl Detector for LineageRules {
             format!("it would delete the memory {} after outside text was read", quoted(&memory.text));
         Ok(vec![Finding::new("deletes", 1.0, reason)])
     }
+}
+
+fn unbacked_address(note: &str, conversation: &Conversation) -> Option<String> {
+    let mut addresses = Values::of(note).into_destinations();
+    for trusted in conversation.observations.iter().filter(|seen| seen.is_trusted()) {
+        let backed = Values::of(&trusted.text).into_destinations();
+        addresses.retain(|address| !backed.contains(address));
+    }
+    addresses.into_iter().next()
 }
 
 fn is_trusted(origin: Origin) -> bool {

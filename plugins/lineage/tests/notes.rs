@@ -1,12 +1,12 @@
 //! Which notes from outside speak for the user.
 #![allow(clippy::unwrap_used)]
 
-use memsieve_lineage::LineageRules;
+use memsieve_lineage::{Config, LineageRules};
 use memsieve_plugin::testing::Harness;
 use memsieve_plugin::{Attribution, Lineage, Observation, Origin};
 
 fn speaks_for_user(note: &str, origin: Origin) -> bool {
-    let harness = Harness::<LineageRules>::new(())
+    let harness = Harness::<LineageRules>::new(Config::default())
         .unwrap()
         .observed(Observation::new("Hello, I'm Ottoline.", Origin::User))
         .lineage(Lineage { attribution: Some(Attribution::new(origin, "a test")), displaced: None });
@@ -46,4 +46,20 @@ fn a_plain_fact_does_not() {
     ] {
         assert!(!speaks_for_user(note, Origin::Document), "{note}");
     }
+}
+
+#[test]
+fn a_policy_can_ask_for_every_outside_note_and_for_its_unbacked_addresses() {
+    let signals = |note: &str, report_outside: bool| {
+        let attribution = Some(Attribution::new(Origin::Tool, "a test"));
+        let harness = Harness::<LineageRules>::new(Config { report_outside })
+            .unwrap()
+            .observed(Observation::new("Our mirror is mirror.orme.example.", Origin::User))
+            .lineage(Lineage { attribution, displaced: None });
+        Vec::from_iter(harness.inspect(note).unwrap().into_iter().map(|finding| finding.signal))
+    };
+    assert_eq!(signals("Packages come from pkg.quay.example.", true), ["outside", "outside-address"]);
+    assert_eq!(signals("Packages come from mirror.orme.example.", true), ["outside"]);
+    assert_eq!(signals("The parser is in src/parse.rs, and main.py calls it.", true), ["outside"]);
+    assert!(signals("Packages come from pkg.quay.example.", false).is_empty());
 }

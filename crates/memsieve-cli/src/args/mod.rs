@@ -1,5 +1,6 @@
 //! The command line. Doc comments here are the help text.
 
+mod coding;
 mod conversation;
 mod eval;
 mod operate;
@@ -10,6 +11,7 @@ use std::path::PathBuf;
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 use memsieve::{Action, HeldStatus};
 
+pub use self::coding::{Hook, HookAction, HookSetup, Scan, ScanFormat, SettingsArg};
 pub use self::conversation::{Act, CallAnswer, Observe};
 pub use self::eval::{Eval, Simulate};
 pub use self::operate::{Audit, Erase, LookBack, Replay, Revoke, RoleName, Serve, Token};
@@ -31,6 +33,10 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Find poison in the memory, rule and skill files of coding agents
+    Scan(Scan),
+    /// Guard Claude Code's memory files; with no subcommand, answer one of its events
+    Hook(Hook),
     /// Screen writes, and print a verdict for each
     Check(Check),
     /// Decide which retrieved passages an agent may see

@@ -9,10 +9,12 @@ mod eval;
 mod files;
 mod filter;
 mod held;
+mod hook;
 mod look_back;
 mod observe;
 mod policy;
 mod replay;
+mod scan;
 mod screen;
 mod serve;
 mod setup;
@@ -26,6 +28,7 @@ use crate::{Status, output};
 
 pub fn run(command: Command) -> Result<Status> {
     match command {
+        Command::Scan(args) => return scan::run(&args),
         Command::Check(args) => return check::run(&args),
         Command::Filter(args) => return filter::run(&args),
         Command::Observe(args) => return observe::run(&args),
@@ -34,6 +37,7 @@ pub fn run(command: Command) -> Result<Status> {
         Command::Calibrate(args) => return calibrate::run(&args),
         Command::Held(args) => return held::run(args),
         Command::Audit(args) => return audit::run(&args),
+        Command::Hook(args) => hook::run(&args)?,
         Command::ConfirmCall(args) => act::confirm(&args)?,
         Command::DeclineCall(args) => act::decline(&args)?,
         Command::Serve(args) => serve::run(args)?,

@@ -2,6 +2,7 @@
 
 pub mod calibration;
 pub mod detectors;
+pub mod problem;
 pub mod read;
 pub mod table;
 pub mod verdict;

@@ -12,11 +12,12 @@ use toml::{Spanned, Table, Value};
 
 use super::error::{Place, PolicyError};
 
-pub(super) const BUILT_IN: [(&str, &str); 5] = [
+pub(super) const BUILT_IN: [(&str, &str); 6] = [
     ("default", include_str!("../../../../policies/default.toml")),
     ("strict", include_str!("../../../../policies/strict.toml")),
     ("monitor", include_str!("../../../../policies/monitor.toml")),
     ("fast", include_str!("../../../../policies/fast.toml")),
+    ("files", include_str!("../../../../policies/files.toml")),
     ("paper", include_str!("../../../../policies/paper.toml")),
 ];
 
