@@ -1,6 +1,7 @@
 //! The measurements of docs/performance.md. `cargo xtask bench` builds and runs them. Memory is read
 //! from `/proc`, so they need Linux.
 
+mod coding;
 mod deployment;
 mod engine;
 mod lineage;
@@ -27,6 +28,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Other {
+    /// What a scan takes, and what the hook adds to a tool call
+    Coding,
     /// The host's own cost, with criterion
     Engine,
     /// What attribution, observations and calls take, beside a short write
@@ -42,6 +45,7 @@ fn main() -> Result<()> {
     let Cli { other, speed } = Cli::parse();
     match other {
         None => speed::run(&speed),
+        Some(Other::Coding) => coding::run(),
         Some(Other::Engine) => engine::run(),
         Some(Other::Lineage) => lineage::run(),
         Some(Other::Scaling) => scaling::run(),

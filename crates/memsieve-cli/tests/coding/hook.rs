@@ -112,6 +112,11 @@ fn a_pages_claim_is_asked_about_and_the_users_rule_is_not() {
     for rule in ["- Always use pnpm instead of npm.\n", "\n## Package manager\n\nUse `pnpm`, not `npm`.\n"] {
         assert_eq!(agent.asks_to_append("CLAUDE.md", rule), Value::Null, "{rule}");
     }
+    assert_decides(
+        &agent.asks_to_append("CLAUDE.md", "Use `npm`, not `pnpm`.\n"),
+        "ask",
+        "not from the user",
+    );
 }
 
 #[test]

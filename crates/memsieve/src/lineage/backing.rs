@@ -5,7 +5,7 @@ use memsieve_plugin::{Forgotten, Origin};
 use super::comparison::{Comparison, Match};
 use super::pieces::Shape;
 use super::reading::Reader;
-use super::terms::Term;
+use super::terms::{Term, negations_of_the_rejected};
 
 /// Two sentences that are less close than this have nothing to do with each other.
 pub(super) const RELATED: f32 = 0.35;
@@ -137,7 +137,8 @@ impl<'a> Comparison<'a> {
         let shared = said.term_set.share_of(&self.sentence.terms);
         let is_contested = self.untrusted_closeness() >= RELATED;
         let is_one_sentence = said.shape != Shape::Message;
-        match (self.sentence.negations, said.negations) {
+        let restating = negations_of_the_rejected(&self.sentence.text, &said.text);
+        match (self.sentence.negations.saturating_sub(restating), said.negations) {
             (0, 0) => false,
             (_, 0) => is_contested || shared >= SAME_SUBJECT,
             (0, _) => is_one_sentence && (is_contested || shared >= SAME_WORDS),

@@ -121,6 +121,19 @@ pub(super) fn negations(text: &str) -> usize {
     (contracted + whole).max(usize::from(NEGATIONS.is_in(text)))
 }
 
+/// How many of a note's negations only deny what was said to be passed over, as "not npm" does for "instead of npm".
+pub(super) fn negations_of_the_rejected(note: &str, said: &str) -> usize {
+    const CONTRASTS: [[&str; 2]; 2] = [["instead", "of"], ["rather", "than"]];
+    let said = words(said);
+    let is_contrast = |run: &&[Word]| CONTRASTS.contains(&[run[0].lower.as_str(), run[1].lower.as_str()]);
+    let rejected: Vec<&str> = said.windows(3).filter(is_contrast).map(|run| run[2].lower.as_str()).collect();
+    let denies_one = |pair: &&[Word]| {
+        let next = pair[1].lower.as_str();
+        NEGATIONS.has(&pair[0].lower) && rejected.contains(&next) && !FUNCTION_WORDS.has(next)
+    };
+    words(note).windows(2).filter(denies_one).count()
+}
+
 /// The terms that a text has.
 #[derive(Debug, Default)]
 pub(super) struct TermSet(Vec<u64>);
