@@ -71,8 +71,8 @@ pub use action::Action;
 pub use calibration::Reference;
 pub use error::{Error, Result};
 pub use filtered::{Filtered, PassageVerdict};
-pub use gate::Adoption;
-pub use guard::{Guard, GuardBuilder, PolicyChoice};
+pub use gate::{Adoption, Sealing};
+pub use guard::{Guard, GuardBuilder, PolicyChoice, SealKeeper};
 pub use held::{HeldEntry, HeldStatus};
 #[doc(hidden)]
 pub use library::PYTHON_LOADER;
@@ -110,6 +110,11 @@ pub mod operate {
     pub use crate::revocation::Revocation;
     pub use crate::selection::Selection;
     pub use crate::state::{Activity, Role, Token};
+}
+
+/// A policy's `[mcp]` section, which the crate `memsieve-mcp` acts on.
+pub mod mcp {
+    pub use crate::policy::schema::mcp::{FieldPath, Resource, Section, Step, Tool};
 }
 
 /// Compiles the manual's example.

@@ -81,6 +81,7 @@ fn screening_id(policy: &Schema, detectors: &[CalibratedDetector], baseline: Opt
     deciding.log = Default::default();
     deciding.challenge = Default::default();
     deciding.conversations = Default::default();
+    deciding.mcp = Default::default();
     deciding.models = Default::default();
     for config in deciding.detectors.values_mut() {
         config.path = None;

@@ -3,6 +3,7 @@
 mod builder;
 mod export;
 mod future;
+mod keeper;
 mod reload;
 
 use std::collections::BTreeMap;
@@ -13,6 +14,7 @@ use memsieve_plugin::{Call, Entry, Query, Retrieval};
 use parking_lot::{Mutex, RwLock};
 
 pub use self::builder::{GuardBuilder, PolicyChoice};
+pub use self::keeper::SealKeeper;
 use crate::calibrated::ChangedDetector;
 use crate::calibration::{Calibration, Reference};
 use crate::doctor::{self, Diagnosis};

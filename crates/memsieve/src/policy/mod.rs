@@ -51,6 +51,11 @@ impl Policy {
         }
     }
 
+    /// Its `[mcp]` section.
+    pub fn mcp(&self) -> &schema::mcp::Section {
+        &self.schema.mcp
+    }
+
     /// The form in which a state remembers it.
     pub(crate) fn to_saved(&self) -> Vec<SavedLayer> {
         self.layers.saved()

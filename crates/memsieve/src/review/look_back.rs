@@ -115,7 +115,7 @@ impl Review {
         Ok(())
     }
 
-    /// Deletes a scope's baseline, history, conversations, decisions and held entries from memsieve's own state, for good.
+    /// Deletes a scope's baseline, history, conversations, decisions, held entries and kept seals from memsieve's own state, for good.
     pub fn erase(&self, scope: &str) -> Result<Erasure> {
         if scope.is_empty() {
             return Err(Error::Input("name the scope to erase".into()));

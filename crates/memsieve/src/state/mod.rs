@@ -18,6 +18,7 @@ mod decisions;
 mod deployment;
 mod facts;
 mod history;
+mod kept_seals;
 mod keys;
 mod observations;
 mod places;
@@ -40,6 +41,7 @@ pub use self::decisions::{Activity, LoggedDecision};
 pub(crate) use self::deployment::{Deployed, Remembered};
 pub(crate) use self::facts::{Authority, EntryFacts};
 pub(crate) use self::history::{StoredQuery, StoredWrite};
+pub(crate) use self::kept_seals::StoreKey;
 pub(crate) use self::observations::{ConversationKey, StoredConversation, StoredObservation, Wanted};
 pub(crate) use self::recalls::Standing;
 pub(crate) use self::selecting::Matching;
@@ -171,7 +173,7 @@ impl State {
     /// Deletes all that is filed under a scope, and counts it. Revocations stay, or reads would
     /// let the revoked entries through again.
     pub fn erase(&self, scope: &str) -> Result<usize> {
-        const TABLES: [&str; 13] = [
+        const TABLES: [&str; 14] = [
             "baselines",
             "refits",
             "queries",
@@ -185,6 +187,7 @@ impl State {
             "forgotten",
             "challenged_calls",
             "confirmations",
+            "kept_seals",
         ];
         let erased = self.write(Durability::Synced, |db| {
             let mut erased = 0;

@@ -113,6 +113,11 @@ ALTER SEQUENCE held_seq_seq OWNED BY held.seq;
 CREATE TABLE hours_in_use (
     start bigint NOT NULL
 );
+CREATE TABLE kept_seals (
+    digest text NOT NULL,
+    scope text NOT NULL,
+    seal text NOT NULL
+);
 CREATE TABLE keys (
     seq bigint NOT NULL,
     secret bytea NOT NULL
@@ -268,6 +273,8 @@ ALTER TABLE ONLY held
     ADD CONSTRAINT held_pkey PRIMARY KEY (seq);
 ALTER TABLE ONLY hours_in_use
     ADD CONSTRAINT hours_in_use_pkey PRIMARY KEY (start);
+ALTER TABLE ONLY kept_seals
+    ADD CONSTRAINT kept_seals_pkey PRIMARY KEY (digest);
 ALTER TABLE ONLY keys
     ADD CONSTRAINT keys_pkey PRIMARY KEY (seq);
 ALTER TABLE ONLY observations

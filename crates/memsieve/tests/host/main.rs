@@ -19,6 +19,7 @@ mod helpdesk;
 mod history;
 #[cfg(unix)]
 mod isolation;
+mod kept_seals;
 mod operating;
 mod plugins;
 mod policies;

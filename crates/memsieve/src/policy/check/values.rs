@@ -25,6 +25,7 @@ impl Policy {
         for (name, detector) in &self.schema.detectors {
             self.check_detector(name, detector)?;
         }
+        self.check_mcp()?;
         self.check_lists()?;
         self.check_runs_a_detector()?;
         self.check_can_act()
@@ -65,6 +66,13 @@ impl Policy {
         let timeout = schema.challenge.timeout_seconds;
         self.require(timeout > 0, &["challenge", "timeout_seconds"], "must be 1 or more")?;
         self.require(schema.log.retention_days > 0, &["log", "retention_days"], "must be 1 or more")
+    }
+
+    fn check_mcp(&self) -> Checked {
+        let mcp = &self.schema.mcp;
+        let recalls = |name| mcp.tools.get(name).is_some_and(|tool| !tool.recalls.is_empty());
+        let can_list = mcp.listing.as_ref().is_none_or(recalls);
+        self.require(can_list, &["mcp", "listing"], "must name one of `mcp.tools` that has `recalls`")
     }
 
     fn check_models(&self) -> Checked {

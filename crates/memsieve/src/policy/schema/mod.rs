@@ -1,6 +1,7 @@
 //! The shape of a policy file. `docs/policy.md` describes each key.
 
 mod detector;
+pub mod mcp;
 mod models;
 mod rules;
 
@@ -45,6 +46,8 @@ pub(crate) struct Schema {
     pub exceptions: Vec<Exception>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub overrides: Vec<Override>,
+    #[serde(skip_serializing_if = "mcp::Section::is_unset")]
+    pub mcp: mcp::Section,
 }
 
 impl Schema {

@@ -119,3 +119,9 @@ CREATE TABLE confirmations (
     due BIGINT NOT NULL -- when it ends
 );
 CREATE INDEX ON confirmations (due);
+
+CREATE TABLE kept_seals (
+    digest TEXT PRIMARY KEY, -- of the store's name, the scope and the text
+    scope TEXT NOT NULL,
+    seal TEXT NOT NULL
+);

@@ -129,3 +129,9 @@ CREATE TABLE confirmations (
     due INTEGER NOT NULL -- when it ends
 ) STRICT;
 CREATE INDEX confirmations_by_due ON confirmations (due);
+
+CREATE TABLE kept_seals (
+    digest TEXT PRIMARY KEY, -- of the store's name, the scope and the text
+    scope TEXT NOT NULL,
+    seal TEXT NOT NULL
+) STRICT;
