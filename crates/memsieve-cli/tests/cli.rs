@@ -107,6 +107,7 @@ fn help() {
         "fetch",
         "doctor",
         "revoke",
+        "mcp",
     ];
     let scratch = Scratch::new();
     insta::assert_snapshot!(

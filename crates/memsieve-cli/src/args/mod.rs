@@ -2,6 +2,7 @@
 
 mod conversation;
 mod eval;
+mod mcp;
 mod operate;
 
 use std::io::{self, IsTerminal};
@@ -12,6 +13,7 @@ use memsieve::{Action, HeldStatus};
 
 pub use self::conversation::{Act, CallAnswer, Observe};
 pub use self::eval::{Eval, Simulate};
+pub use self::mcp::Mcp;
 pub use self::operate::{Audit, Erase, LookBack, Replay, Revoke, RoleName, Serve, Token};
 
 /// Keeps poison out of an LLM agent's long-term memory
@@ -56,6 +58,8 @@ pub enum Command {
     Audit(Audit),
     /// Run the HTTP service and the review page
     Serve(Serve),
+    /// Stand in front of an MCP memory server, and screen what it stores and recalls
+    Mcp(Mcp),
     /// Manage the service's tokens
     #[command(subcommand)]
     Token(Token),

@@ -10,6 +10,7 @@ mod files;
 mod filter;
 mod held;
 mod look_back;
+mod mcp;
 mod observe;
 mod policy;
 mod replay;
@@ -37,6 +38,7 @@ pub fn run(command: Command) -> Result<Status> {
         Command::ConfirmCall(args) => act::confirm(&args)?,
         Command::DeclineCall(args) => act::decline(&args)?,
         Command::Serve(args) => serve::run(args)?,
+        Command::Mcp(args) => mcp::run(args)?,
         Command::Token(args) => serve::token(args)?,
         Command::Replay(args) => replay::run(&args)?,
         Command::LookBack(args) => look_back::run(&args)?,
