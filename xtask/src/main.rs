@@ -40,13 +40,25 @@ const PACKAGE: &str = "crates/memsieve-py/python";
 
 /// The URL of a throwaway database.
 const POSTGRES: &str = "MEMSIEVE_TEST_POSTGRES";
+/// The path of Node.js, which must have `npm` beside it.
+const NODE: &str = "MEMSIEVE_TEST_NODE";
 /// The suites that need more than Rust and Python: the variable that names it, and pytest's marker.
-const OPTIONAL: [(&str, &str, &str); 2] = [
+const OPTIONAL: [(&str, &str, &str); 3] = [
     (POSTGRES, "postgres", "the state and the service on PostgreSQL"),
     ("MEMSIEVE_TEST_CHROMIUM", "browser", "the review page in Chromium"),
+    (NODE, "node", "the tests that need Node.js"),
+];
+/// What those tests find in the folder `MEMSIEVE_TEST_NODE_MODULES`. All of it runs on Node.js 18.
+const NODE_PACKAGES: [&str; 5] = [
+    "@anthropic-ai/claude-agent-sdk@0.3.358",
+    "@modelcontextprotocol/sdk@1.32.3",
+    "@modelcontextprotocol/server-memory@2026.8.31",
+    "@types/node@20.19.43",
+    // From version 7 on, the compiler is a native program in an optional package.
+    "typescript@5.9.3",
 ];
 /// The modules of tests that run again on PostgreSQL. The others are about detectors.
-const STATEFUL: [&str; 20] = [
+const STATEFUL: [&str; 21] = [
     "adoption::",
     "batches::",
     "calibration::",
@@ -58,6 +70,7 @@ const STATEFUL: [&str; 20] = [
     "held::",
     "history::",
     "changes::",
+    "kept_seals::",
     "operating::",
     "remembering::",
     "seals::",
@@ -117,6 +130,9 @@ fn test_python() -> Result<()> {
         OPTIONAL.iter().filter(|(variable, ..)| std::env::var_os(variable).is_none()).collect();
     let markers: Vec<_> = left_out.iter().map(|(_, marker, _)| format!("not {marker}")).collect();
     let mut pytest = python("development", &DEVELOPMENT)?;
+    if let Some(node) = std::env::var_os(NODE) {
+        pytest.env("MEMSIEVE_TEST_NODE_MODULES", node_modules(Path::new(&node))?);
+    }
     run(pytest
         .args(["-m", "pytest", "--quiet", "-m", &markers.join(" and ")])
         .args(std::env::args().skip(2)))?;
@@ -216,6 +232,24 @@ fn python(name: &str, packages: &[&str]) -> Result<Command> {
     let mut command = Command::new(interpreter);
     command.env("PYTHONPATH", std::path::absolute(PACKAGE)?);
     Ok(command)
+}
+
+/// The folder of the npm packages, which are installed under `target` on first use.
+fn node_modules(node: &Path) -> Result<PathBuf> {
+    let folder = std::path::absolute("target/node")?;
+    let installed = folder.join("installed");
+    let wanted = NODE_PACKAGES.join("\n");
+    if std::fs::read_to_string(&installed).ok().as_ref() != Some(&wanted) {
+        std::fs::create_dir_all(&folder)?;
+        // The optional packages are an agent's own large programs, and the tests need only its types.
+        run(Command::new(node.with_file_name(if cfg!(windows) { "npm.cmd" } else { "npm" }))
+            .args(["install", "--no-save", "--ignore-scripts", "--omit=optional", "--no-audit", "--no-fund"])
+            .arg("--prefix")
+            .arg(&folder)
+            .args(NODE_PACKAGES))?;
+        std::fs::write(installed, wanted)?;
+    }
+    Ok(folder.join("node_modules"))
 }
 
 fn target() -> PathBuf {
