@@ -117,6 +117,7 @@ fn help() {
         "fetch",
         "doctor",
         "revoke",
+        "mcp",
     ];
     let scratch = Scratch::new();
     insta::assert_snapshot!(

@@ -11,6 +11,7 @@ mod filter;
 mod held;
 mod hook;
 mod look_back;
+mod mcp;
 mod observe;
 mod policy;
 mod replay;
@@ -41,6 +42,7 @@ pub fn run(command: Command) -> Result<Status> {
         Command::ConfirmCall(args) => act::confirm(&args)?,
         Command::DeclineCall(args) => act::decline(&args)?,
         Command::Serve(args) => serve::run(args)?,
+        Command::Mcp(args) => mcp::run(args)?,
         Command::Token(args) => serve::token(args)?,
         Command::Replay(args) => replay::run(&args)?,
         Command::LookBack(args) => look_back::run(&args)?,
