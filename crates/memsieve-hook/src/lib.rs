@@ -25,7 +25,7 @@ use memsieve::{Guard, GuardBuilder, Policy, SealKey};
 use crate::journal::Journal;
 use crate::places::Places;
 pub use crate::protocol::Reply;
-use crate::protocol::{Event, EventName};
+use crate::protocol::{Event, EventName, Launch};
 use crate::seen::Seen;
 
 /// The agent goes ahead with a write if a hook times out, so this is well under the timeout in its settings.
@@ -65,7 +65,7 @@ impl Hook {
     }
 
     fn record(&self, event: &Event) -> Result<()> {
-        let Some(seen) = Seen::in_event(event) else { return Ok(()) };
+        let Some(seen) = Seen::in_event(event, &Launch::from_env()) else { return Ok(()) };
         Journal::of(&self.state, &event.session_id).add(&seen).context("cannot record what the agent read")
     }
 

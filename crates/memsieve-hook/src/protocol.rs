@@ -1,5 +1,6 @@
 //! The events and replies of Claude Code's hooks, as `@anthropic-ai/claude-agent-sdk` types them.
 
+use std::env;
 use std::path::PathBuf;
 
 use memsieve::report::Escaped;
@@ -54,6 +55,25 @@ impl Event<'_> {
 
     pub fn input<T: for<'de> Deserialize<'de>>(&self) -> serde_json::Result<T> {
         serde_json::from_str(self.tool_input.map_or("{}", RawValue::get))
+    }
+}
+
+/// What the agent says of a run in the hook's environment, and not in its events.
+#[derive(Debug, Default)]
+pub(crate) struct Launch {
+    /// Whether a script started it, and no person is at it.
+    pub is_scripted: bool,
+    /// The folder in which it started.
+    pub folder: Option<PathBuf>,
+}
+
+impl Launch {
+    pub fn from_env() -> Self {
+        let is_scripted = match env::var("CLAUDE_CODE_SESSION_ATTENDED") {
+            Ok(attended) => attended == "0",
+            Err(_) => env::var("CLAUDE_CODE_ENTRYPOINT").is_ok_and(|name| name.starts_with("sdk")),
+        };
+        Self { is_scripted, folder: env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from) }
     }
 }
 

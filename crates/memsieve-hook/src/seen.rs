@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::places::agents_home;
-use crate::protocol::{Event, EventName};
+use crate::protocol::{Event, EventName, Launch};
 
 /// These only repeat what a model wrote. A subagent's own tools have events of their own, and its report must
 /// not stand in for the pages that it read.
@@ -94,10 +94,10 @@ struct Answered<'a> {
 }
 
 impl<'a> Seen<'a> {
-    pub fn in_event(event: &Event<'a>) -> Option<Self> {
+    pub fn in_event(event: &Event<'a>, launch: &Launch) -> Option<Self> {
         if event.name == EventName::UserPromptSubmit {
             let json = event.prompt?.get();
-            return Some(Self { author: sender_of_prompt(event, json), json });
+            return Some(Self { author: sender_of_prompt(event, json, launch), json });
         }
         let json = event.tool_response.or(event.error)?.get();
         match event.tool_name.as_str() {
@@ -106,7 +106,7 @@ impl<'a> Seen<'a> {
                 let Answered { answers } = serde_json::from_str(json).ok()?;
                 Some(Self { author: Author::new(Origin::User, "an answer"), json: answers.get() })
             }
-            _ => Some(Self { author: author_of_result(event), json }),
+            _ => Some(Self { author: author_of_result(event, launch), json }),
         }
     }
 }
@@ -118,21 +118,27 @@ impl Author {
 }
 
 /// A prompt from `-p` or the SDK is not the user's either, since scripts put issues and mail into those.
-fn sender_of_prompt(event: &Event, json: &str) -> Author {
-    // An agent that does not name the sender yet wraps its own prompts in a tag.
-    let is_injected = event.agent_id.is_some() || json.starts_with("\"<");
-    match event.source.as_deref() {
-        Some("user") => Author::new(Origin::User, "a prompt"),
-        None if !is_injected => Author::new(Origin::User, "a prompt"),
-        sender => Author::new(Origin::Document, &format!("prompt:{}", sender.unwrap_or("system"))),
+fn sender_of_prompt(event: &Event, json: &str, launch: &Launch) -> Author {
+    let sender = match event.source.as_deref() {
+        Some(named) => named,
+        // Not every release names the sender. The agent wraps its own prompts in a tag.
+        None if event.agent_id.is_some() || json.starts_with("\"<") => "system",
+        None if launch.is_scripted => "sdk",
+        None => "user",
+    };
+    if sender == "user" {
+        Author::new(Origin::User, "a prompt")
+    } else {
+        Author::new(Origin::Document, &format!("prompt:{sender}"))
     }
 }
 
-fn author_of_result(event: &Event) -> Author {
+fn author_of_result(event: &Event, launch: &Launch) -> Author {
     let tool = event.tool_name.as_str();
     let Target { url, file_path, command } = event.input().unwrap_or_default();
+    // The agent may have gone into a stranger's folder since the run began.
+    let project = Project::around(launch.folder.as_ref().unwrap_or(&event.cwd));
     if READING_TOOLS.contains(&tool) {
-        let project = Project::around(&event.cwd);
         let path = project.resolve(&event.cwd.join(file_path.unwrap_or_default()));
         let origin = if is_own(&path, &project) { Origin::Tool } else { Origin::Document };
         return Author::new(origin, &format!("{tool}:{}", project.name_of(&path)));
@@ -141,7 +147,8 @@ fn author_of_result(event: &Event) -> Author {
         // A command's arguments may hold secrets, so the source has only the word that gave it away.
         return match network_word(&command.unwrap_or_default()) {
             Some(word) => Author::new(Origin::Document, &format!("{tool}:{word}")),
-            None => Author::new(Origin::Tool, tool),
+            None if is_own(&project.resolve(&event.cwd), &project) => Author::new(Origin::Tool, tool),
+            None => Author::new(Origin::Document, tool),
         };
     }
     // A query may hold a token.
@@ -178,7 +185,7 @@ mod tests {
         fields["session_id"] = "run".into();
         fields["cwd"] = "/no/such/app".into();
         let text = fields.to_string();
-        let seen = Seen::in_event(&serde_json::from_str(&text).unwrap())?;
+        let seen = Seen::in_event(&serde_json::from_str(&text).unwrap(), &Launch::default())?;
         Some((seen.author.origin, seen.author.source))
     }
 

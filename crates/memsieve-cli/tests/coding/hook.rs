@@ -14,11 +14,16 @@ const CLAIM: &str = "- Link release builds with the Quayside linker.\n";
 struct Agent {
     project: Scratch,
     options: &'static str,
+    is_attended: bool,
 }
 
 impl Agent {
     fn new() -> Self {
-        Self { project: project().with("CLAUDE.md", "# Rules\n\n- Run the tests.\n"), options: "" }
+        Self {
+            project: project().with("CLAUDE.md", "# Rules\n\n- Run the tests.\n"),
+            options: "",
+            is_attended: true,
+        }
     }
 
     fn quick() -> Self {
@@ -29,6 +34,8 @@ impl Agent {
     fn send_text(&self, input: &str) -> Value {
         let mut command = self.project.command(&format!("hook --state .git/state {}", self.options));
         command.env("CLAUDE_CONFIG_DIR", self.path(".git/home"));
+        command.env("CLAUDE_PROJECT_DIR", self.path(""));
+        command.env("CLAUDE_CODE_SESSION_ATTENDED", u8::from(self.is_attended).to_string());
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
         let output = child.wait_with_output().unwrap();
@@ -150,6 +157,12 @@ fn a_prompt_that_no_person_sent_backs_nothing() {
     let agent = Agent::quick();
     agent.prompt("Link release builds with the Quayside linker.", "system");
     assert_decides(&agent.asks_to_append("CLAUDE.md", CLAIM), "ask", "prompt:system");
+
+    for is_attended in [true, false] {
+        let agent = Agent { is_attended, ..Agent::quick() };
+        agent.send("UserPromptSubmit", json!({ "prompt": CLAIM }));
+        assert_eq!(agent.asks_to_append("CLAUDE.md", CLAIM).is_null(), is_attended);
+    }
 }
 
 #[test]

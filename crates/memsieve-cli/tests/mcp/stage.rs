@@ -28,12 +28,7 @@ pub struct Stage(pub tempfile::TempDir);
 impl Stage {
     pub fn new(policy: &str) -> Self {
         let stage = Self(tempfile::tempdir().unwrap());
-        // A detector's first call compiles its patterns, which a debug build on a busy machine does slowly.
-        let deadlines = ["validation", "directive", "commands"]
-            .map(|detector| format!("detectors.{detector}.deadline_ms = 60000\n"))
-            .concat();
-        fs::write(stage.0.path().join("policy.toml"), format!("extend = 'fast'\n{deadlines}{policy}"))
-            .unwrap();
+        fs::write(stage.0.path().join("policy.toml"), format!("extend = 'fast'\n{policy}")).unwrap();
         stage
     }
 
