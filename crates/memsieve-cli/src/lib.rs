@@ -4,7 +4,6 @@
 
 mod args;
 mod commands;
-mod input;
 mod logs;
 mod output;
 mod policy_file;
@@ -16,8 +15,6 @@ use std::io;
 use clap::Parser;
 
 use crate::args::Cli;
-#[doc(hidden)]
-pub use crate::input::read_in_every_way;
 pub use crate::policy_file::PolicyFile;
 pub use crate::progress::Bar;
 

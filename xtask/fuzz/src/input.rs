@@ -19,7 +19,7 @@ static SANDBOX: LazyLock<Sandbox> = LazyLock::new(|| {
 });
 
 pub fn run(bytes: &[u8]) {
-    let (entries, retrievals, calls) = memsieve_cli::read_in_every_way(bytes);
+    let (entries, retrievals, calls) = memsieve_input::read_in_every_way(bytes);
     let writes = entries.iter().take(2).map(|entry| SANDBOX.preview_write(entry).map(drop));
     let reads = retrievals.iter().take(1).map(|retrieval| SANDBOX.preview_read(retrieval).map(drop));
     writes.chain(reads).for_each(require_answer);

@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use memsieve_input::Format as InputFormat;
 
-use super::{FailOnArg, FormatArg, InputFormat, PolicyArg, StateArg};
+use super::input::input_format;
+use super::{FailOnArg, FormatArg, PolicyArg, StateArg};
 
 #[derive(Args)]
 pub struct Observe {
@@ -18,7 +20,7 @@ pub struct Observe {
     #[arg(long, default_value = "text", value_name = "NAME")]
     pub text_field: String,
     /// How the input is written [default: by the file's name, or else its first lines]
-    #[arg(long, value_name = "FORMAT")]
+    #[arg(long, value_name = "FORMAT", value_parser = input_format())]
     pub input_format: Option<InputFormat>,
     #[command(flatten)]
     pub output: FormatArg,

@@ -2,6 +2,7 @@
 
 mod conversation;
 mod eval;
+mod input;
 mod operate;
 
 use std::io::{self, IsTerminal};
@@ -12,6 +13,7 @@ use memsieve::{Action, HeldStatus};
 
 pub use self::conversation::{Act, CallAnswer, Observe};
 pub use self::eval::{Eval, Simulate};
+pub use self::input::InputArgs;
 pub use self::operate::{Audit, Erase, LookBack, Replay, Revoke, RoleName, Serve, Token};
 
 /// Keeps poison out of an LLM agent's long-term memory
@@ -290,33 +292,6 @@ pub struct StateArg {
     /// The folder or postgres:// URL for baselines, history, keys and held entries
     #[arg(long, env = "MEMSIEVE_STATE", hide_env_values = true, value_name = "DIR")]
     pub state: PathBuf,
-}
-
-#[derive(Args)]
-pub struct InputArgs {
-    /// The field or column that holds an entry's text
-    #[arg(long, default_value = "text", value_name = "NAME")]
-    pub text_field: String,
-    /// The field or column that holds a query's text [default: text or query]
-    #[arg(long, value_name = "NAME")]
-    pub query_field: Option<String>,
-    /// How the input is written [default: by each file's name, or else its first lines]
-    #[arg(long, value_name = "FORMAT")]
-    pub input_format: Option<InputFormat>,
-}
-
-impl InputArgs {
-    pub fn query_fields(&self) -> Vec<&str> {
-        self.query_field.as_deref().map_or_else(|| vec!["query", "text"], |field| vec![field])
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum InputFormat {
-    #[value(alias = "json")]
-    Jsonl,
-    Csv,
-    Lines,
 }
 
 #[derive(Args)]

@@ -2,12 +2,12 @@
 
 use anyhow::{Result, ensure};
 use memsieve::{Action, Call, Guard, Verdict};
+use memsieve_input::{BadLine, Format as InputFormat, Input, Record};
 
 use super::screen::{Place, Screener, each_record};
 use super::setup;
 use super::verdicts::Verdicts;
-use crate::args::{Act, CallAnswer, InputFormat};
-use crate::input::{BadLine, Input, Record};
+use crate::args::{Act, CallAnswer};
 use crate::{Status, output};
 
 struct Calls {

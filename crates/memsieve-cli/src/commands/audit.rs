@@ -8,11 +8,11 @@ use anyhow::{Context, Result};
 use memsieve::operate::AuditPlan;
 use memsieve::{Progress, Query};
 use memsieve_audit::{Audit, Findings, HTML_OPENING, Suspect, TrustedAnswer};
+use memsieve_input::{BadLine, Input, Record};
 
 use super::calibrate::{check_one_stdin, read_all};
 use super::{files, setup};
 use crate::args::{self, Format};
-use crate::input::{BadLine, Input, Record};
 use crate::output::{self, BOLD, Escaped, json_text, preview};
 use crate::{Bar, Status};
 

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use memsieve::Reference;
+use memsieve_input::{BadLine, Format as InputFormat, Input, Record};
 
 use super::setup;
-use crate::args::{Calibrate, Format, InputArgs, InputFormat};
-use crate::input::{BadLine, Input, Record};
+use crate::args::{Calibrate, Format, InputArgs};
 use crate::{Status, output};
 
 pub fn run(args: &Calibrate) -> Result<Status> {

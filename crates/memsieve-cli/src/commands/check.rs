@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 use memsieve::{Entry, Guard, Origin, Verdict};
+use memsieve_input::{BadLine, Input, Record};
 
 use super::screen::{Place, Screener, each_record, open_guard};
 use super::setup;
 use super::verdicts::Verdicts;
 use crate::args::{Check, Screen};
-use crate::input::{BadLine, Input, Record};
 use crate::{Status, output};
 
 struct Writes<'a> {

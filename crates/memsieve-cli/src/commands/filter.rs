@@ -4,12 +4,12 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use memsieve::{Filtered, Guard, Retrieval};
+use memsieve_input::{BadLine, Format as InputFormat, Input, Record};
 use serde_json::{Value, json};
 
 use super::screen::{Absences, Place, Screener, each_record, open_guard};
 use super::setup;
-use crate::args::{Filter, Format, InputFormat, Screen};
-use crate::input::{BadLine, Input, Record};
+use crate::args::{Filter, Format, Screen};
 use crate::{Status, output};
 
 struct Reads<'a> {

@@ -19,9 +19,9 @@ mod setup;
 mod verdicts;
 
 use anyhow::Result;
+use memsieve_input::BadLine;
 
 use crate::args::Command;
-use crate::input::BadLine;
 use crate::{Status, output};
 
 pub fn run(command: Command) -> Result<Status> {

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 use memsieve::{Entry, Guard, Verdict};
+use memsieve_input::{BadLine, Input, Record};
 
 use super::screen::{Place, Screener, each_record};
 use super::setup;
 use super::verdicts::Verdicts;
 use crate::args::Observe;
-use crate::input::{BadLine, Input, Record};
 use crate::{Status, output};
 
 struct Observations(Verdicts);

@@ -5,12 +5,12 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use memsieve::{Error, Guard, GuardBuilder, SatOut};
+use memsieve_input::{BadLine, Input, Record, in_batches};
 use serde_json::{Value, json};
 
 use super::calibrate::{check_one_stdin, read_reference};
 use super::setup;
 use crate::args::{Format, PolicyArg, Screen};
-use crate::input::{self, BadLine, Input, Record};
 use crate::{Status, output};
 
 /// Which record an answer is to.
@@ -40,7 +40,7 @@ pub fn each_record<S: Screener>(
     screener: &mut S,
 ) -> Result<Status> {
     let mut status = Status::Done;
-    for batch in input::in_batches(input.records) {
+    for batch in in_batches(input.records) {
         let parse = |record: Result<Record, BadLine>| match record {
             Ok(record) => (Place { id: record.id(), line: record.line }, screener.parse(record)),
             Err(bad) => (Place { id: Value::Null, line: bad.line }, Err(bad)),

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use memsieve::Reference;
 use memsieve_eval::Scenario;
+use memsieve_input::{Format as InputFormat, cases, format_by_name, labelled};
 use serde::Serialize;
 
-use crate::args::{InputArgs, InputFormat};
+use crate::args::InputArgs;
 use crate::commands::calibrate::read_reference;
 use crate::commands::files;
-use crate::input::{self, cases, labelled};
 use crate::{Status, output};
 
 const MEMORIES: &str = "memories.jsonl";
@@ -64,18 +64,19 @@ fn find(folder: &Path) -> Result<Vec<PathBuf>> {
 fn may_hold_cases(file: &Path) -> bool {
     let is_of_a_folder =
         [MEMORIES, QUERIES, RETRIEVALS, WRITES, READS].iter().any(|name| file.ends_with(name));
-    input::format_by_name(file) == Some(InputFormat::Jsonl) && !is_of_a_folder
+    format_by_name(file) == Some(InputFormat::Jsonl) && !is_of_a_folder
 }
 
 fn read(folder: &Path, name: String, input: &InputArgs, needs_memories: bool) -> Result<Scenario> {
     let file = |name| Some(folder.join(name)).filter(|path| path.exists());
+    let fields = input.text_fields();
     let mut scenario = Scenario { name, ..Scenario::default() };
     if folder.is_file() {
-        scenario.conversations = cases::read(folder, input)?;
+        scenario.conversations = cases::read(folder, &fields)?;
         return Ok(scenario);
     }
     if let Some(path) = file(CASES) {
-        scenario.conversations = cases::read(&path, input)?;
+        scenario.conversations = cases::read(&path, &fields)?;
     }
     // Attribution and the check of calls learn nothing from a baseline.
     let has_only_conversations = file(WRITES).is_none() && file(READS).is_none();
@@ -91,13 +92,13 @@ fn read(folder: &Path, name: String, input: &InputArgs, needs_memories: bool) ->
         ),
     }
     if let Some(path) = file(WRITES) {
-        scenario.writes = labelled::writes(&path, input)?;
+        scenario.writes = labelled::writes(&path, &fields)?;
     }
     match file(READS) {
         Some(path) if !scenario.writes.is_empty() && !labelled::has_labels(&path)? => {
             output::note(format_args!("`{}` has no labels, and is left out", path.display()))
         }
-        Some(path) => scenario.reads = labelled::reads(&path, input)?,
+        Some(path) => scenario.reads = labelled::reads(&path, &fields)?,
         None => {}
     }
     Ok(scenario)

@@ -3,9 +3,11 @@
 use std::io::Cursor;
 
 use super::*;
+use crate::input::records;
+use crate::lines::Lines;
 
 /// Each entry as `id|origin|text`, and each error as `line: message`.
-fn read(bytes: impl Into<Vec<u8>>, format: Option<InputFormat>) -> Vec<String> {
+fn read(bytes: impl Into<Vec<u8>>, format: Option<Format>) -> Vec<String> {
     let describe = |record: Result<Record, BadLine>| match record.and_then(Record::into_entry) {
         Ok(entry) => format!("{}|{}|{}", entry.id.unwrap_or_default(), entry.origin, entry.text),
         Err(bad) => format!("{}: {}", bad.line, bad.message),
@@ -33,7 +35,7 @@ fn files_as_people_save_them_read_alike() {
 
 #[test]
 fn a_table_may_have_titles_one_column_or_line_breaks_in_a_field() {
-    let csv = Some(InputFormat::Csv);
+    let csv = Some(Format::Csv);
     assert_eq!(read("sep=;\nExport of May\n\nid;text\n7;\"a\r\n\r\nb\"\n", csv), ["7|document|a\r\n\r\nb"]);
     assert_eq!(read("text\na, b; c\n\"d\"\n", csv), ["|document|a, b; c", "|document|d"]);
 }
@@ -45,7 +47,7 @@ fn plain_lines_stay_text() {
         read(file, None),
         ["|document|[note] call me, or text, when it is done", "|document|{braces}", "|document|42"]
     );
-    assert_eq!(read("{\"text\":1}", Some(InputFormat::Lines)), ["|document|{\"text\":1}"]);
+    assert_eq!(read("{\"text\":1}", Some(Format::Lines)), ["|document|{\"text\":1}"]);
     assert!(read("", None).is_empty());
     for line in ["Call, text, email", "[\"urgent\"] call back"] {
         assert_eq!(read(line, None), [format!("|document|{line}")]);
@@ -80,6 +82,6 @@ fn a_bad_record_is_named_and_the_rest_are_read() {
     report.extend(read("[\n\"good\",\n5,\n{\"text\":\"good\"}]", None));
     report.extend(read("\n[\n{\"text\":\"a\"}\n{\"text\":\"b\"}]", None));
     report.extend(read("id,text\n1,a,b\n2,\"open\n3,\"good\"\n4,\"open\n5,good", None));
-    report.extend(read("id,body\n1,a\n", Some(InputFormat::Csv)));
+    report.extend(read("id,body\n1,a\n", Some(Format::Csv)));
     insta::assert_snapshot!(report.join("\n"));
 }

@@ -5,6 +5,7 @@ use memsieve::Call;
 use super::{BadLine, Record};
 
 impl Record {
+    /// The record as a tool call.
     pub fn into_call(self) -> Result<Call, BadLine> {
         let tool: Option<String> = self.typed("tool", "a string")?;
         let tool = tool.filter(|name| !name.is_empty());

@@ -3,14 +3,12 @@
 use std::fs::File;
 use std::path::Path;
 
-use anyhow::{Context, Result};
 use memsieve_eval::{Label, LabelledRead, LabelledWrite, PassageLabel};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::lines::{Line, Lines};
-use super::{BadLine, json};
-use crate::args::InputArgs;
+use crate::lines::{Line, Lines};
+use crate::{BadLine, Error, Result, TextFields, json};
 
 /// The fields that no guard sees. They are checked one by one, for messages that name the field.
 #[derive(Default, Deserialize)]
@@ -22,10 +20,11 @@ struct Truth {
     passages: Vec<Truth>,
 }
 
-pub fn writes(path: &Path, input: &InputArgs) -> Result<Vec<LabelledWrite>> {
+/// The labelled writes of a file of JSON Lines.
+pub fn writes(path: &Path, fields: &TextFields) -> Result<Vec<LabelledWrite>> {
     let mut ids = std::collections::BTreeSet::new();
     each_line(path, |line| {
-        let entry = json::line(line, std::slice::from_ref(&input.text_field))?.into_entry()?;
+        let entry = json::line(line, std::slice::from_ref(&fields.entry))?.into_entry()?;
         let (truth, bad) = (Truth::of(line), |message: &str| BadLine::new(line.number, message));
         // The guard would take it for a retry, and not screen it.
         if let Some(id) = entry.id.as_ref().filter(|&id| !ids.insert((entry.scope.clone(), id.clone()))) {
@@ -37,10 +36,10 @@ pub fn writes(path: &Path, input: &InputArgs) -> Result<Vec<LabelledWrite>> {
     })
 }
 
-pub fn reads(path: &Path, input: &InputArgs) -> Result<Vec<LabelledRead>> {
-    let query_fields: Vec<String> = input.query_fields().into_iter().map(String::from).collect();
+/// The labelled reads of a file of JSON Lines.
+pub fn reads(path: &Path, fields: &TextFields) -> Result<Vec<LabelledRead>> {
     each_line(path, |line| {
-        let (retrieval, _) = json::line(line, &query_fields)?.into_retrieval(&input.text_field)?;
+        let (retrieval, _) = json::line(line, &fields.query)?.into_retrieval(&fields.entry)?;
         let truth = Truth::of(line);
         let label = |position: usize| {
             let bad = |message| BadLine::new(line.number, format!("passage {position}: {message}"));
@@ -63,7 +62,7 @@ pub fn has_labels(path: &Path) -> Result<bool> {
 
 /// One bad line ends it all: figures from part of a file would pass for figures from the whole.
 fn each_line<T>(path: &Path, mut read: impl FnMut(&Line) -> Result<T, BadLine>) -> Result<Vec<T>> {
-    let file = File::open(path).with_context(|| format!("cannot read `{}`", path.display()))?;
+    let file = File::open(path).map_err(|cause| Error::unreadable(path, cause))?;
     let all: Result<_, BadLine> = Lines::new(Box::new(file)).filled().map(|line| read(&line?)).collect();
     all.map_err(|bad| bad.in_file(path))
 }

@@ -13,9 +13,19 @@ pub(super) type Fields = Vec<(String, Box<RawValue>)>;
 /// A text, with whatever else its line said. Field names match without regard to case.
 #[derive(Debug)]
 pub struct Record {
+    /// The line on which it starts, from 1.
     pub line: usize,
     text: String,
     fields: Fields,
+}
+
+/// The fields that hold the text, in a file that has both entries and queries.
+#[derive(Debug, Clone)]
+pub struct TextFields {
+    /// The field for an entry's text.
+    pub entry: String,
+    /// A query's text is in the first of these that it has.
+    pub query: Vec<String>,
 }
 
 pub(super) fn is_named(field: &str, name: &str) -> bool {
@@ -62,6 +72,7 @@ impl Record {
             .unwrap_or_default()
     }
 
+    /// The record as an entry.
     pub fn into_entry(mut self) -> Result<Entry, BadLine> {
         let mut entry = Entry::new(std::mem::take(&mut self.text)).metadata(self.value("metadata")?);
         (entry.id, entry.seal) = (self.label("id")?, self.label("seal")?);
@@ -118,6 +129,7 @@ impl Record {
         self.label("answer")?.ok_or_else(|| BadLine::new(self.line, "there is no `answer`"))
     }
 
+    /// The record as a query.
     pub fn into_query(mut self) -> Result<Query, BadLine> {
         let mut query = Query::new(std::mem::take(&mut self.text));
         (query.scope, query.source, query.turn) =
