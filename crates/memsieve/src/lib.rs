@@ -108,6 +108,7 @@ pub mod operate {
     pub use crate::experiment::replay::{Flip, Replay};
     pub use crate::review::{Admitted, Erasure};
     pub use crate::revocation::Revocation;
+    pub use crate::seal::claimed_scope;
     pub use crate::selection::Selection;
     pub use crate::state::{Activity, Role, Token};
 }

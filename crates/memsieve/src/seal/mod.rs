@@ -74,9 +74,7 @@ impl Keyring {
             return Verification::UnknownFormat;
         };
         let Some((encoded, mac)) = split_body(body) else { return Verification::Broken };
-        let decoded =
-            if format == FORMAT { rmp_serde::from_slice(&encoded).ok() } else { ms1::decode(&encoded) };
-        let Some((key_id, claims)) = decoded else { return Verification::Broken };
+        let Some((key_id, claims)) = decode(format, &encoded) else { return Verification::Broken };
         let Some(NamedKey { key, .. }) = self.all.iter().find(|named| named.id == key_id) else {
             return Verification::UnknownKey(claims);
         };
@@ -84,6 +82,23 @@ impl Keyring {
             Ok(()) => Verification::Good(claims),
             Err(_) => Verification::Broken,
         }
+    }
+}
+
+/// The scope that a seal names, for a store that keeps it nowhere else. Nothing is verified.
+pub fn claimed_scope(seal: &str) -> Option<String> {
+    let (format, body) = seal.split_once('.')?;
+    let (encoded, _) = split_body(body)?;
+    let (_, claims) = decode(format, &encoded)?;
+    claims.scope
+}
+
+/// Returns the key's id and the claims.
+fn decode(format: &str, encoded: &[u8]) -> Option<(String, Claims)> {
+    match format {
+        FORMAT => rmp_serde::from_slice(encoded).ok(),
+        "ms1" => ms1::decode(encoded),
+        _ => None,
     }
 }
 
