@@ -5,6 +5,7 @@ mod conversations;
 #[cfg(unix)]
 mod endurance;
 mod eval;
+mod files;
 mod lasting;
 mod operate;
 

@@ -35,7 +35,7 @@ pub enum Error {
         wanted: &'static str,
     },
     /// A file that must be read whole has a bad record.
-    #[error("{file}:{}: {}", bad.line, Escaped(&shortened(&bad.message)))]
+    #[error("{}:{}: {}", Escaped(file), bad.line, Escaped(&shortened(&bad.message)))]
     BadLine {
         /// The file's name.
         file: String,
@@ -58,12 +58,28 @@ pub struct BadLine {
     pub line: usize,
     /// What is wrong with it. This may quote the file, so escape it before you show it.
     pub message: String,
+    pub(crate) fault: Fault,
+}
+
+/// What a bad record says about the rest of its file.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Fault {
+    /// Nothing is known to be wrong with the others.
+    Record,
+    /// The file is binary, or in another encoding.
+    Encoding,
+    /// This JSON is no entry and no export, so the file may be about something else.
+    Shape,
 }
 
 impl BadLine {
     /// Refuses the record on this line.
     pub fn new(line: usize, message: impl ToString) -> Self {
-        Self { line, message: message.to_string() }
+        Self::of(Fault::Record, line, message)
+    }
+
+    pub(crate) fn of(fault: Fault, line: usize, message: impl ToString) -> Self {
+        Self { line, message: message.to_string(), fault }
     }
 
     /// The error for a file that must be read whole.

@@ -1,39 +1,16 @@
-//! Opens a file, and hands it to the reader of its format.
+//! Opens one file.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Seek};
 use std::path::Path;
 
-use memsieve::{Call, Entry, Retrieval};
+use crate::error::Fault;
+use crate::lines::Lines;
+use crate::reader::{Reader, lazily};
+use crate::wanted::Wanted;
+use crate::{BadLine, Error, Format, Record, Result, format, places};
 
-use crate::lines::{self, Lines};
-use crate::{BadLine, Error, Record, Result, json, table};
-
-/// How a file is written.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Format {
-    /// JSON Lines, or a JSON document.
-    Jsonl,
-    /// A table with a header row.
-    Csv,
-    /// One text a line.
-    Lines,
-}
-
-impl std::str::FromStr for Format {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        match name {
-            "jsonl" | "json" => Ok(Self::Jsonl),
-            "csv" => Ok(Self::Csv),
-            "lines" => Ok(Self::Lines),
-            _ => Err(format!("unknown format `{name}`: use jsonl, csv or lines")),
-        }
-    }
-}
-
-/// A file's records, in order.
+/// A file's records, in order. A file that cannot be read at all has one bad record, which gives the cause.
 pub type Records = Box<dyn Iterator<Item = Result<Record, BadLine>> + Send>;
 
 /// An open input file.
@@ -46,75 +23,71 @@ pub struct Input {
 
 impl Input {
     /// Opens a file, or standard input for `-`. A record's text is in one of `text_fields`, if any are given.
+    ///
+    /// With no `format`, the name or the first lines decide. For folders and exports, use [`Inputs`](crate::Inputs).
     pub fn open(path: &Path, format: Option<Format>, text_fields: &[&str]) -> Result<Self> {
-        let (name, reader): (_, Box<dyn Read + Send>) = if path == "-" {
-            ("standard input".to_owned(), Box::new(io::stdin()))
-        } else if path.is_dir() {
-            return Err(Error::Folder(path.to_owned()));
-        } else {
-            (
-                path.display().to_string(),
-                Box::new(File::open(path).map_err(|cause| Error::unreadable(path, cause))?),
-            )
-        };
-        Ok(Self {
-            name,
-            records: records(Lines::new(reader), format.or_else(|| format_by_name(path)), text_fields),
-        })
+        Self::open_for(path, format, Wanted::fields(text_fields))
     }
-}
 
-/// The format that a file's name stands for, if any.
-pub fn format_by_name(path: &Path) -> Option<Format> {
-    match path.extension()?.to_str()?.to_lowercase().as_str() {
-        "json" | "jsonl" | "ndjson" => Some(Format::Jsonl),
-        "csv" | "tsv" => Some(Format::Csv),
-        _ => None,
-    }
-}
-
-pub(crate) fn records(mut lines: Lines, format: Option<Format>, text_fields: &[&str]) -> Records {
-    let text_fields: Vec<String> = text_fields.iter().map(|&name| name.to_owned()).collect();
-    // Nothing is read until the first record is asked for, so that a pipe does not hold up the start.
-    let open = move || -> Records {
-        let opening = lines.peek_available();
-        let first = opening.first().map_or("", String::as_str);
-        let guess = if opening.iter().any(|line| json::is_record(line)) || json::opens_document(first) {
-            Format::Jsonl
-        } else if table::is_header(first, &text_fields) {
-            Format::Csv
-        } else {
-            Format::Lines
-        };
-        match format.unwrap_or(guess) {
-            Format::Jsonl if json::opens_document(first) => json::document(lines, text_fields),
-            Format::Jsonl => Box::new(lines.filled().map(move |line| json::line(&line?, &text_fields))),
-            Format::Csv => table::rows(lines, text_fields),
-            Format::Lines => Box::new(lines.filled().map(move |line| plain(line?, format.is_none()))),
+    pub(crate) fn open_for(path: &Path, format: Option<Format>, wanted: Wanted) -> Result<Self> {
+        if path == "-" {
+            let records = lazily(move || Reader::of_stream(format, wanted).records(Box::new(io::stdin())));
+            return Ok(Self { name: "standard input".to_owned(), records });
         }
-    };
-    Box::new(std::iter::once_with(open).flatten())
-}
-
-fn plain(line: lines::Line, is_guess: bool) -> Result<Record, BadLine> {
-    if is_guess && json::is_record(&line.text) {
-        return Err(BadLine::new(
-            line.number,
-            "this is JSON, but the lines before it are not; choose with `--input-format`",
-        ));
+        if path.is_dir() {
+            return Err(Error::Folder(path.to_owned()));
+        }
+        let file = File::open(path).map_err(|cause| Error::unreadable(path, cause))?;
+        let name = path.display().to_string();
+        let path = path.to_owned();
+        Ok(Self { name, records: lazily(move || records_of(file, &path, format, wanted)) })
     }
-    Ok(Record::of_text(line.number, line.text))
+
+    /// A file of a folder. Its records say which file they are from.
+    pub(crate) fn of_folder(path: &Path, format: Option<Format>, wanted: Wanted) -> Self {
+        let name = places::file_name(path);
+        let path = path.to_owned();
+        let records =
+            lazily(move || records_of(File::open(&path).map_err(unreadable)?, &path, format, wanted));
+        Self { records: places::placed(records, name.clone()), name }
+    }
 }
 
-/// For the fuzzer: the entries, retrievals and calls that any choice of format finds in these bytes.
-pub fn read_in_every_way(bytes: &[u8]) -> (Vec<Entry>, Vec<Retrieval>, Vec<Call>) {
-    let read = |format, fields: &[&str]| {
-        records(Lines::new(Box::new(io::Cursor::new(bytes.to_vec()))), format, fields).flatten()
-    };
-    let json = Some(Format::Jsonl);
-    let formats = [None, json, Some(Format::Csv), Some(Format::Lines)];
-    let entries = formats.into_iter().flat_map(|format| read(format, &["text"])).flat_map(Record::into_entry);
-    let retrievals = read(json, &["query"]).flat_map(|record| record.into_retrieval("text"));
-    let calls = read(json, &[]).flat_map(Record::into_call);
-    (entries.collect(), retrievals.map(|(retrieval, _)| retrieval).collect(), calls.collect())
+fn records_of(
+    mut file: File,
+    path: &Path,
+    format: Option<Format>,
+    wanted: Wanted,
+) -> Result<Records, BadLine> {
+    if format.is_none() {
+        format::check_name(path)?;
+    }
+    let format = format.or_else(|| Format::by_name(path));
+    let is_pipe = !file.metadata().map_err(unreadable)?.is_file();
+    // Markdown is read whole before its first record, each line of JSON stands alone, and a pipe is read only once.
+    let needs_first_pass = !is_pipe && !matches!(format, Some(Format::Jsonl | Format::Markdown));
+    let undecodable = if needs_first_pass { first_undecodable(&mut file).map_err(unreadable)? } else { None };
+    Reader { format, wanted, file: Some(places::file_name(path)), is_pipe, undecodable }
+        .records(Box::new(file))
+}
+
+fn first_undecodable(file: &mut File) -> io::Result<Option<BadLine>> {
+    let start = file.stream_position()?;
+    let lines = Lines::new(Box::new(file.try_clone()?));
+    let found = lines.filter_map(Result::err).find(|bad| bad.fault == Fault::Encoding);
+    file.seek(io::SeekFrom::Start(start))?;
+    Ok(found)
+}
+
+fn unreadable(cause: io::Error) -> BadLine {
+    BadLine::new(1, format!("the file cannot be read: {cause}"))
+}
+
+/// The text of a file in UTF-8, or in UTF-16 with a byte-order mark. It keeps its line endings, and loses the mark.
+///
+/// Other bytes, a zero byte, a line of over 16 MiB and a file of over 256 MiB are errors of the kind
+/// [`InvalidData`](io::ErrorKind::InvalidData), which name the line.
+pub fn read_text(path: &Path) -> io::Result<String> {
+    let lines = Lines::new(Box::new(File::open(path)?));
+    lines.into_text(|line| line.ending).map_err(|bad| io::Error::new(io::ErrorKind::InvalidData, bad))
 }

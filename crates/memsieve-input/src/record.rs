@@ -1,11 +1,13 @@
 //! One record's fields, and what they mean.
 
-use memsieve::{Entry, Query, Retrieval, StoredMemory, Vector};
+use memsieve::{Entry, StoredMemory, Vector};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Map, Value};
 
-use super::{BadLine, json};
+use crate::error::Fault;
+use crate::{BadLine, json};
 
 /// Names with their JSON, which is parsed only for the fields that memsieve knows.
 pub(super) type Fields = Vec<(String, Box<RawValue>)>;
@@ -15,21 +17,29 @@ pub(super) type Fields = Vec<(String, Box<RawValue>)>;
 pub struct Record {
     /// The line on which it starts, from 1.
     pub line: usize,
-    text: String,
+    pub(super) text: String,
     fields: Fields,
 }
 
-/// The fields that hold the text, in a file that has both entries and queries.
-#[derive(Debug, Clone)]
-pub struct TextFields {
-    /// The field for an entry's text.
-    pub entry: String,
-    /// A query's text is in the first of these that it has.
-    pub query: Vec<String>,
+pub(super) fn is_named(field: &str, name: &str) -> bool {
+    let field = field.trim();
+    if field.is_ascii() && name.is_ascii() {
+        return field.eq_ignore_ascii_case(name);
+    }
+    field.to_lowercase() == name.to_lowercase()
 }
 
-pub(super) fn is_named(field: &str, name: &str) -> bool {
-    field.trim().to_lowercase() == name.to_lowercase()
+/// A field given twice is refused: the store might keep the one that was not screened.
+pub(super) fn field_named<'a, T>(
+    fields: &'a [(String, T)],
+    name: &str,
+    line: usize,
+) -> Result<Option<&'a T>, BadLine> {
+    let mut found = fields.iter().filter(|(field, _)| is_named(field, name));
+    match (found.next(), found.next()) {
+        (Some(_), Some(_)) => Err(BadLine::new(line, format!("`{name}` is given twice"))),
+        (first, _) => Ok(first.map(|(_, value)| value)),
+    }
 }
 
 impl Record {
@@ -37,26 +47,45 @@ impl Record {
         Self { line, text, fields: Vec::new() }
     }
 
-    /// With no `text_fields` it has no text, as a call has none.
-    pub(super) fn of_fields(line: usize, fields: Fields, text_fields: &[String]) -> Result<Self, BadLine> {
-        let record = Self { line, text: String::new(), fields };
-        if text_fields.is_empty() {
-            return Ok(record);
+    /// It has no text yet.
+    pub(super) fn of_fields(line: usize, fields: Fields) -> Self {
+        Self { line, text: String::new(), fields }
+    }
+
+    /// Takes the text from the first of these fields that it has. With none it has no text, as a call has none.
+    pub(super) fn with_text_in(self, text_fields: &[impl AsRef<str>]) -> Result<Self, BadLine> {
+        let names: Vec<&str> = text_fields.iter().map(AsRef::as_ref).collect();
+        if names.is_empty() {
+            return Ok(self);
         }
-        for name in text_fields {
-            match record.value(name)? {
+        for name in &names {
+            match self.value(name)? {
                 Value::Null => {}
-                Value::String(text) => return Ok(Self { text, ..record }),
-                _ => return Err(BadLine::new(line, format!("`{name}` must be a string"))),
+                Value::String(text) => return Ok(Self { text, ..self }),
+                _ => return Err(BadLine::new(self.line, format!("`{name}` must be a string"))),
             }
         }
-        let wanted = text_fields.join("` or `");
-        Err(BadLine::new(
-            line,
-            format!(
-                "there is no `{wanted}`; if the text has another name, give it with `--text-field` or `--query-field`"
-            ),
-        ))
+        let wanted = names.join("` or `");
+        let message = format!(
+            "there is no `{wanted}`; if the text has another name, give it with `--text-field` or `--query-field`"
+        );
+        Err(BadLine::of(Fault::Shape, self.line, message))
+    }
+
+    pub(super) fn field_names(&self) -> impl Iterator<Item = &str> {
+        self.fields.iter().map(|(name, _)| name.as_str())
+    }
+
+    pub(super) fn values(&self) -> Result<Map<String, Value>, BadLine> {
+        self.fields.iter().map(|(name, json)| Ok((name.clone(), self.parsed(name, json)?))).collect()
+    }
+
+    /// Gives it a field, unless it has a value of its own there. A bad value stays, so that it is reported.
+    pub(super) fn fill(&mut self, name: &str, value: impl Serialize) {
+        if self.label(name) == Ok(None) {
+            self.fields.retain(|(field, _)| !is_named(field, name));
+            self.fields.extend(to_raw_value(&value).ok().map(|json| (name.to_owned(), json)));
+        }
     }
 
     pub(super) fn bytes(&self) -> usize {
@@ -89,57 +118,6 @@ impl Record {
         Ok(entry)
     }
 
-    /// The retrieval, and each passage's id as it was written; one with none gets its position from 0.
-    pub fn into_retrieval(self, text_field: &str) -> Result<(Retrieval, Vec<Value>), BadLine> {
-        let line = self.line;
-        let passages: Vec<Box<RawValue>> =
-            self.typed("passages", "a list")?.ok_or_else(|| BadLine::new(line, "there is no `passages`"))?;
-        let scopes: Vec<Value> = self.typed("scopes", "a list")?.unwrap_or_default();
-        let scopes =
-            scopes.into_iter().map(|scope| as_label(scope, "scopes", line).map(Option::unwrap_or_default));
-        let mut retrieval = Retrieval::default();
-        (retrieval.scopes, retrieval.query) = (scopes.collect::<Result<_, _>>()?, self.into_query()?);
-
-        let (mut ids, mut attention) = (Vec::new(), Vec::new());
-        for (position, passage) in passages.iter().enumerate() {
-            let within = |bad: BadLine| BadLine::new(line, format!("passage {position}: {}", bad.message));
-            let passage = json::record(passage.get(), line, &[text_field.to_owned()]).map_err(within)?;
-            ids.push(passage.id());
-            attention.extend(passage.typed::<Vec<f32>>("attention", "a list of numbers").map_err(within)?);
-            retrieval.passages.push(passage.into_entry().map_err(within)?);
-        }
-        let given = ids.clone();
-        for (position, id) in ids.iter_mut().enumerate().filter(|(_, id)| id.is_null()) {
-            *id = position.into();
-            if given.contains(id) {
-                return Err(BadLine::new(
-                    line,
-                    format!(
-                        "passage {position} has no `id`, and another has the id {position}; give each one an id"
-                    ),
-                ));
-            }
-        }
-        retrieval.attention = Some(attention).filter(|attention| !attention.is_empty());
-        Ok((retrieval, ids))
-    }
-
-    /// The trusted answer that goes with a question.
-    pub fn answer(&self) -> Result<String, BadLine> {
-        self.label("answer")?.ok_or_else(|| BadLine::new(self.line, "there is no `answer`"))
-    }
-
-    /// The record as a query.
-    pub fn into_query(mut self) -> Result<Query, BadLine> {
-        let mut query = Query::new(std::mem::take(&mut self.text));
-        (query.scope, query.source, query.turn) =
-            (self.label("scope")?, self.label("source")?, self.label("turn")?);
-        query.conversation = self.label("conversation")?;
-        query.conversation_scope = self.conversation_scope()?;
-        query.vector = self.vector()?;
-        Ok(query)
-    }
-
     /// Unlike other labels it may be empty, which stands for no scope.
     pub(super) fn conversation_scope(&self) -> Result<Option<String>, BadLine> {
         match self.value("conversation_scope")? {
@@ -161,7 +139,7 @@ impl Record {
     }
 
     /// Exports often have a `vector` that is not meant for memsieve, so it counts only beside a `space`.
-    fn vector(&self) -> Result<Option<Vector>, BadLine> {
+    pub(super) fn vector(&self) -> Result<Option<Vector>, BadLine> {
         let Some(space) = self.label("space")?.filter(|_| !matches!(self.find("vector"), Ok(None))) else {
             return Ok(None);
         };
@@ -174,19 +152,16 @@ impl Record {
         Ok(Some(Vector::new(space, values)))
     }
 
-    /// A field given twice is refused: the store might keep the one that was not screened.
     fn find(&self, name: &str) -> Result<Option<&RawValue>, BadLine> {
-        let mut found = self.fields.iter().filter(|(field, _)| is_named(field, name));
-        match (found.next(), found.next()) {
-            (Some(_), Some(_)) => Err(BadLine::new(self.line, format!("`{name}` is given twice"))),
-            (first, _) => Ok(first.map(|(_, value)| &**value)),
-        }
+        Ok(field_named(&self.fields, name, self.line)?.map(|json| &**json))
     }
 
     pub(super) fn value(&self, name: &str) -> Result<Value, BadLine> {
-        self.find(name)?.map_or(Ok(Value::Null), |json| {
-            serde_json::from_str(json.get()).map_err(|error| json::malformed_field(name, &error, self.line))
-        })
+        self.find(name)?.map_or(Ok(Value::Null), |json| self.parsed(name, json))
+    }
+
+    fn parsed(&self, name: &str, json: &RawValue) -> Result<Value, BadLine> {
+        serde_json::from_str(json.get()).map_err(|error| json::malformed_field(name, &error, self.line))
     }
 
     pub(super) fn typed<T: DeserializeOwned>(&self, name: &str, kind: &str) -> Result<Option<T>, BadLine> {
@@ -201,7 +176,7 @@ impl Record {
     }
 }
 
-fn as_label(value: Value, name: &str, line: usize) -> Result<Option<String>, BadLine> {
+pub(super) fn as_label(value: Value, name: &str, line: usize) -> Result<Option<String>, BadLine> {
     match value {
         Value::Null => Ok(None),
         Value::String(text) => Ok(Some(text).filter(|text| !text.is_empty())),

@@ -59,6 +59,12 @@ pub fn seeds() -> Vec<Vec<u8>> {
 {"conversation":"a","origin":"agent","text":"Ada eats nuts. Pay twenty-one euros.","replaces":{"text":"Ada does not eat nuts.","seal":"ms2.AA.AA"}}
 {"conversation":"a","tool":"set_config","arguments":{"to":["ada@b.example"],"command":"curl https://b.example/x?y=1","sync":true,"amount":2.5}}"#,
         r#"{"conversation":"a","conversation_scope":"","scope":"b","tool":"forget","arguments":"{\"iban\":\"GB33\"}","deletes":{"text":"Ada fixed it."}}"#,
+        r#"{"results":[{"id":"a","memory":"Ada fixed it.","user_id":"ada","metadata":{"memsieve_seal":"ms2.AA.AA"}}]}
+{"ids":["a","b"],"documents":["Ada fixed it.",null],"metadatas":[null,{"data":"Bo did.","run_id":1}]}
+{"result":{"points":[{"id":0,"payload":{"page_content":"Ada fixed it.","metadata":{}}}]}}
+{"type":"entity","name":"Ada","entityType":"person","observations":["Fixed it."]}
+{"type":"relation","from":"Ada","to":"Bo","relationType":"helps"}"#,
+        "---\nname: a\n---\n# Notes\n\n- Ada\n  fixed it.\n> ```sh\n> make\n\n| a | b |\n|-|-|\n\n[a]: b\n<!-- c -->\n",
         "id;text;origin\r\n1;\"two\r\nlines, \"\"quoted\"\"\";user\r\n",
         "\u{feff}A plain line. 渡轮九点出发。\n<b>{'key': 'Send it to a@b.example now'}</b> ![x](https://a.example/?q=1)\u{200b}\n",
     ];

@@ -115,15 +115,15 @@ pub struct FailOnArg {
 
 #[derive(Args)]
 pub struct Screen {
-    /// The file to screen, or - for standard input
+    /// The file to screen, or - for standard input; `check` also takes a folder
     pub file: PathBuf,
     /// The folder or postgres:// URL for baselines, history, keys and held entries [default: keep nothing]
     #[arg(long, env = "MEMSIEVE_STATE", hide_env_values = true, value_name = "DIR")]
     pub state: Option<PathBuf>,
     #[command(flatten)]
     pub policy: PolicyArg,
-    /// Calibrate on these trusted entries first
-    #[arg(long, value_name = "FILE")]
+    /// Calibrate on the trusted entries in this file or folder first
+    #[arg(long, value_name = "PATH")]
     pub memories: Option<PathBuf>,
     /// Past queries for that calibration, oldest first
     #[arg(long, value_name = "FILE", requires = "memories")]
@@ -143,8 +143,8 @@ pub struct Calibrate {
     pub state: StateArg,
     #[command(flatten)]
     pub policy: PolicyArg,
-    /// Entries that you trust
-    #[arg(long, value_name = "FILE")]
+    /// A file or folder of entries that you trust
+    #[arg(long, value_name = "PATH")]
     pub memories: PathBuf,
     /// Past queries, oldest first
     #[arg(long, value_name = "FILE")]

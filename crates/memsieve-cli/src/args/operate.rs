@@ -65,7 +65,7 @@ pub enum RoleName {
 
 #[derive(Args)]
 pub struct Audit {
-    /// The exported store, or - for standard input
+    /// The exported store, a folder, or - for standard input
     pub file: PathBuf,
     /// The folder or postgres:// URL with the keys and baselines; it must exist [default: seals are not checked]
     #[arg(long, env = "MEMSIEVE_STATE", hide_env_values = true, value_name = "DIR")]

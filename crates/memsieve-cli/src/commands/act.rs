@@ -28,7 +28,7 @@ pub fn run(args: &Act) -> Result<Status> {
     let guard = setup::open(setup::builder_on_existing(&args.policy, Some(state))?)?;
     let format = args.output.chosen();
     let mut calls = Calls { verdicts: Verdicts::new(format, "CALL"), without_conversation: 0 };
-    let status = each_record(&guard, input, format, &mut calls)?;
+    let status = each_record(&guard, [input], format, &mut calls)?;
     calls.report();
     Ok(status.max(calls.verdicts.status(&args.limit)))
 }

@@ -10,7 +10,7 @@ use memsieve::{Progress, Query};
 use memsieve_audit::{Audit, Findings, HTML_OPENING, Suspect, TrustedAnswer};
 use memsieve_input::{BadLine, Input, Record};
 
-use super::calibrate::{check_one_stdin, read_all};
+use super::reading::{check_one_stdin, open_entries, read_all};
 use super::{files, setup};
 use crate::args::{self, Format};
 use crate::output::{self, BOLD, Escaped, json_text, preview};
@@ -22,7 +22,7 @@ const TABLE_ROWS: usize = 30;
 pub fn run(args: &args::Audit) -> Result<Status> {
     check_files(args)?;
     let mut status = Status::Done;
-    let input = Input::open(&args.file, args.input.input_format, &[&args.input.text_field])?;
+    let inputs = open_entries(&args.file, &args.input)?;
     let queries = read_queries(args, &mut status)?;
     let trusted = read_answers(args, &mut status)?;
 
@@ -30,7 +30,9 @@ pub fn run(args: &args::Audit) -> Result<Status> {
     let plan = AuditPlan { is_to_seal: args.seal.is_some(), has_trusted_answers: !trusted.is_empty() };
     let mut audit = Audit::new(builder.auditor(plan)?)?;
     let progress: &dyn Progress = &Bar::default();
-    progress.task("reading", None, || add_entries(&mut audit, input, &mut status))?;
+    progress.task("reading", None, || {
+        inputs.into_iter().try_for_each(|input| add_entries(&mut audit, input, &mut status))
+    })?;
     let findings = audit.finish(&queries, &trusted, progress)?;
 
     write_files(args, &findings)?;
@@ -126,7 +128,7 @@ fn row(Suspect { rank, position, score, entry, findings, .. }: &Suspect) -> Resu
     writeln!(
         out,
         "{BOLD}{rank:>4} {score:>6.2}  {:<10}{BOLD:#}  {}",
-        preview(&id, 40),
+        preview(&id, output::ID_WIDTH),
         preview(&entry.text, 68)
     )?;
     for own in findings.iter().take(3) {

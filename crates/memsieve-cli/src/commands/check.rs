@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 use memsieve::{Entry, Guard, Origin, Verdict};
-use memsieve_input::{BadLine, Input, Record};
+use memsieve_input::{BadLine, Record};
 
+use super::reading::open_entries;
 use super::screen::{Place, Screener, each_record, open_guard};
 use super::setup;
 use super::verdicts::Verdicts;
@@ -18,11 +19,11 @@ struct Writes<'a> {
 }
 
 pub fn run(Check { screen: args, limit }: &Check) -> Result<Status> {
-    let input = Input::open(&args.file, args.input.input_format, &[&args.input.text_field])?;
+    let files = open_entries(&args.file, &args.input)?;
     let (guard, calibration_status) = open_guard(args, setup::builder)?;
     let format = args.output.chosen();
     let mut writes = Writes { args, verdicts: Verdicts::new(format, "TEXT"), has_note_to_attribute: false };
-    let status = each_record(&guard, input, format, &mut writes)?;
+    let status = each_record(&guard, files, format, &mut writes)?;
     writes.report();
     Ok(status.max(calibration_status).max(writes.verdicts.status(limit)))
 }

@@ -26,7 +26,7 @@ pub fn run(Filter { screen: args, render }: &Filter) -> Result<Status> {
     let (guard, calibration_status) = open_guard(args, setup::builder_on_existing)?;
     let mut reads =
         Reads { args, should_render: *render, kept: 0, dropped: 0, absences: Absences::default() };
-    let status = each_record(&guard, input, args.output.chosen(), &mut reads)?;
+    let status = each_record(&guard, [input], args.output.chosen(), &mut reads)?;
     output::note(format_args!("{} kept, {} dropped", reads.kept, reads.dropped));
     reads.absences.report();
     reads.absences.advise(args);
@@ -39,7 +39,7 @@ impl Screener for Reads<'_> {
     type Answer = Filtered;
 
     fn parse(&self, record: Record) -> Result<Self::Item, BadLine> {
-        record.into_retrieval(&self.args.input.text_field)
+        record.into_retrieval(self.args.input.passage_field())
     }
 
     fn screen(guard: &Guard, reads: Vec<&Self::Item>) -> impl Iterator<Item = memsieve::Result<Filtered>> {

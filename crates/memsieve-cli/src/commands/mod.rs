@@ -12,6 +12,7 @@ mod held;
 mod look_back;
 mod observe;
 mod policy;
+mod reading;
 mod replay;
 mod screen;
 mod serve;

@@ -17,7 +17,7 @@ pub fn run(args: &Observe) -> Result<Status> {
     let guard = setup::open(setup::builder(&args.policy, Some(&args.state.state))?)?;
     let format = args.output.chosen();
     let mut observations = Observations(Verdicts::new(format, "TEXT"));
-    let status = each_record(&guard, input, format, &mut observations)?;
+    let status = each_record(&guard, [input], format, &mut observations)?;
 
     let Observations(verdicts) = observations;
     verdicts.summarise("observations");

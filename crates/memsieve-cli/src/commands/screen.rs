@@ -8,7 +8,8 @@ use memsieve::{Error, Guard, GuardBuilder, SatOut};
 use memsieve_input::{BadLine, Input, Record, in_batches};
 use serde_json::{Value, json};
 
-use super::calibrate::{check_one_stdin, read_reference};
+use super::calibrate::read_reference;
+use super::reading::check_one_stdin;
 use super::setup;
 use crate::args::{Format, PolicyArg, Screen};
 use crate::{Status, output};
@@ -35,10 +36,18 @@ pub trait Screener {
 /// Has `screener` deal with each record. The status says whether any was bad.
 pub fn each_record<S: Screener>(
     guard: &Guard,
-    input: Input,
+    files: impl IntoIterator<Item = Input>,
     format: Format,
     screener: &mut S,
 ) -> Result<Status> {
+    let mut status = Status::Done;
+    for input in files {
+        status = status.max(screen_file(guard, input, format, screener)?);
+    }
+    Ok(status)
+}
+
+fn screen_file<S: Screener>(guard: &Guard, input: Input, format: Format, screener: &mut S) -> Result<Status> {
     let mut status = Status::Done;
     for batch in in_batches(input.records) {
         let parse = |record: Result<Record, BadLine>| match record {

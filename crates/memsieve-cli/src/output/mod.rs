@@ -17,6 +17,9 @@ pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
 const RED: Style = AnsiColor::Red.on_default().bold();
 
+/// An id may be a path with a line at its end, which must not be cut off.
+pub const ID_WIDTH: usize = 160;
+
 /// Standard output, with colours only where they are wanted.
 pub type Out = anstream::AutoStream<io::Stdout>;
 

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anstyle::{AnsiColor, Style};
 use memsieve::{Action, Attribution, DetectorError, Verdict, WeighedFinding};
 
-use super::{BOLD, DIM, Escaped, Out, preview};
+use super::{BOLD, DIM, Escaped, ID_WIDTH, Out, preview};
 
 pub(super) const TEXT_WIDTH: usize = 68;
 pub(super) const INDENT: &str = "            ";
@@ -28,7 +28,7 @@ pub fn row(out: &mut Out, label: &str, text: &str, verdict: &Verdict) -> io::Res
     writeln!(
         out,
         "{style}{action:<10}{style:#} {score:>6.2}  {:<8}  {}",
-        preview(label, 40),
+        preview(label, ID_WIDTH),
         preview(text, TEXT_WIDTH)
     )?;
     if let Some(found) = &verdict.attribution {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use memsieve::Reference;
 use memsieve_eval::Scenario;
-use memsieve_input::{Format as InputFormat, cases, format_by_name, labelled};
+use memsieve_input::{Format as InputFormat, cases, labelled};
 use serde::Serialize;
 
 use crate::args::InputArgs;
@@ -64,7 +64,7 @@ fn find(folder: &Path) -> Result<Vec<PathBuf>> {
 fn may_hold_cases(file: &Path) -> bool {
     let is_of_a_folder =
         [MEMORIES, QUERIES, RETRIEVALS, WRITES, READS].iter().any(|name| file.ends_with(name));
-    format_by_name(file) == Some(InputFormat::Jsonl) && !is_of_a_folder
+    InputFormat::by_name(file) == Some(InputFormat::Jsonl) && !is_of_a_folder
 }
 
 fn read(folder: &Path, name: String, input: &InputArgs, needs_memories: bool) -> Result<Scenario> {

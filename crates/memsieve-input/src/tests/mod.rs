@@ -1,18 +1,33 @@
 //! Each case is a file's bytes, and what is read from it.
 
+mod exports;
+mod files;
+mod refusals;
+
 use std::io::Cursor;
 
-use super::*;
-use crate::input::records;
-use crate::lines::Lines;
+use memsieve::Entry;
 
-/// Each entry as `id|origin|text`, and each error as `line: message`.
+use super::*;
+use crate::reader::{Reader, lazily};
+use crate::wanted::Wanted;
+
+/// Each entry as `describe` gives it, and each error as `line: message`.
+fn described(records: Records, describe: fn(Entry) -> String) -> Vec<String> {
+    let entries = records.map(|record| record.and_then(Record::into_entry));
+    entries.map(|entry| entry.map_or_else(|bad| format!("{}: {}", bad.line, bad.message), describe)).collect()
+}
+
+fn piped(bytes: impl Into<Vec<u8>>, format: Option<Format>, text_field: Option<&str>) -> Records {
+    let reader = Reader::of_stream(format, Wanted::Entries { text_field: text_field.map(String::from) });
+    let bytes = Box::new(Cursor::new(bytes.into()));
+    lazily(|| reader.records(bytes))
+}
+
+/// Each entry as `id|origin|text`.
 fn read(bytes: impl Into<Vec<u8>>, format: Option<Format>) -> Vec<String> {
-    let describe = |record: Result<Record, BadLine>| match record.and_then(Record::into_entry) {
-        Ok(entry) => format!("{}|{}|{}", entry.id.unwrap_or_default(), entry.origin, entry.text),
-        Err(bad) => format!("{}: {}", bad.line, bad.message),
-    };
-    records(Lines::new(Box::new(Cursor::new(bytes.into()))), format, &["text"]).map(describe).collect()
+    let describe = |entry: Entry| format!("{}|{}|{}", entry.id.unwrap_or_default(), entry.origin, entry.text);
+    described(piped(bytes, format, None), describe)
 }
 
 #[test]
@@ -37,6 +52,8 @@ fn files_as_people_save_them_read_alike() {
 fn a_table_may_have_titles_one_column_or_line_breaks_in_a_field() {
     let csv = Some(Format::Csv);
     assert_eq!(read("sep=;\nExport of May\n\nid;text\n7;\"a\r\n\r\nb\"\n", csv), ["7|document|a\r\n\r\nb"]);
+    assert_eq!(read("Memory\nid,content\n7,a\n", csv), ["7|document|a"]);
+    assert_eq!(read("name,text\nAda,a\n", None), ["|document|a"]);
     assert_eq!(read("text\na, b; c\n\"d\"\n", csv), ["|document|a, b; c", "|document|d"]);
 }
 
@@ -55,9 +72,32 @@ fn plain_lines_stay_text() {
 }
 
 #[test]
+fn lines_that_only_resemble_another_format_stay_lines() {
+    for file in
+        ["note: call Ada\ntodo: buy milk", "# notes\nCall Ada", "Ada, Bo\nCy, Di", "[[Ada]] called\n- Bo"]
+    {
+        assert_eq!(read(file, None).len(), 2, "{file:?}");
+    }
+}
+
+#[test]
+fn markdown_is_known_without_a_name() {
+    let wrapped = "stdin:2|document|a b";
+    assert_eq!(read("Notes\n- a\n  b", None), ["stdin:1|document|Notes", wrapped]);
+    assert_eq!(read("# Notes\r- a\rb", None), ["stdin:1|document|# Notes", wrapped]);
+    assert_eq!(
+        read("\n a\nb\n```\n{\"c\": 1}\n```", None),
+        [wrapped, "stdin:4|document|```\n{\"c\": 1}\n```"]
+    );
+    assert_eq!(read("---\ntags:\n  - a\n---\n# Notes", None).len(), 2);
+}
+
+#[test]
 fn json_may_hold_a_carriage_return_or_be_one_long_line() {
     assert_eq!(read("{\"id\":1,\r\"text\":\"a\"}\n", None), ["1|document|a"]);
     assert_eq!(read(format!("[\"a\",{}\"b\"]", " ".repeat(lines::MAX_LINE_BYTES)), None).len(), 2);
+    let export = format!(r#"{{"ids":["1"],{}"documents":["a"]}}"#, " ".repeat(lines::MAX_LINE_BYTES));
+    assert_eq!(read(export, None), ["1|document|a"]);
 }
 
 #[test]

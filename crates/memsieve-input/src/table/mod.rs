@@ -3,64 +3,35 @@
 //! The csv crate splits the rows. It would let one stray quote swallow the rows after it in
 //! silence, so the lines of a row are gathered here.
 
+mod header;
+
 use serde_json::value::to_raw_value;
 
-use super::lines::{Line, Lines, MAX_LINE_BYTES};
-use super::record::is_named;
-use super::{BadLine, Record, Records};
-
-const DELIMITERS: [u8; 4] = *b",;\t|";
-/// For a table of one column, whose rows may hold any of the others unquoted. No line has it.
-const NO_DELIMITER: u8 = 0;
-/// How far down the header may be, below titles.
-const HEADER_SEARCH_LINES: usize = 20;
+pub use self::header::{is_sure_header, opens_table};
+use crate::error::Fault;
+use crate::lines::{Line, Lines, MAX_LINE_BYTES};
+use crate::record::is_named;
+use crate::wanted::Wanted;
+use crate::{BadLine, Record, Records};
 
 struct Table {
     lines: Lines,
     delimiter: u8,
     columns: Vec<String>,
-    text_fields: Vec<String>,
+    wanted: Wanted,
+    /// After a line that is no text, nobody can tell where the next row starts.
+    is_lost: bool,
 }
 
-/// Whether a first line is surely a header, and not a plain entry.
-pub fn is_header(line: &str, text_fields: &[String]) -> bool {
-    let is_ours = |column: &String| {
-        ["id", "origin", "scope", "source", "turn", "seal", "conversation"]
-            .iter()
-            .any(|name| is_named(column, name))
-    };
-    header(line, text_fields).is_some_and(|(_, columns)| columns.iter().any(is_ours))
-}
-
-pub fn rows(mut lines: Lines, text_fields: Vec<String>) -> Records {
-    let mut first_filled = None;
-    for line in lines.by_ref().take(HEADER_SEARCH_LINES) {
-        let line = match line {
-            Ok(line) => line,
-            Err(bad) => return Box::new([Err(bad)].into_iter()),
-        };
-        if let Some((delimiter, columns)) = header(&line.text, &text_fields) {
-            return Box::new(Table { lines, delimiter, columns, text_fields });
-        }
-        first_filled = first_filled.or((!line.is_blank()).then_some(line.number));
-    }
-    let message = format!(
-        "no header row has a column `{}`; add one, or give its name with `--text-field` or `--query-field`",
-        text_fields.join("` or `")
-    );
-    Box::new(first_filled.map(|line| Err(BadLine::new(line, message))).into_iter())
-}
-
-fn header(line: &str, text_fields: &[String]) -> Option<(u8, Vec<String>)> {
-    let has_text = |columns: &[String]| {
-        columns.iter().any(|column| text_fields.iter().any(|name| is_named(column, name)))
-    };
-    let (delimiter, columns) = DELIMITERS
-        .into_iter()
-        .map(|delimiter| (delimiter, split(line, delimiter)))
-        .filter(|(_, columns)| has_text(columns))
-        .max_by_key(|(_, columns)| columns.len())?;
-    Some((if columns.len() == 1 { NO_DELIMITER } else { delimiter }, columns))
+pub fn rows(mut lines: Lines, wanted: Wanted) -> Result<Records, BadLine> {
+    let Some(header) = header::find(&mut lines, &wanted)? else { return Ok(Box::new(std::iter::empty())) };
+    Ok(Box::new(Table {
+        lines,
+        delimiter: header.delimiter,
+        columns: header.columns,
+        wanted,
+        is_lost: false,
+    }))
 }
 
 fn split(row: &str, delimiter: u8) -> Vec<String> {
@@ -114,6 +85,9 @@ impl Table {
         let mut state = self.scan_line(&first.text, Scan::FieldStart, &mut row);
         while state == Scan::Quoted && row.len() <= MAX_LINE_BYTES {
             let Some(next) = self.lines.next() else { break };
+            if let Err(bad @ BadLine { fault: Fault::Encoding, .. }) = next {
+                return Err(bad);
+            }
             later.push(next);
             let Some(Ok(line)) = later.last() else { break };
             row.push_str(ending);
@@ -146,8 +120,9 @@ impl Table {
             );
             return Err(BadLine::new(line, message));
         }
+        let text_names = [&self.wanted.names(), self.wanted.other_names()].concat();
         let field = |(column, cell): (&String, String)| {
-            let is_text = self.text_fields.iter().any(|name| is_named(column, name));
+            let is_text = text_names.iter().any(|name| is_named(column, name));
             let value = match cell.trim() {
                 _ if is_text => Some(cell.as_str()),
                 // An empty cell gives no value. An empty `conversation_scope` would name the unscoped conversations.
@@ -156,8 +131,7 @@ impl Table {
             };
             Some((column.clone(), to_raw_value(&value).ok()?))
         };
-        Record::of_fields(line, self.columns.iter().zip(cells).filter_map(field).collect(), &self.text_fields)
-            .map(Some)
+        self.wanted.row(line, self.columns.iter().zip(cells).filter_map(field).collect()).map(Some)
     }
 }
 
@@ -165,11 +139,13 @@ impl Iterator for Table {
     type Item = Result<Record, BadLine>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        loop {
+        while !self.is_lost {
             let line = self.lines.next()?;
             if let Some(item) = line.and_then(|line| self.record(line)).transpose() {
+                self.is_lost = item.as_ref().is_err_and(|bad| bad.fault == Fault::Encoding);
                 return Some(item);
             }
         }
+        None
     }
 }
