@@ -98,6 +98,6 @@ fn unpack<T: DeserializeOwned>(request: &[u8]) -> Result<T> {
     serde_path_to_error::deserialize(&mut reader).map_err(|error| Error::Input(error.to_string()))
 }
 
-fn pack(result: Result<impl Serialize>) -> Result<Vec<u8>> {
+pub fn pack(result: Result<impl Serialize>) -> Result<Vec<u8>> {
     rmp_serde::to_vec_named(&result?).map_err(|error| Error::State(error.to_string()))
 }

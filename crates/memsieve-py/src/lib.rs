@@ -4,6 +4,7 @@
 mod calls;
 mod detector;
 mod errors;
+mod files;
 mod logs;
 mod process;
 
@@ -136,6 +137,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<detector::Asker>()?;
     module.add_function(wrap_pyfunction!(main, module)?)?;
     module.add_function(wrap_pyfunction!(render, module)?)?;
+    module.add_function(wrap_pyfunction!(files::read_entries, module)?)?;
     module.add_function(wrap_pyfunction!(canonical, module)?)?;
     module.add_function(wrap_pyfunction!(use_runtime, module)?)
 }

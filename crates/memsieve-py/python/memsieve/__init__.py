@@ -18,6 +18,7 @@ from .errors import (
     StaleBaselineError,
     StateError,
 )
+from .files import read_entries
 from .guard import Guard
 from .prompt import render
 from .reports import Adoption, Calibration, ChangedDetector
@@ -71,6 +72,7 @@ __all__ = [
     "WriteStopped",
     "WriteStoppedWarning",
     "labels",
+    "read_entries",
     "render",
 ]
 
