@@ -41,9 +41,8 @@ pub fn read_reference(
 ) -> Result<(Reference, Status)> {
     check_one_stdin([Some(memories), queries, retrievals])?;
     let mut status = Status::Done;
-    let mut reference = Reference::default();
-
-    reference.memories = read_entries(memories, input)?.if_mostly_good(&mut status)?;
+    let memories = read_entries(memories, input)?.if_mostly_good(&mut status)?;
+    let mut reference = Reference { memories, ..Reference::default() };
     if let Some(path) = queries {
         let queries = read_all(path, input.input_format, &input.query_fields(), Record::into_query)?;
         reference.queries = queries.if_mostly_good(&mut status)?;
