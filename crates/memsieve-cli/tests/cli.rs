@@ -6,6 +6,7 @@ mod conversations;
 #[cfg(unix)]
 mod endurance;
 mod eval;
+mod files;
 mod lasting;
 mod operate;
 

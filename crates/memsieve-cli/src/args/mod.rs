@@ -3,6 +3,7 @@
 mod coding;
 mod conversation;
 mod eval;
+mod input;
 mod mcp;
 mod operate;
 
@@ -15,6 +16,7 @@ use memsieve::{Action, HeldStatus};
 pub use self::coding::{Hook, HookAction, HookSetup, Scan, ScanFormat, SettingsArg};
 pub use self::conversation::{Act, CallAnswer, Observe};
 pub use self::eval::{Eval, Simulate};
+pub use self::input::InputArgs;
 pub use self::mcp::Mcp;
 pub use self::operate::{Audit, Erase, LookBack, Replay, Revoke, RoleName, Serve, Token};
 
@@ -123,15 +125,15 @@ pub struct FailOnArg {
 
 #[derive(Args)]
 pub struct Screen {
-    /// The file to screen, or - for standard input
+    /// The file to screen, or - for standard input; `check` also takes a folder
     pub file: PathBuf,
     /// The folder or postgres:// URL for baselines, history, keys and held entries [default: keep nothing]
     #[arg(long, env = "MEMSIEVE_STATE", hide_env_values = true, value_name = "DIR")]
     pub state: Option<PathBuf>,
     #[command(flatten)]
     pub policy: PolicyArg,
-    /// Calibrate on these trusted entries first
-    #[arg(long, value_name = "FILE")]
+    /// Calibrate on the trusted entries in this file or folder first
+    #[arg(long, value_name = "PATH")]
     pub memories: Option<PathBuf>,
     /// Past queries for that calibration, oldest first
     #[arg(long, value_name = "FILE", requires = "memories")]
@@ -151,8 +153,8 @@ pub struct Calibrate {
     pub state: StateArg,
     #[command(flatten)]
     pub policy: PolicyArg,
-    /// Entries that you trust
-    #[arg(long, value_name = "FILE")]
+    /// A file or folder of entries that you trust
+    #[arg(long, value_name = "PATH")]
     pub memories: PathBuf,
     /// Past queries, oldest first
     #[arg(long, value_name = "FILE")]
@@ -300,33 +302,6 @@ pub struct StateArg {
     /// The folder or postgres:// URL for baselines, history, keys and held entries
     #[arg(long, env = "MEMSIEVE_STATE", hide_env_values = true, value_name = "DIR")]
     pub state: PathBuf,
-}
-
-#[derive(Args)]
-pub struct InputArgs {
-    /// The field or column that holds an entry's text
-    #[arg(long, default_value = "text", value_name = "NAME")]
-    pub text_field: String,
-    /// The field or column that holds a query's text [default: text or query]
-    #[arg(long, value_name = "NAME")]
-    pub query_field: Option<String>,
-    /// How the input is written [default: by each file's name, or else its first lines]
-    #[arg(long, value_name = "FORMAT")]
-    pub input_format: Option<InputFormat>,
-}
-
-impl InputArgs {
-    pub fn query_fields(&self) -> Vec<&str> {
-        self.query_field.as_deref().map_or_else(|| vec!["query", "text"], |field| vec![field])
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum InputFormat {
-    #[value(alias = "json")]
-    Jsonl,
-    Csv,
-    Lines,
 }
 
 #[derive(Args)]

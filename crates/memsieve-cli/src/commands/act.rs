@@ -2,12 +2,12 @@
 
 use anyhow::{Result, ensure};
 use memsieve::{Action, Call, Guard, Verdict};
+use memsieve_input::{BadLine, Format as InputFormat, Input, Record};
 
 use super::screen::{Place, Screener, each_record};
 use super::setup;
 use super::verdicts::Verdicts;
-use crate::args::{Act, CallAnswer, InputFormat};
-use crate::input::{BadLine, Input, Record};
+use crate::args::{Act, CallAnswer};
 use crate::{Status, output};
 
 struct Calls {
@@ -28,7 +28,7 @@ pub fn run(args: &Act) -> Result<Status> {
     let guard = setup::open(setup::builder_on_existing(&args.policy, Some(state))?)?;
     let format = args.output.chosen();
     let mut calls = Calls { verdicts: Verdicts::new(format, "CALL"), without_conversation: 0 };
-    let status = each_record(&guard, input, format, &mut calls)?;
+    let status = each_record(&guard, [input], format, &mut calls)?;
     calls.report();
     Ok(status.max(calls.verdicts.status(&args.limit)))
 }

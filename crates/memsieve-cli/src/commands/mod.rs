@@ -14,6 +14,7 @@ mod look_back;
 mod mcp;
 mod observe;
 mod policy;
+mod reading;
 mod replay;
 mod scan;
 mod screen;
@@ -22,9 +23,9 @@ mod setup;
 mod verdicts;
 
 use anyhow::Result;
+use memsieve_input::BadLine;
 
 use crate::args::Command;
-use crate::input::BadLine;
 use crate::{Status, output};
 
 pub fn run(command: Command) -> Result<Status> {

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 use memsieve::{Entry, Guard, Verdict};
+use memsieve_input::{BadLine, Input, Record};
 
 use super::screen::{Place, Screener, each_record};
 use super::setup;
 use super::verdicts::Verdicts;
 use crate::args::Observe;
-use crate::input::{BadLine, Input, Record};
 use crate::{Status, output};
 
 struct Observations(Verdicts);
@@ -17,7 +17,7 @@ pub fn run(args: &Observe) -> Result<Status> {
     let guard = setup::open(setup::builder(&args.policy, Some(&args.state.state))?)?;
     let format = args.output.chosen();
     let mut observations = Observations(Verdicts::new(format, "TEXT"));
-    let status = each_record(&guard, input, format, &mut observations)?;
+    let status = each_record(&guard, [input], format, &mut observations)?;
 
     let Observations(verdicts) = observations;
     verdicts.summarise("observations");
