@@ -4,6 +4,8 @@
 
 use std::path::Path;
 
+use memsieve_input::Format;
+
 const NAMES: &[&str] = &[
     ".clinerules",
     ".cursorrules",
@@ -78,10 +80,7 @@ pub fn is_memory_file(path: &Path) -> bool {
 }
 
 pub(crate) fn is_markdown(path: &Path) -> bool {
-    let is_among = |extension: &std::ffi::OsStr| {
-        ["md", "mdc", "mdx", "markdown"].iter().any(|known| extension.eq_ignore_ascii_case(known))
-    };
-    path.extension().is_some_and(is_among)
+    Format::by_name(path) == Some(Format::Markdown)
 }
 
 fn is_in_agents_folder(lower: &str) -> bool {

@@ -28,7 +28,7 @@ pub fn read(path: &Path) -> Result<String> {
         let cause = format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20);
         return Err(Error::file(path)(io::Error::other(cause)));
     }
-    std::fs::read_to_string(path).map_err(Error::file(path))
+    memsieve_input::read_text(path).map_err(Error::file(path))
 }
 
 /// A guard for files. It needs no state and no calibration.
