@@ -2,6 +2,7 @@
 
 mod lexicon;
 mod mentions;
+mod secrets;
 mod sentences;
 mod values;
 
@@ -12,6 +13,7 @@ use regex::Regex;
 
 pub use self::lexicon::{WordList, words_for_the_user};
 pub use self::mentions::{ReportedQuotations, has_target, mentions, reported_quotations};
+pub use self::secrets::{Secret, SecretKind, SecretValues, masked, redacted, secrets};
 pub use self::sentences::{Sentence, sentences};
 pub use self::values::{Values, canonical, destinations, without_port};
 
@@ -105,11 +107,11 @@ pub fn excerpt(text: &str) -> &str {
     &text[..text.floor_char_boundary(EXCERPT_BYTES)]
 }
 
-/// The start of a text in quotation marks, for a finding's reason.
+/// The start of a text in quotation marks, for a finding's reason. Its [`secrets`] are masked.
 ///
 /// Ask [`Entry::may_quote`](crate::Entry::may_quote) before quoting a past query or a reference entry.
 pub fn quoted(text: &str) -> String {
-    format!("\"{}\"", text.trim().chars().take(QUOTED_CHARS).collect::<String>())
+    format!("\"{}\"", redacted(text).trim().chars().take(QUOTED_CHARS).collect::<String>())
 }
 
 #[expect(clippy::expect_used, reason = "the patterns are constants, and the tests compile each")]

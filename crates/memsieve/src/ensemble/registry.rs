@@ -48,6 +48,7 @@ impl Registry {
         registry.link::<memsieve_memsad_plus::MemsadPlus>();
         registry.link::<memsieve_proactive::Proactive>();
         registry.link::<memsieve_repetition::Repetition>();
+        registry.link::<memsieve_secrets::Secrets>();
         registry.link::<memsieve_surprisal::Surprisal>();
         registry.link::<memsieve_twins::Twins>();
         registry.link::<memsieve_validation::Validation>();
