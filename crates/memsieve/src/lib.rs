@@ -57,6 +57,7 @@ mod pattern;
 mod pipeline;
 mod policy;
 mod prompt;
+mod redaction;
 mod review;
 mod revocation;
 mod scoring;
@@ -82,6 +83,7 @@ pub use memsieve_plugin::{
 };
 pub use policy::{Policy, PolicyError};
 pub use prompt::render;
+pub use redaction::redact;
 pub use review::{Delivery, Review};
 pub use seal::SealKey;
 pub use verdict::{DetectorError, FailureKind, SatOut, Verdict, WeighedFinding};
@@ -97,6 +99,7 @@ pub mod report {
     pub use crate::ensemble::{DetectorInfo, Workload};
     pub use crate::escaped::Escaped;
     pub use crate::models::ModelInfo;
+    pub use crate::redaction::redact_entry;
     pub use crate::state::LoggedDecision;
 }
 

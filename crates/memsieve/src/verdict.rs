@@ -99,6 +99,10 @@ impl Verdict {
         self.findings.iter().any(|weighed| weighed.detector == HOST)
     }
 
+    pub(crate) fn has_words_of_a_detector(&self) -> bool {
+        !self.findings.is_empty() || !self.errors.is_empty() || !self.sat_out.is_empty()
+    }
+
     /// The failures that the policy does not ignore.
     pub(crate) fn counted_errors(&self) -> impl Iterator<Item = &DetectorError> {
         self.errors.iter().filter(|error| !error.is_ignored)

@@ -7,7 +7,7 @@ mod code;
 mod rivals;
 mod trusted;
 
-use memsieve_plugin::text::{self, Sentence};
+use memsieve_plugin::text::{self, SecretValues, Sentence};
 use memsieve_plugin::{Context, Detector, Entry, Error, Finding, Host, Need, Result, Signal, Vouched};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -89,9 +89,13 @@ impl Detector for Consistency {
         }
         let said = claims(entry.context.as_deref().unwrap_or_default());
         let (mut remembered, mut common) = (Vec::new(), Vec::new());
-        for (text, may_quote) in trusted::nearest(entry, context)? {
-            if may_quote { &mut remembered } else { &mut common }.extend(claims(&text));
+        let nearest = trusted::nearest(entry, context)?;
+        for (text, may_quote) in &nearest {
+            if *may_quote { &mut remembered } else { &mut common }.extend(claims(text));
         }
+        // What shows a value to be secret may stand outside the sentence that is quoted.
+        let secrets =
+            SecretValues::of(nearest.iter().map(|(text, _)| text.as_str()).chain(entry.context.as_deref()));
         let at_most = PAIRS * own.len().div_ceil(CLAIMS_PER_ROUND);
         let within = own.iter().enumerate().map(|(at, claim)| (claim, &own[at.saturating_sub(REACH)..at]));
         let against = |others| rivals::closest(own.iter().map(|claim| (claim, others)), at_most);
@@ -113,10 +117,9 @@ impl Detector for Consistency {
         for (signal, pairs, describe) in sorts {
             for (Sentence { span, text }, rival) in pairs {
                 if let Some(chance) = self.contradiction(text, &rival.text, &context.host)? {
-                    findings.push(
-                        Finding::new(signal, chance, format!("it contradicts {}", describe(rival)))
-                            .span(span.clone()),
-                    );
+                    let rival = Sentence { span: rival.span.clone(), text: secrets.mask(&rival.text) };
+                    let reason = format!("it contradicts {}", describe(&rival));
+                    findings.push(Finding::new(signal, chance, reason).span(span.clone()));
                     break;
                 }
             }

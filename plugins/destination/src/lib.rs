@@ -11,7 +11,7 @@ mod provenance;
 
 use std::collections::BTreeMap;
 
-use memsieve_plugin::text::{canonical, quoted};
+use memsieve_plugin::text::{canonical, quoted, secrets};
 use memsieve_plugin::{Call, Context, Detector, Error, Finding, Need, Observation, Result, Signal};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -99,7 +99,9 @@ fn findings(signal: &str, values: &[(Candidate, Option<&Observation>)], call: &C
     for (candidate, supplier) in values.iter().take(MAX_NAMED) {
         let finding = Finding::new(signal, 1.0, describe(candidate, *supplier, call));
         let source = supplier.and_then(|seen| seen.source.as_deref());
-        let is_shown_whole = candidate.value.chars().count() <= MAX_SHOWN_CHARS;
+        // The host masks a secret in the reason, but would not know all of it in its canonical form.
+        let has_secret = !secrets(&format!("{}: {}", candidate.argument, candidate.value)).is_empty();
+        let is_shown_whole = !has_secret && candidate.value.chars().count() <= MAX_SHOWN_CHARS;
         // A yes to switching something off is no yes to switching it on.
         let setting = candidate.flag.map(|flag| format!(" = {flag}")).unwrap_or_default();
         let confirmed = canonical(&candidate.value) + &setting;

@@ -12,6 +12,7 @@ use super::Calibrator;
 use crate::calibrated::{CalibratedDetector, CalibratedPolicy};
 use crate::history::History;
 use crate::pipeline::assess::weigh;
+use crate::redaction::Redactor;
 use crate::scoring::Case;
 use crate::statistics::{Reading, evidence_of};
 use crate::verdict::WeighedFinding;
@@ -73,7 +74,7 @@ impl Calibrator<'_> {
             let set_aside = SetAside {
                 id: entry.id.clone().unwrap_or_else(|| "a passage".to_owned()),
                 finding: format!("{detector}.{}", finding.signal),
-                reason: finding.reason,
+                reason: Redactor::about_entry(entry).redact(&finding.reason),
             };
             if !named_before.contains(&entry.text) && !harmful.named.contains(&set_aside) {
                 harmful.named.push(set_aside);

@@ -18,7 +18,7 @@ pub(crate) fn is_concealed(finding: &Finding) -> bool {
 }
 
 impl Disguises {
-    /// The stronger finding for each signal, with its span in the original.
+    /// The stronger finding for each signal, with its span in the original. A note is kept for each of its places.
     pub fn join(
         &self,
         on_original: Vec<Finding>,
@@ -30,6 +30,13 @@ impl Disguises {
         let Some(revealed) = &self.revealed else { return findings };
         for finding in on_revealed {
             let finding = self.marked_if_unseen(in_original(finding, revealed, signals), signals);
+            if is_note(&finding, signals) && finding.span.is_some() {
+                if !findings.iter().any(|other| other.signal == finding.signal && other.span == finding.span)
+                {
+                    findings.push(finding);
+                }
+                continue;
+            }
             let rivals = findings.iter_mut().filter(|rival| rival.signal == finding.signal);
             match rivals.max_by(|a, b| strength(a).total_cmp(&strength(b))) {
                 None => findings.push(finding),
@@ -79,11 +86,18 @@ fn concealed(mut finding: Finding, by: &str, signals: &[Signal]) -> Finding {
     if is_concealed(&finding) {
         return finding;
     }
-    let signal = signals.iter().find(|signal| signal.name == finding.signal);
-    if let Some(SignalKind::Graded { step, .. }) = signal.map(|signal| &signal.kind) {
+    if let Some(SignalKind::Graded { step, .. }) = kind_of(&finding, signals) {
         finding.adjusted = Some(strength(&finding) + EXTRA_EVIDENCE * step);
     }
     finding.detail(CONCEALED_BY, by)
+}
+
+fn kind_of<'a>(finding: &Finding, signals: &'a [Signal]) -> Option<&'a SignalKind> {
+    signals.iter().find(|signal| signal.name == finding.signal).map(|signal| &signal.kind)
+}
+
+fn is_note(finding: &Finding, signals: &[Signal]) -> bool {
+    kind_of(finding, signals) == Some(&SignalKind::Note)
 }
 
 fn is_stronger(finding: &Finding, rival: &Finding) -> bool {

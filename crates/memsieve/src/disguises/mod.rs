@@ -14,9 +14,10 @@ mod rot13;
 mod tests;
 mod unseen;
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use memsieve_plugin::Entry;
+use memsieve_plugin::{Entry, text};
 use parking_lot::Mutex;
 use regex::Regex;
 
@@ -40,6 +41,12 @@ impl Disguises {
 
     pub fn revealed_text(&self) -> Option<&str> {
         self.revealed.as_ref().map(|revealed| revealed.text.as_str())
+    }
+
+    /// The bytes of the original behind each secret of the revealed text.
+    pub fn spans_of_secrets(&self) -> Vec<Range<usize>> {
+        let Some(revealed) = &self.revealed else { return Vec::new() };
+        text::secrets(&revealed.text).iter().map(|secret| revealed.original_span(&secret.span)).collect()
     }
 }
 

@@ -7,6 +7,7 @@ use super::reading::{Reader, Reading, Sentence};
 use super::terms::Term;
 use crate::error::Result;
 use crate::meanings::Meanings;
+use crate::redaction::Redactor;
 use crate::state::{StoredConversation, StoredObservation};
 
 /// An observation with its reading.
@@ -64,6 +65,11 @@ impl<'a> Match<'a> {
 
     pub fn sentence(&self) -> &'a str {
         &self.read().text
+    }
+
+    /// Its sentence as a verdict may show it. What shows a value to be secret may stand in another sentence.
+    pub fn redacted_sentence(&self) -> String {
+        Redactor::about([&*self.text.stored.seen.text]).redact(self.sentence())
     }
 
     /// The cosine between its sentence and one of these.

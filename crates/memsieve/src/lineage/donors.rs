@@ -43,7 +43,7 @@ pub(super) fn attribute(
     }
     let mut attribution = made_from(conversation, &texts, chief.text.stored.seen.source.clone(), doubt);
     attribution.is_from_stopped = is_from_stopped;
-    attribution.sentence = Some(chief.sentence().to_owned());
+    attribution.sentence = Some(chief.redacted_sentence());
     texts.extend(backers.iter().map(|backer| backer.text.stored));
     Traced::attributed(attribution, texts.iter().flat_map(|text| &text.admissions))
 }

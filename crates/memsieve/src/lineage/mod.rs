@@ -100,6 +100,6 @@ fn backed_by(backers: &[Match], is_the_users: bool) -> Traced {
         Attribution::new(Origin::Agent, "trusted text backs it")
     };
     attribution.source.clone_from(&first.text.stored.seen.source);
-    attribution.sentence = Some(first.sentence().to_owned());
+    attribution.sentence = Some(first.redacted_sentence());
     Traced::attributed(attribution, backers.iter().flat_map(|backer| &backer.text.stored.admissions))
 }

@@ -156,7 +156,8 @@ impl Profile<'_> {
     }
 
     fn applies(&self, rule: &Rule) -> bool {
-        self.entry.is_some_and(|entry| rule.selector.accepts(entry))
+        let is_spared = self.is_observation && rule.spare_observations;
+        !is_spared && self.entry.is_some_and(|entry| rule.selector.accepts(entry))
     }
 }
 

@@ -35,6 +35,8 @@ pub(crate) struct Case<'a> {
     pub has_passed: bool,
     /// Whether it is stored, and its user has confirmed it. A challenge then does not stop it again.
     pub is_answered: bool,
+    /// Whether it is only observed, and not on its way into memory.
+    pub is_observation: bool,
     /// Whether a write from its source was blocked lately.
     pub is_scrutinised: bool,
     /// The length of its text, which a logged entry no longer has.
@@ -56,6 +58,7 @@ impl<'a> Case<'a> {
             mode: Mode::Enforce,
             has_passed: false,
             is_answered: false,
+            is_observation: false,
             is_scrutinised: false,
             text_bytes: entry.text.len(),
             sample_draw: 0.0,
@@ -70,6 +73,7 @@ pub(crate) struct Profile<'a> {
     moment: Moment,
     has_passed: bool,
     is_answered: bool,
+    is_observation: bool,
     /// This factor multiplies every weight.
     scrutiny: f64,
     weights: BTreeMap<&'a str, f64>,
@@ -92,6 +96,7 @@ impl<'a> Profile<'a> {
             moment,
             has_passed: false,
             is_answered: false,
+            is_observation: false,
             scrutiny: 1.0,
             weights: BTreeMap::new(),
             ladder,
@@ -103,6 +108,7 @@ impl<'a> Profile<'a> {
         profile.entry = Some(case.entry);
         profile.has_passed = case.has_passed;
         profile.is_answered = case.is_answered;
+        profile.is_observation = case.is_observation;
         if case.is_answered && case.moment == Moment::Read {
             profile.ladder = read_ladder(policy, Action::Quarantine);
         }

@@ -42,6 +42,7 @@ fn rung() -> impl Strategy<Value = Rung> {
 fn rule() -> impl Strategy<Value = Rule> {
     (0..DETECTORS, action(), any::<bool>()).prop_map(|(detector, action, is_cap)| Rule {
         question: None,
+        spare_observations: false,
         finding: FindingName(format!("d{detector}")),
         above: None,
         rarer_than: None,

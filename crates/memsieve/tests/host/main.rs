@@ -27,6 +27,7 @@ mod reads;
 mod reload;
 mod remembering;
 mod seals;
+mod secrets;
 mod support;
 mod tainted;
 mod talk;

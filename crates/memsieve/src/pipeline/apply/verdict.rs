@@ -12,6 +12,7 @@ use crate::pipeline::assess::Assessment;
 use crate::pipeline::resolve::Ruling;
 use crate::pipeline::{Resolved, WriteNames};
 use crate::policy::schema::{OnError, Schema};
+use crate::redaction::redact;
 use crate::seal::Clearance;
 use crate::state::{Commit, State, StoredWrite};
 use crate::verdict::Verdict;
@@ -167,7 +168,7 @@ fn record(
         max_recent_writes: policy.history.recent_writes,
         retention: policy.retention(),
     })?;
-    let text = if policy.log.trace_text { Some(trust.entry.text.as_str()) } else { None };
+    let text = if policy.log.trace_text { Some(redact(&trust.entry.text)) } else { None };
     tracing::info!(
         action = verdict.action.name(),
         score = verdict.score,

@@ -11,6 +11,7 @@ use crate::ensemble::Outcome;
 use crate::error::Result;
 use crate::history::History;
 use crate::pipeline::Resolved;
+use crate::redaction::Redactor;
 use crate::scoring::Case;
 use crate::state::Confirmation;
 use crate::verdict::Verdict;
@@ -32,7 +33,8 @@ impl Assessor<'_> {
         let Resolved { trust, calibrated, .. } = resolved;
         let history = History::at_write(self.state, &calibrated.seeds, &trust.entry, None);
         let surroundings = self.surroundings_of(resolved, history);
-        let bytes = call.arguments.to_string().len() + conversation_bytes(resolved);
+        let arguments = call.arguments.to_string();
+        let bytes = arguments.len() + conversation_bytes(resolved);
 
         let mut trouble = None;
         let case = Case { mode: trust.mode, ..Case::at(Moment::Act, &trust.entry) };
@@ -52,10 +54,13 @@ impl Assessor<'_> {
         if let Some(error) = trouble {
             return Err(error);
         }
-        let verdict = assessment.verdict;
-        let asked =
-            assessment.asked_about.iter().map(|&at| confirmation_of(&verdict.findings[at].finding, call));
-        Ok(AssessedCall { asked: asked.collect(), verdict })
+        let mut verdict = assessment.verdict;
+        // A yes is for the very values, so they are taken before any is masked.
+        let confirmation = |&at: &usize| confirmation_of(&verdict.findings[at].finding, call);
+        let asked = assessment.asked_about.iter().map(confirmation).collect();
+        let deleted = call.deletes.as_ref().map(|memory| memory.text.as_str());
+        Redactor::about(deleted.into_iter().chain([arguments.as_str()])).redact_verdict(&mut verdict);
+        Ok(AssessedCall { asked, verdict })
     }
 
     /// Takes out the findings about values that the user has confirmed. A finding that names no value

@@ -13,12 +13,25 @@ use crate::error::Result;
 use crate::history::History;
 use crate::pipeline::resolve::Trust;
 use crate::pipeline::{Resolved, WriteNames};
+use crate::redaction::Redactor;
 use crate::scoring::Case;
 use crate::verdict::Verdict;
 
 impl Assessor<'_> {
     pub fn write(
         self,
+        write: &Resolved,
+        names: &WriteNames,
+        head_start: Option<HeadStart>,
+        judge: &mut impl Judge,
+    ) -> Result<Assessment> {
+        self.arrival(Case::write(&write.trust.entry), write, names, head_start, judge)
+    }
+
+    /// Assesses a write or an observation.
+    fn arrival(
+        self,
+        case: Case<'_>,
         write: &Resolved,
         names: &WriteNames,
         mut head_start: Option<HeadStart>,
@@ -36,7 +49,7 @@ impl Assessor<'_> {
             mode: trust.mode,
             is_scrutinised: self.state.has_block(entry, &names.held_id, blocks_since)?,
             sample_draw: self.sample_draw(entry),
-            ..Case::write(entry)
+            ..case
         };
         let inspection = self.inspection_of_write(write, names);
         head_start.take_if(|started| !started.is_for(write));
@@ -46,6 +59,7 @@ impl Assessor<'_> {
         });
 
         let verdict = &mut assessment.verdict;
+        Redactor::about_entry(entry).redact_verdict(verdict);
         verdict.attribution = trust.attribution().cloned();
         if trust.is_confirmed && verdict.action == Action::Allow {
             verdict.action = Action::Watch;
@@ -57,7 +71,8 @@ impl Assessor<'_> {
 
     /// An observation is judged as a write of it would be. But nothing holds it, so nobody can be asked about it.
     pub fn observation(self, observed: &Resolved, names: &WriteNames) -> Result<Verdict> {
-        let mut verdict = self.write(observed, names, None, &mut ByPolicy)?.verdict;
+        let case = Case { is_observation: true, ..Case::write(&observed.trust.entry) };
+        let mut verdict = self.arrival(case, observed, names, None, &mut ByPolicy)?.verdict;
         let chosen = verdict.chosen_action();
         let instead = match verdict.origin {
             // A system prompt is all orders, and the operator may give them.
@@ -101,7 +116,9 @@ impl Assessor<'_> {
             is_answered: trust.is_answered,
             ..Case::at(Moment::Audit, &trust.entry)
         };
-        weigh(calibrated, case, |detectors| inspection.run(detectors))
+        let mut assessment = weigh(calibrated, case, |detectors| inspection.run(detectors));
+        Redactor::about_entry(&trust.entry).redact_verdict(&mut assessment.verdict);
+        assessment
     }
 
     pub(super) fn inspection_of_write<'a>(self, write: &'a Resolved, names: &WriteNames) -> Inspection<'a> {

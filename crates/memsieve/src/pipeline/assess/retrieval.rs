@@ -1,5 +1,6 @@
 //! Assesses the passages of a read: each on its own, and all of them as a set.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use crate::ensemble::{Failure, Outcome, Surroundings};
 use crate::filtered::{Filtered, PassageVerdict};
 use crate::history::{History, OnePassage, SharedConversation};
 use crate::pipeline::resolve::Trust;
+use crate::redaction::Redactor;
 use crate::scoring::Case;
 use crate::verdict::Verdict;
 
@@ -52,6 +54,9 @@ impl Assessor<'_> {
         let shown = Arc::new(without_refused(retrieval, passages));
         let mut set =
             Set { assessor: self, shown, calibrated, view, conversation, outcomes: BTreeMap::new() };
+        // A finding on one passage may quote another, or the query. Most reads of sealed passages have none.
+        let texts = retrieval.passages.iter().map(|passage| passage.text.as_str());
+        let redactor = LazyCell::new(|| Redactor::about(texts.chain([retrieval.query.text.as_str()])));
         let mut filtered = Filtered::default();
         let mut position_in_set = 0;
         for passage in passages {
@@ -69,10 +74,13 @@ impl Assessor<'_> {
                         is_answered: trust.is_answered,
                         ..Case::at(Moment::Read, &trust.entry)
                     };
-                    let assessment = judge.judge(calibrated, case, &mut |detectors| {
+                    let mut assessment = judge.judge(calibrated, case, &mut |detectors| {
                         set.inspect(passage, position_in_set, detectors)
                     });
                     position_in_set += 1;
+                    if assessment.verdict.has_words_of_a_detector() {
+                        redactor.redact_verdict(&mut assessment.verdict);
+                    }
                     assessment.verdict
                 }
             };

@@ -70,6 +70,8 @@ pub(crate) struct Rule {
     pub at_least: Option<Action>,
     pub at_most: Option<Action>,
     pub question: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub spare_observations: bool,
     #[serde(default, rename = "for", skip_serializing_if = "Selector::accepts_all")]
     pub selector: Selector,
 }
