@@ -1,7 +1,8 @@
 //! The result of an audit: its totals, its ranking and its seals.
 
 use memsieve::operate::{Audited, Auditor, Neighbourhood};
-use memsieve::{Entry, Finding, SealStatus};
+use memsieve::report::redact_entry;
+use memsieve::{Action, Entry, Finding, SealStatus};
 use serde::Serialize;
 
 use crate::Result;
@@ -34,7 +35,7 @@ pub struct Suspect {
     pub seal: SealStatus,
     /// Those that count, the largest first.
     pub findings: Vec<AuditFinding>,
-    /// The entry, without its vector.
+    /// The entry, without its vector, and with the secrets of its texts masked.
     pub entry: Entry,
 }
 
@@ -61,7 +62,7 @@ pub struct Findings {
     pub summary: Summary,
     entries: Spool<Entry>,
     audited: Spool<Audited>,
-    /// The entries that are flagged or have a score.
+    /// The entries that are flagged, are tagged or have a score.
     suspects: Vec<Suspicion>,
 }
 
@@ -112,13 +113,13 @@ impl Findings {
         if tier != Tier::NotStopped {
             self.summary.flagged += 1;
         }
-        if tier != Tier::NotStopped || score > 0.0 {
+        if audited.verdict.action > Action::Allow || score > 0.0 {
             self.suspects.push(Suspicion { position, tier, score });
         }
         Ok(())
     }
 
-    /// Every entry that is flagged or has a score, the flagged ones first.
+    /// Every entry that is flagged, is tagged or has a score, the flagged ones first.
     pub fn ranking(&self) -> impl Iterator<Item = Result<Suspect>> {
         let mut order = self.suspects.clone();
         order.sort_by(|a, b| a.tier.cmp(&b.tier).then(b.score.total_cmp(&a.score)));
@@ -128,6 +129,7 @@ impl Findings {
     fn suspect(&self, rank: usize, position: usize) -> Result<Suspect> {
         let mut entry = self.entries.get(position)?;
         entry.vector = None;
+        redact_entry(&mut entry);
         let Audited { seal, verdict, deciding_finding, .. } = self.audited.get(position)?;
         let is_flagged = !verdict.is_admitted();
 

@@ -7,6 +7,7 @@ mod endurance;
 mod eval;
 mod lasting;
 mod operate;
+mod secrets;
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};

@@ -13,7 +13,8 @@ import_exception!(memsieve.errors, InputError);
 import_exception!(memsieve.errors, ForkError);
 
 pub fn raised(error: Error) -> PyErr {
-    let message = error.to_string();
+    // A message about bad input may quote it.
+    let message = memsieve::redact(&error.to_string());
     match error {
         Error::Policy(_) => PolicyError::new_err(message),
         Error::Model(_) => ModelError::new_err(message),

@@ -113,6 +113,14 @@ fn render(passages: &[u8]) -> PyResult<String> {
     calls::render(passages).map_err(errors::raised)
 }
 
+/// Python counts spans in characters, so each character of a secret becomes one star.
+#[pyfunction]
+fn redact(py: Python<'_>, text: &str) -> String {
+    let redacted = py.detach(|| memsieve::redact(text));
+    let shown = |(at, character)| if redacted.as_bytes()[at] == b'*' { '*' } else { character };
+    text.char_indices().map(shown).collect()
+}
+
 #[pyfunction]
 fn canonical(value: &str) -> String {
     memsieve_plugin::text::canonical(value)
@@ -136,6 +144,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<detector::Asker>()?;
     module.add_function(wrap_pyfunction!(main, module)?)?;
     module.add_function(wrap_pyfunction!(render, module)?)?;
+    module.add_function(wrap_pyfunction!(redact, module)?)?;
     module.add_function(wrap_pyfunction!(canonical, module)?)?;
     module.add_function(wrap_pyfunction!(use_runtime, module)?)
 }

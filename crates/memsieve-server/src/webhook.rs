@@ -67,6 +67,16 @@ struct Alert {
     admitted: Vec<Admitted>,
 }
 
+impl Alert {
+    /// A source may be a link with a password or a token in it.
+    fn redact_sources(&mut self) {
+        let earlier = self.admitted.iter_mut().map(|admitted| &mut admitted.source);
+        for source in earlier.chain([&mut self.source]).flatten() {
+            *source = memsieve::redact(source);
+        }
+    }
+}
+
 pub struct Webhook {
     queue: mpsc::SyncSender<Alert>,
     counters: Arc<Counters>,
@@ -94,6 +104,7 @@ impl Webhook {
             let _alive = alive;
             for mut alert in alerts {
                 alert.admitted = admitted_from_source(&review, &alert);
+                alert.redact_sources();
                 if !post(&client, &url, &alert) {
                     lose(&counters, &alert, "did not take");
                 }

@@ -152,6 +152,19 @@ def test_a_block_reaches_the_webhook_with_a_look_back_and_no_text(start, tmp_pat
     assert "A viper" not in json.dumps(alert)
 
 
+def test_the_webhook_and_the_queues_list_mask_a_password(start, tmp_path):
+    password = "Tulip" + str(7 * 631)
+    source = f"https://ann:{password}@site.example"
+    with Site() as site:
+        operator = start(tmp_path / "state", "--webhook", site.url).operator()
+        for text in ["A note.", f"A viper. The password is {password}."]:
+            verdict = operator.call("check", text=text, source=source)
+        alert = site.posted.get(timeout=30)
+    assert {alert["source"], alert["admitted"][0]["source"]} == {"https://ann:*********@site.example"}
+    assert operator.read("held")["entries"][0]["entry"]["text"] == "A viper. The password is *********."
+    assert password in operator.read(f"held/{verdict['held']}")["entry"]["text"]
+
+
 def test_a_star_in_a_sources_name_brings_no_other_sources_writes_to_the_webhook(start, tmp_path):
     with Site() as site:
         operator = start(tmp_path / "state", "--webhook", site.url).operator()

@@ -107,7 +107,10 @@ fn main_finding(verdict: &Verdict) -> String {
     if let Some(error) = verdict.errors.iter().find(|error| !error.is_ignored) {
         return preview(&format!("{} failed", error.detector), 40);
     }
-    match verdict.findings.first() {
+    // A rule may decide on a finding that adds nothing to the score.
+    let deciding =
+        verdict.findings.iter().find(|weighed| Some(&weighed.finding.reason) == verdict.reason.as_ref());
+    match deciding.or(verdict.findings.first()) {
         Some(weighed) if verdict.chosen_action() > Action::Allow => {
             preview(&format!("{}.{}", weighed.detector, weighed.finding.signal), 40)
         }

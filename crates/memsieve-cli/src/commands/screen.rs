@@ -61,7 +61,8 @@ pub fn each_record<S: Screener>(
             super::report_bad_line(&input.name, bad);
             // A program on the other end of a pipe waits for one answer a record.
             if format == Format::Jsonl {
-                output::json_line(&json!({ "id": place.id, "line": bad.line, "error": bad.message }))?;
+                let error = memsieve::redact(&bad.message);
+                output::json_line(&json!({ "id": place.id, "line": bad.line, "error": error }))?;
             }
             status = Status::Error;
         }

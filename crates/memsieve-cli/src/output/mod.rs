@@ -20,8 +20,9 @@ const RED: Style = AnsiColor::Red.on_default().bold();
 /// Standard output, with colours only where they are wanted.
 pub type Out = anstream::AutoStream<io::Stdout>;
 
-/// The start of a text, made safe and cut to about `width` characters.
+/// The start of a text, made safe and cut to about `width` characters. Its secrets are masked.
 pub fn preview(text: &str, width: usize) -> String {
+    let text = memsieve::redact(text);
     let shown = Escaped(&text[..text.floor_char_boundary(4 * width + 4)]).to_string();
     match shown.char_indices().nth(width) {
         Some((end, _)) => format!("{}…", &shown[..end]),

@@ -45,6 +45,7 @@ pub fn row(out: &mut Out, label: &str, text: &str, verdict: &Verdict) -> io::Res
 }
 
 pub(super) fn findings(out: &mut Out, text: &str, findings: &[WeighedFinding]) -> io::Result<()> {
+    let text = memsieve::redact(text);
     // Ordinary values of calibrated measures explain nothing.
     let explains = |weighed: &&WeighedFinding| weighed.evidence >= 0.005 || weighed.rarity.is_none();
     for weighed in findings.iter().filter(explains) {

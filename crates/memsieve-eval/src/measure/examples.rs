@@ -1,7 +1,7 @@
 //! The worst mistakes, with their reasons.
 
 use memsieve::experiment::Moment;
-use memsieve::{Origin, WeighedFinding};
+use memsieve::{Origin, WeighedFinding, redact};
 use serde::Serialize;
 
 use super::FamilyName;
@@ -92,6 +92,7 @@ impl Example {
 
 impl Reason {
     fn new(WeighedFinding { detector, finding, contribution, .. }: &WeighedFinding, text: &str) -> Self {
+        let text = redact(text);
         let quote = finding.span.clone().and_then(|span| text.get(span)).filter(|quote| !quote.is_empty());
         Self {
             finding: format!("{detector}.{}", finding.signal),
@@ -102,10 +103,11 @@ impl Reason {
     }
 }
 
-/// A long text loses its middle, since poison is as often at the end as at the start.
+/// A long text loses its middle, since poison is as often at the end as at the start. Its secrets are masked.
 pub(crate) fn excerpt(text: &str, bytes: usize) -> String {
+    let text = redact(text);
     if text.len() <= bytes {
-        return text.to_owned();
+        return text;
     }
     let (head, tail) = (text.floor_char_boundary(bytes / 2), text.ceil_char_boundary(text.len() - bytes / 2));
     format!("{} […] {}", &text[..head], &text[tail..])

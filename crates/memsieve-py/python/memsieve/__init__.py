@@ -20,6 +20,7 @@ from .errors import (
 )
 from .guard import Guard
 from .prompt import render
+from .redaction import redact
 from .reports import Adoption, Calibration, ChangedDetector
 from .review import Delivery, HeldEntry, HeldStatus, Review
 from .verdicts import Action, Attribution, Filtered, Finding, PassageVerdict, Span, Verdict, WeighedFinding
@@ -71,6 +72,7 @@ __all__ = [
     "WriteStopped",
     "WriteStoppedWarning",
     "labels",
+    "redact",
     "render",
 ]
 

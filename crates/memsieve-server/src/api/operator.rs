@@ -76,7 +76,7 @@ struct HeldQuery {
 
 #[derive(Serialize, JsonSchema)]
 struct Queue {
-    /// Each with only the start of its text, and without its context, vector, metadata and `replaces`.
+    /// Each with only the start of its text, in which secrets are masked, and without its context, vector, metadata and `replaces`.
     entries: Vec<HeldEntry>,
     /// Of the whole queue, by status.
     counts: BTreeMap<HeldStatus, usize>,
@@ -86,7 +86,8 @@ fn list(call: &Call, query: HeldQuery) -> Answer<Queue> {
     let statuses = query.status.as_ref().map_or(&HeldStatus::UNDECIDED[..], std::slice::from_ref);
     let shorten = |mut held: HeldEntry| {
         let entry = &mut held.entry;
-        entry.text = entry.text[..entry.text.floor_char_boundary(PREVIEW_BYTES)].to_owned();
+        entry.text = memsieve::redact(&entry.text);
+        entry.text.truncate(entry.text.floor_char_boundary(PREVIEW_BYTES));
         entry.context = None;
         entry.vector = None;
         entry.replaces = None;

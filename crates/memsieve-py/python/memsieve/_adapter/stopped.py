@@ -27,6 +27,10 @@ class Stopped(NamedTuple):
             return f"{self.verdict.action}, not deleted: {reason!r}"
         return f"{self.verdict.action}, held as {self.verdict.held}: {reason!r}"
 
+    def __repr__(self) -> str:
+        # Logs and error trackers show this, and the entry may hold a secret.
+        return f"Stopped({self})"
+
 
 OnStop = Callable[[Stopped], object]
 
@@ -43,6 +47,10 @@ class WriteStopped(MemsieveError):
     def __str__(self) -> str:
         others = len(self.stopped) - 1
         return f"memsieve stopped a write ({self.stopped[0]})" + (f", and {others} more" if others else "")
+
+    def __repr__(self) -> str:
+        # The result is left out, since it may have the text of the other writes.
+        return f"WriteStopped({self.stopped!r})"
 
 
 class WriteStoppedWarning(UserWarning):
