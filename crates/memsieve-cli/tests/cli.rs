@@ -9,6 +9,7 @@ mod eval;
 mod files;
 mod lasting;
 mod operate;
+mod secrets;
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};

@@ -21,6 +21,7 @@ from .errors import (
 from .files import read_entries
 from .guard import Guard
 from .prompt import render
+from .redaction import redact
 from .reports import Adoption, Calibration, ChangedDetector
 from .review import Delivery, HeldEntry, HeldStatus, Review
 from .verdicts import Action, Attribution, Filtered, Finding, PassageVerdict, Span, Verdict, WeighedFinding
@@ -73,6 +74,7 @@ __all__ = [
     "WriteStoppedWarning",
     "labels",
     "read_entries",
+    "redact",
     "render",
 ]
 
