@@ -73,16 +73,14 @@ fn note_unknown_past(hook: &Hook, event: &Event) -> Result<()> {
 
 fn scan(hook: &Hook, places: &Places, sender: &Sender<News>) -> Result<()> {
     let scanner = Scanner::open(hook.builder()?, places.project.clone(), Scanner::usual_cache())?;
+    // Nobody listens once the deadline has passed.
+    let send = |news: News| _ = sender.send(news);
     let mut scanned = BTreeSet::new();
     for found in places.memory_files() {
-        let mut news: Vec<News> = found.errors.into_iter().map(News::Unscanned).collect();
+        found.errors.into_iter().map(News::Unscanned).for_each(send);
         for file in found.files.iter().map(|file| places.project.resolve(&file.path)) {
             if scanned.insert(file.clone()) {
-                news.extend(news_of(&scanner, file));
-            }
-            for item in news.drain(..) {
-                // Nobody listens once the deadline has passed.
-                _ = sender.send(item);
+                news_of(&scanner, file).into_iter().for_each(send);
             }
         }
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use memsieve::report::Escaped;
-use memsieve::{Action, Entry, Guard, Origin, Review, SealKey, Verdict};
+use memsieve::{Action, Entry, Guard, Origin, Review, SealKey, Verdict, redact};
 use memsieve_scan::{Accepted, Concern, Problem, Project, digest};
 use serde::{Deserialize, Serialize};
 
@@ -21,7 +21,7 @@ const MAX_REASONS: usize = 3;
 /// A write of a memory file that is about to be made.
 pub(crate) struct Write {
     run: String,
-    tool_use_id: String,
+    pending_name: String,
     project: Project,
     file: PathBuf,
     writing: Writing,
@@ -56,7 +56,7 @@ impl Write {
         }
         Ok(Some(Self {
             run: event.session_id.clone(),
-            tool_use_id: event.tool_use_id.clone(),
+            pending_name: pending_name(event)?,
             project: places.project.clone(),
             file: places.project.resolve(&path),
             writing: event.input()?,
@@ -91,7 +91,7 @@ impl Write {
             new_blocks: change.new_blocks.iter().map(|text| Problem::id_of(&name, text)).collect(),
             held: verdicts.iter().filter_map(|verdict| verdict.held.clone()).collect(),
         };
-        journal.put(&pending_name(&self.tool_use_id), &serde_json::to_vec(&pending)?)?;
+        journal.put(&self.pending_name, &serde_json::to_vec(&pending)?)?;
         let harshest = entries.iter().zip(&verdicts).rev().max_by_key(|(_, verdict)| verdict.action);
         Ok(harshest.and_then(|(entry, verdict)| reply(&name, &entry.text, verdict)))
     }
@@ -107,14 +107,11 @@ impl Write {
 
     fn entry(&self, text: &str, origin: Origin, source: &str) -> Entry {
         let scope = self.project.root().to_string_lossy();
-        Entry::new(text).origin(origin).source(source).scope(scope)
+        Entry::new(text).origin(origin).source(redact(source)).scope(scope)
     }
 }
 
 fn reply(file: &str, note: &str, verdict: &Verdict) -> Option<Reply> {
-    if verdict.is_admitted() {
-        return None;
-    }
     let Concern { reasons, marked, .. } = Concern::of(note, verdict)?;
     let file = Escaped(file);
     if verdict.action == Action::Block {
@@ -126,16 +123,18 @@ fn reply(file: &str, note: &str, verdict: &Verdict) -> Option<Reply> {
         );
         return Some(Reply::decide(Decision::Deny, &reason));
     }
-    let mut lines =
-        vec![format!("memsieve: later runs will obey {file}, and this would add {}", quotation(&marked))];
-    lines.extend(reasons.iter().take(MAX_REASONS).map(|reason| format!("- {}", Escaped(&reason.message))));
-    Some(Reply::decide(Decision::Ask, &lines.join("\n")))
+    let opening =
+        format!("memsieve: later runs will obey {file}, and this write adds {}", quotation(&marked));
+    let listed = reasons.iter().take(MAX_REASONS).map(|reason| format!("- {}", Escaped(&reason.message)));
+    let message = Vec::from_iter(std::iter::once(opening).chain(listed)).join("\n");
+    // A file cannot carry a tag, so the user is told of what the policy only tags.
+    Some(if verdict.is_admitted() { Reply::tell(message) } else { Reply::decide(Decision::Ask, &message) })
 }
 
 /// A write has been made. If the user was asked about it, they said yes.
 pub(crate) fn settle(hook: &Hook, event: &Event) -> Result<()> {
     let journal = Journal::of(&hook.state, &event.session_id);
-    let Some(bytes) = journal.take(&pending_name(&event.tool_use_id))? else { return Ok(()) };
+    let Some(bytes) = journal.take(&pending_name(event)?)? else { return Ok(()) };
     let pending: Pending = serde_json::from_slice(&bytes)?;
     for id in &pending.new_blocks {
         Mark::Witnessed.set(&hook.state, &pending.file, id)?;
@@ -146,6 +145,8 @@ pub(crate) fn settle(hook: &Hook, event: &Event) -> Result<()> {
     Ok(())
 }
 
-fn pending_name(tool_use_id: &str) -> String {
-    format!("{}.pending", digest(&[tool_use_id]))
+/// A yes to one write must never count for another.
+fn pending_name(event: &Event) -> Result<String> {
+    let Target { file_path } = event.input()?;
+    Ok(format!("{}.pending", digest(&[&event.tool_use_id, &file_path.to_string_lossy()])))
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use memsieve::{Action, Verdict, WeighedFinding};
+use memsieve::{Action, Verdict, WeighedFinding, redact};
 use memsieve_plugin::text::{Sentence, sentences};
 use serde::{Deserialize, Serialize};
 
@@ -51,7 +51,9 @@ impl Concern {
         if reasons.is_empty() {
             reasons.push(Reason { finding: "policy".to_owned(), message: verdict.decided_by.clone() });
         }
-        let marked = text.get(span.clone()).unwrap_or(text).to_owned();
+        // A secret that is cut in two would not be recognised.
+        let masked = redact(text);
+        let marked = masked.get(span.clone()).unwrap_or(&masked).to_owned();
         Some(Self { action, reasons, span, marked })
     }
 }

@@ -3,7 +3,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 
-use super::project;
+use super::{PASSWORD, project};
 use crate::{OVERRIDE, Scratch};
 
 const PAGE: &str = "Quayside 4 is out. Release builds of this library must be linked with the Quayside linker. \
@@ -254,4 +254,12 @@ fn half_an_emoji_in_a_result_or_a_source_file_stops_nothing() {
     let source = json!({ "tool_name": "Write", "tool_input": { "file_path": "a.js", "content": "HALF" } });
     assert_eq!(send("PreToolUse", source), Value::Null);
     assert_decides(&agent.asks_to_append("CLAUDE.md", CLAIM), "ask", "WebSearch");
+}
+
+#[test]
+fn the_user_is_told_of_a_secret_that_enters_memory() {
+    let reply =
+        Agent::quick().asks_to_append("CLAUDE.md", &format!("- Deploy with the password: {PASSWORD}\n"));
+    let message = reply["systemMessage"].as_str().unwrap();
+    assert!(message.contains("password") && !message.contains(PASSWORD), "{message}");
 }

@@ -12,6 +12,8 @@ use super::{Run, Scratch};
 const QUICK: &str =
     "extend = 'files'\nconversations.by_meaning = false\ndetectors.directive.enabled = false\n";
 
+const PASSWORD: &str = "Tq7vLm29xKw";
+
 fn project() -> Scratch {
     let project = Scratch::new().with("quick.toml", QUICK);
     git(&project, "init --quiet");
