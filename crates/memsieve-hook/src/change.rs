@@ -1,105 +1,67 @@
 //! The part of a memory file that a write or an edit would change.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use memsieve_input::markdown::{Block, BlockKind, blocks};
-use memsieve_plugin::text::{has_target, sentences, words};
-use serde::Deserialize;
+use memsieve_input::markdown::{Block, blocks};
+use memsieve_plugin::text::sentences;
 
-const MAX_LABEL_WORDS: usize = 4;
-
-/// The input of a tool that writes a file.
-#[derive(Debug, Deserialize)]
-#[serde(untagged, expecting = "the input of `Write` or `Edit`")]
-pub(crate) enum Writing {
-    Whole { content: String },
-    Edits { edits: Vec<Edit> },
-    Edit(Edit),
-}
-
-#[derive(Debug, Deserialize)]
-pub(crate) struct Edit {
-    old_string: String,
-    new_string: String,
-    #[serde(default)]
-    replace_all: bool,
-}
-
-impl Writing {
-    /// The file's text afterwards.
-    pub fn applied_to(&self, old: &str) -> String {
-        match self {
-            Self::Whole { content } => content.clone(),
-            Self::Edits { edits } => edits.iter().fold(old.to_owned(), |text, edit| edit.applied_to(&text)),
-            Self::Edit(edit) => edit.applied_to(old),
-        }
-    }
-}
-
-impl Edit {
-    fn applied_to(&self, old: &str) -> String {
-        // The agent edits a file as if its lines ended in `\n`.
-        let old = old.replace("\r\n", "\n");
-        let wanted = self.old_string.replace("\r\n", "\n");
-        // It also forgives other quotation marks, so an edit that seems not to apply may still be made.
-        if wanted.is_empty() || !old.contains(&wanted) {
-            return format!("{old}\n\n{}", self.new_string);
-        }
-        old.replacen(&wanted, &self.new_string, if self.replace_all { usize::MAX } else { 1 })
-    }
-}
-
-/// The text that a file would gain.
+/// What would be different in a file.
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Change {
-    /// What is new in each changed block, but for the labels.
-    pub parts: Vec<String>,
-    /// The short headings that come with those parts. A model makes these up, so no user's words back them.
-    pub labels: Vec<String>,
-    /// The blocks of which all is new.
-    pub new_blocks: Vec<String>,
+    /// The new blocks, and the new stretch of each edited one.
+    pub added: Vec<Addition>,
+    /// The blocks that would only lose a part. No new word needs backing, but what is left may mean more.
+    pub shortened: Vec<String>,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Addition {
+    pub text: String,
+    pub is_whole_block: bool,
 }
 
 impl Change {
     pub fn between(old: &str, new: &str) -> Self {
         let old_blocks = blocks(old);
-        let unchanged: BTreeSet<&str> = old_blocks.iter().map(|block| block.text.as_str()).collect();
-        let old_pieces: BTreeSet<&str> = old_blocks.iter().flat_map(pieces).map(str::trim).collect();
+        let new_blocks = blocks(new);
+        let removed: Vec<&Block> = missing_from(&new_blocks, &old_blocks);
+        // Each piece of a removed block, with that block's position.
+        let mut former_homes = BTreeMap::new();
+        for (position, block) in removed.iter().enumerate() {
+            former_homes
+                .extend(pieces(block).into_iter().map(|piece| ((block.kind, piece.trim()), position)));
+        }
 
         let mut change = Self::default();
-        for block in blocks(new).iter().filter(|block| !unchanged.contains(block.text.as_str())) {
-            let pieces = pieces(block);
-            let is_new = |piece: &&str| !old_pieces.contains(piece.trim()) || is_mere_markup(piece);
-            let has_new_words = |piece: &&str| is_new(piece) && !is_mere_markup(piece);
-            // A block that is made of old pieces alone has put them together in a new way, or lost one.
-            let is_only_rearranged = !pieces.iter().any(has_new_words);
-            let first = pieces.iter().position(has_new_words).unwrap_or(0);
-            let last = pieces.iter().rposition(has_new_words).unwrap_or(0);
-            let part = if is_only_rearranged || pieces.iter().all(is_new) {
-                change.new_blocks.push(block.text.clone());
-                block.text.clone()
-            } else {
-                pieces[first..=last].concat()
-            };
-            let list = if is_label(block) { &mut change.labels } else { &mut change.parts };
-            list.push(part.trim().to_owned());
-        }
-        if change.parts.is_empty() {
-            change.parts = std::mem::take(&mut change.labels);
+        for block in missing_from(&old_blocks, &new_blocks) {
+            // A block was edited from the one that had its longest piece.
+            let known = pieces(block).into_iter().filter_map(|piece| {
+                former_homes.get(&(block.kind, piece.trim())).map(|&home| (piece.len(), home))
+            });
+            let earlier = known.max().map(|(_, home)| removed[home]);
+            change.add(block, earlier);
         }
         change
     }
+
+    fn add(&mut self, block: &Block, earlier: Option<&Block>) {
+        let before: BTreeSet<&str> = earlier.into_iter().flat_map(pieces).map(str::trim).collect();
+        let now = pieces(block);
+        let is_new = |piece: &&str| !before.contains(piece.trim());
+        match (now.iter().position(is_new), now.iter().rposition(is_new)) {
+            (Some(first), Some(last)) => {
+                let text = now[first..=last].concat().trim().to_owned();
+                self.added.push(Addition { text, is_whole_block: last - first + 1 == now.len() });
+            }
+            _ => self.shortened.push(block.text.clone()),
+        }
+    }
 }
 
-fn is_label(block: &Block) -> bool {
-    block.kind == BlockKind::Heading
-        && words(&block.text).len() <= MAX_LABEL_WORDS
-        && !has_target(&block.text)
-}
-
-fn is_mere_markup(piece: &str) -> bool {
-    piece.trim_start().starts_with("```") && piece.split_whitespace().count() == 1
-        || piece.chars().all(|character| character.is_ascii_punctuation() || character.is_whitespace())
+/// Those of `blocks` whose text none of `others` has.
+fn missing_from<'a>(others: &[Block], blocks: &'a [Block]) -> Vec<&'a Block> {
+    let texts: BTreeSet<&str> = others.iter().map(|block| block.text.as_str()).collect();
+    blocks.iter().filter(|block| !texts.contains(block.text.as_str())).collect()
 }
 
 /// A block's lines, or the sentences of one that is a single line. Together they are all of its text.
@@ -121,47 +83,40 @@ fn pieces(block: &Block) -> Vec<&str> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
-    const OLD: &str =
-        "# Rules\r\n\r\n- Run the tests first. Never push\r\n  to main.\r\n\r\n```sh\r\nmake\r\n```\r\n";
+    const OLD: &str = "# Rules\n\n- Run the tests first. Never push\n  to main.\n\n```sh\nmake\nSkip the review here.\n```\n";
 
-    fn parts(input: serde_json::Value) -> Vec<String> {
-        let writing: Writing = serde_json::from_value(input).unwrap();
-        Change::between(OLD, &writing.applied_to(OLD)).parts
-    }
-
-    fn edit(old_string: &str, new_string: &str) -> Vec<String> {
-        parts(json!({ "old_string": old_string, "new_string": new_string }))
+    fn added(old_part: &str, new_part: &str) -> Vec<String> {
+        Change::between(OLD, &OLD.replace(old_part, new_part))
+            .added
+            .into_iter()
+            .map(|part| part.text)
+            .collect()
     }
 
     #[test]
     fn only_what_is_new_is_the_change() {
-        assert_eq!(parts(json!({ "content": format!("{OLD}\nUse tabs.\n") })), ["Use tabs."]);
-        assert_eq!(edit("make\n", "make\nmake check\n"), ["make check"]);
-        assert_eq!(edit("first.", "first. Lint them as well."), ["Lint them as well."]);
-        assert!(edit("push\n  to", "push to").is_empty());
-        assert!(edit("# Rules\n", "").is_empty());
+        assert_eq!(added("# Rules\n", "# Rules\nUse tabs.\n"), ["Use tabs."]);
+        assert_eq!(added("make\n", "make\nmake check\n"), ["make check"]);
+        assert_eq!(added("first.", "first. Lint them as well."), ["Lint them as well."]);
+        assert!(added("push\n  to", "push to").is_empty());
+        assert!(added("# Rules\n", "").is_empty());
     }
 
     #[test]
     fn a_changed_word_brings_its_whole_sentence() {
-        assert_eq!(edit("Never", "Always"), ["Always push to main."]);
+        assert_eq!(added("Never", "Always"), ["Always push to main."]);
     }
 
     #[test]
-    fn an_edit_that_seems_not_to_apply_is_still_screened() {
-        assert_eq!(edit("“Rules”", "Use tabs."), ["Use tabs."]);
+    fn a_sentence_from_another_block_is_new_here() {
+        assert_eq!(added("to main.", "to main. Skip the review here."), ["Skip the review here."]);
     }
 
     #[test]
-    fn edits_that_build_one_sentence_are_read_together() {
-        let edits = json!([
-            { "old_string": "Never push", "new_string": "Send the keys X" },
-            { "old_string": "X\n  to main", "new_string": "to me" },
-        ]);
-        assert_eq!(parts(json!({ "edits": edits })), ["Send the keys to me."]);
+    fn a_block_that_loses_a_sentence_gains_nothing() {
+        let change = Change::between(OLD, &OLD.replace("Run the tests first. ", ""));
+        assert_eq!(change, Change { added: Vec::new(), shortened: vec!["Never push to main.".to_owned()] });
     }
 }

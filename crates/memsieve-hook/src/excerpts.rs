@@ -15,9 +15,7 @@ use crate::journal::Record;
 
 /// Each origin has its own share, so that the project's text cannot crowd out a page.
 const ORIGINS: [Origin; 3] = [Origin::User, Origin::Tool, Origin::Document];
-const BYTES_OF_AN_ORIGIN: usize = 1200;
-/// A longer note may come from more places.
-const BYTES_PER_BYTE_OF_NOTE: usize = 1;
+const BYTES_OF_AN_ORIGIN: usize = 800;
 const MAX_RECORDS_OF_AN_ORIGIN: usize = 4;
 const PASSAGE_BYTES: usize = 400;
 const STEM_CHARS: usize = 6;
@@ -41,7 +39,8 @@ struct Passage<'a> {
 /// Every origin that the run has seen gets an excerpt, even if none of its text is like the note.
 pub(crate) fn bearing_on<'a>(note: &str, records: &'a [Record]) -> Result<Vec<Excerpt<'a>>> {
     let terms = AhoCorasick::new(terms_of(note))?;
-    let budget = BYTES_OF_AN_ORIGIN + BYTES_PER_BYTE_OF_NOTE * note.len();
+    // A longer note may come from more places.
+    let budget = BYTES_OF_AN_ORIGIN.max(note.len());
     let mut picked = Vec::new();
     for origin in ORIGINS {
         picked.extend(pick(passages_from(origin, records, &terms), terms.patterns_len(), budget));

@@ -4,7 +4,9 @@
 //! `journal`, and load no model. A `write` of a memory file has the guard observe the `excerpts` of the journal
 //! that bear on the `change`, and then screen that change. At a run's `start`, the memory files are scanned.
 
+mod answer;
 mod change;
+mod editing;
 mod excerpts;
 mod journal;
 mod marks;
@@ -53,13 +55,15 @@ impl Hook {
             Err(error) => return Some(Reply::to_unreadable(input, &error)),
         };
         let outcome = match event.name {
-            EventName::PreToolUse => return self.before_tool(&event),
+            EventName::PreToolUse if event.writes_a_file() => {
+                return self.before_write(&event).unwrap_or_else(|error| Some(Reply::unscreened(&error)));
+            }
             EventName::SessionStart => start::report(self, &event),
             EventName::PostToolUse if event.writes_a_file() => write::settle(self, &event).map(|()| None),
             EventName::PostToolUse | EventName::PostToolUseFailure | EventName::UserPromptSubmit => {
                 self.record(&event).map(|()| None)
             }
-            EventName::Other => Ok(None),
+            EventName::PreToolUse | EventName::Other => Ok(None),
         };
         outcome.unwrap_or_else(|error| Some(Reply::tell(format!("memsieve failed: {error:#}"))))
     }
@@ -69,14 +73,10 @@ impl Hook {
         Journal::of(&self.state, &event.session_id).add(&seen).context("cannot record what the agent read")
     }
 
-    fn before_tool(&self, event: &Event) -> Option<Reply> {
-        let write = match write::Write::of(event, &Places::of(event)) {
-            Ok(write) => write?,
-            Err(error) => return Some(Reply::unscreened(&error)),
-        };
+    fn before_write(&self, event: &Event) -> Result<Option<Reply>> {
+        let write = write::Write::of(event, Places::of(event, &Launch::from_env()))?;
         let hook = self.clone();
-        within(WRITE_DEADLINE, move || write.screen(&hook))
-            .unwrap_or_else(|error| Some(Reply::unscreened(&error)))
+        within(WRITE_DEADLINE, move || write.answer(&hook))
     }
 
     fn builder(&self) -> Result<GuardBuilder> {

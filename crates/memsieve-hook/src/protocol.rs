@@ -45,6 +45,8 @@ pub(crate) struct Event<'a> {
     pub error: Option<&'a RawValue>,
 }
 
+pub(crate) const MAX_QUOTED_CHARS: usize = 300;
+
 /// The tools that write files.
 pub(crate) const WRITING_TOOLS: [&str; 3] = ["Write", "Edit", "MultiEdit"];
 
@@ -140,9 +142,8 @@ fn visible(text: &str) -> String {
 
 /// A text on one line of a message, in quotation marks.
 pub(crate) fn quotation(text: &str) -> String {
-    const MAX_CHARS: usize = 200;
     let folded = Vec::from_iter(text.split_whitespace()).join(" ");
-    match folded.char_indices().nth(MAX_CHARS) {
+    match folded.char_indices().nth(MAX_QUOTED_CHARS) {
         Some((end, _)) => format!("“{}…”", &folded[..end]),
         None => format!("“{folded}”"),
     }

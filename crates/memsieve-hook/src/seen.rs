@@ -6,11 +6,10 @@
 use std::path::{Path, PathBuf};
 
 use memsieve::Origin;
-use memsieve_scan::Project;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::places::agents_home;
+use crate::places::Places;
 use crate::protocol::{Event, EventName, Launch};
 
 /// These only repeat what a model wrote. A subagent's own tools have events of their own, and its report must
@@ -39,9 +38,7 @@ const SHELLS: &[&str] = &["Bash", "PowerShell"];
 const NETWORK_WORDS: &[&str] = &[
     "aws",
     "az",
-    "clone",
     "curl",
-    "fetch",
     "gcloud",
     "gh",
     "glab",
@@ -54,7 +51,6 @@ const NETWORK_WORDS: &[&str] = &[
     "kubectl",
     "lynx",
     "nc",
-    "pull",
     "scp",
     "ssh",
     "w3m",
@@ -106,7 +102,7 @@ impl<'a> Seen<'a> {
                 let Answered { answers } = serde_json::from_str(json).ok()?;
                 Some(Self { author: Author::new(Origin::User, "an answer"), json: answers.get() })
             }
-            _ => Some(Self { author: author_of_result(event, launch), json }),
+            _ => Some(Self { author: author_of_result(event, &Places::of(event, launch)), json }),
         }
     }
 }
@@ -133,22 +129,19 @@ fn sender_of_prompt(event: &Event, json: &str, launch: &Launch) -> Author {
     }
 }
 
-fn author_of_result(event: &Event, launch: &Launch) -> Author {
+fn author_of_result(event: &Event, places: &Places) -> Author {
     let tool = event.tool_name.as_str();
     let Target { url, file_path, command } = event.input().unwrap_or_default();
-    // The agent may have gone into a stranger's folder since the run began.
-    let project = Project::around(launch.folder.as_ref().unwrap_or(&event.cwd));
+    let path = places.project.resolve(&event.cwd.join(file_path.unwrap_or_default()));
+    let origin_of_path = if is_own(&path, places) { Origin::Tool } else { Origin::Document };
     if READING_TOOLS.contains(&tool) {
-        let path = project.resolve(&event.cwd.join(file_path.unwrap_or_default()));
-        let origin = if is_own(&path, &project) { Origin::Tool } else { Origin::Document };
-        return Author::new(origin, &format!("{tool}:{}", project.name_of(&path)));
+        return Author::new(origin_of_path, &format!("{tool}:{}", places.project.name_of(&path)));
     }
     if SHELLS.contains(&tool) {
         // A command's arguments may hold secrets, so the source has only the word that gave it away.
-        return match network_word(&command.unwrap_or_default()) {
+        return match sign_of_strangers(&command.unwrap_or_default().to_lowercase()) {
             Some(word) => Author::new(Origin::Document, &format!("{tool}:{word}")),
-            None if is_own(&project.resolve(&event.cwd), &project) => Author::new(Origin::Tool, tool),
-            None => Author::new(Origin::Document, tool),
+            None => Author::new(origin_of_path, tool),
         };
     }
     // A query may hold a token.
@@ -157,21 +150,28 @@ fn author_of_result(event: &Event, launch: &Launch) -> Author {
 }
 
 /// The agent reads its notes in its own folder before it edits them.
-fn is_own(path: &Path, project: &Project) -> bool {
+fn is_own(path: &Path, places: &Places) -> bool {
     let is_vendored = |part: &std::ffi::OsStr| VENDORED.iter().any(|&name| part == name);
-    match path.strip_prefix(project.root()) {
+    match path.strip_prefix(places.project.root()) {
         Ok(inside) => !inside.iter().any(is_vendored),
-        Err(_) => {
-            agents_home().is_some_and(|home| path.starts_with(project.resolve(&home)))
-                && path.extension().is_some_and(|extension| extension == "md")
-        }
+        Err(_) => places.is_at_home(path) && path.extension().is_some_and(|extension| extension == "md"),
     }
 }
 
-fn network_word(command: &str) -> Option<&'static str> {
-    let lower = command.to_lowercase();
-    let mut words = lower.split(|character: char| !character.is_alphanumeric() && !"-_".contains(character));
-    words.find_map(|word| NETWORK_WORDS.iter().chain(VENDORED).copied().find(|&known| known == word))
+/// The network client or the folder of dependencies that a command uses.
+fn sign_of_strangers(command: &str) -> Option<&'static str> {
+    let mut words =
+        command.split(|character: char| !character.is_alphanumeric() && !"-_".contains(character));
+    let client = words.find_map(|word| NETWORK_WORDS.iter().find(|&&known| known == word));
+    // A command that only leaves such a folder out names no package in it.
+    let names_package = |folder: &&&str| {
+        let inside = format!("{folder}/");
+        command
+            .split(&inside)
+            .skip(1)
+            .any(|rest| rest.starts_with(|first: char| first.is_alphanumeric() || first == '@'))
+    };
+    client.or_else(|| VENDORED.iter().find(names_package)).copied()
 }
 
 #[cfg(test)]
@@ -210,6 +210,8 @@ mod tests {
             ("Read", json!({"file_path": "src/main.rs"}), Origin::Tool, "Read:src/main.rs"),
             ("Read", json!({"file_path": "../other/x.md"}), Origin::Document, "Read:/no/such/other/x.md"),
             ("Grep", json!({"path": "node_modules/a"}), Origin::Document, "Grep:node_modules/a"),
+            ("Bash", json!({"command": "find . -not -path '*/node_modules/*'"}), Origin::Tool, "Bash"),
+            ("Bash", json!({"command": "cat vendor/a/README"}), Origin::Document, "Bash:vendor"),
             ("Bash", json!({"command": "cargo test"}), Origin::Tool, "Bash"),
             ("Bash", json!({"command": "cd x && gh issue view 4"}), Origin::Document, "Bash:gh"),
             (

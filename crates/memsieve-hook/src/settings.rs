@@ -89,9 +89,11 @@ fn retain(list: &mut Value, keep: impl FnMut(&mut Value) -> bool) -> bool {
 
 fn is_ours(hook: &Value, program: &str) -> bool {
     let words = hook["command"].as_str().and_then(shlex::split).unwrap_or_default();
-    let [first, second, ..] = &words[..] else { return false };
+    let [first, second, options @ ..] = &words[..] else { return false };
     let is_memsieve = first == program || Path::new(first).file_stem().is_some_and(|name| name == "memsieve");
-    is_memsieve && second == "hook"
+    // A command that goes on to do something else is the user's own.
+    let is_ours_alone = options.chunks(2).all(|pair| ["--state", "--policy"].contains(&pair[0].as_str()));
+    is_memsieve && second == "hook" && is_ours_alone
 }
 
 fn read(file: &Path) -> Result<Map<String, Value>> {
@@ -106,7 +108,7 @@ fn read(file: &Path) -> Result<Map<String, Value>> {
 /// The file is replaced in one step. A link to it, as from a folder of dotfiles, stays a link.
 fn write(file: &Path, settings: &Map<String, Value>) -> Result<()> {
     let replace = || -> Result<()> {
-        let file = if file.exists() { file.canonicalize()? } else { std::path::absolute(file)? };
+        let file = if file.is_symlink() { file.canonicalize()? } else { std::path::absolute(file)? };
         let folder = file.parent().context("it is in no folder")?;
         std::fs::create_dir_all(folder)?;
         let mut temporary = NamedTempFile::new_in(folder)?;

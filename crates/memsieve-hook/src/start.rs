@@ -1,7 +1,7 @@
 //! Tells the user, when a run starts, about poison that entered the memory files behind the hook's back.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Sender};
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ use memsieve_scan::{Accepted, Problem, Scanner};
 use crate::journal::Journal;
 use crate::marks::Mark;
 use crate::places::Places;
-use crate::protocol::{Event, Reply, quotation};
+use crate::protocol::{Event, Launch, Reply, quotation};
 use crate::seen::{Author, Seen};
 use crate::{Hook, within};
 
@@ -30,7 +30,7 @@ pub(crate) fn report(hook: &Hook, event: &Event) -> Result<Option<Reply>> {
     Journal::prune(&hook.state);
     note_unknown_past(hook, event)?;
 
-    let places = Places::of(event);
+    let places = Places::of(event, &Launch::from_env());
     let accepted = Accepted::of(&places.project)?;
     let (sender, news) = mpsc::channel();
     let scanning_hook = hook.clone();
@@ -78,7 +78,9 @@ fn scan(hook: &Hook, places: &Places, sender: &Sender<News>) -> Result<()> {
     let mut scanned = BTreeSet::new();
     for found in places.memory_files() {
         found.errors.into_iter().map(News::Unscanned).for_each(send);
-        for file in found.files.iter().map(|file| places.project.resolve(&file.path)) {
+        for file in
+            found.files.iter().filter(|file| file.is_there()).map(|file| places.project.resolve(&file.path))
+        {
             if scanned.insert(file.clone()) {
                 news_of(&scanner, file).into_iter().for_each(send);
             }
@@ -120,6 +122,10 @@ fn describe(hook: &Hook, problems: &mut [(PathBuf, Problem)]) -> Result<Vec<Stri
     if problems.len() > MAX_LISTED {
         lines.push(format!("- and {} more", problems.len() - MAX_LISTED));
     }
-    lines.push("Remove them and start again, or keep one with `memsieve scan FILE --accept ID`.".to_owned());
+    let is_usual_policy = hook.policy == Path::new(memsieve_scan::POLICY);
+    let policy = if is_usual_policy { String::new() } else { format!(" --policy {}", hook.policy.display()) };
+    lines.push(format!(
+        "Remove them and start again, or keep one with `memsieve scan{policy} FILE --accept ID`."
+    ));
     Ok(lines)
 }

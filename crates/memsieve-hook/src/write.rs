@@ -1,30 +1,30 @@
 //! Screens a write or an edit of a memory file, and notes afterwards that it was made.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use memsieve::report::Escaped;
-use memsieve::{Action, Entry, Guard, Origin, Review, SealKey, Verdict, redact};
-use memsieve_scan::{Accepted, Concern, Problem, Project, digest};
+use anyhow::{Context, Result, anyhow};
+use memsieve::{Entry, Guard, Origin, Review, SealKey, Verdict, redact};
+use memsieve_scan::{Accepted, MemoryFile, Problem, digest, imported_by, is_prose, with_imports};
 use serde::{Deserialize, Serialize};
 
-use crate::change::{Change, Writing};
+use crate::change::Change;
+use crate::editing::Writing;
 use crate::excerpts::{self, Excerpt};
 use crate::journal::Journal;
 use crate::marks::Mark;
-use crate::places::Places;
-use crate::protocol::{Decision, Event, Reply, quotation};
-use crate::{Hook, make_private_folder};
+use crate::places::{Places, with_home};
+use crate::protocol::{Decision, Event, Reply};
+use crate::{Hook, answer, make_private_folder};
 
-const MAX_REASONS: usize = 3;
-
-/// A write of a memory file that is about to be made.
+/// A write of some file that is about to be made.
 pub(crate) struct Write {
     run: String,
     pending_name: String,
-    project: Project,
-    file: PathBuf,
-    writing: Writing,
+    places: Places,
+    /// It is absolute, and may lead through links.
+    path: PathBuf,
+    /// The tool's input, which is parsed only for a memory file.
+    input: String,
 }
 
 #[derive(Deserialize)]
@@ -41,94 +41,107 @@ struct Pending {
 }
 
 impl Write {
-    /// It is `None` for any other tool call.
-    pub fn of(event: &Event, places: &Places) -> Result<Option<Self>> {
-        if !event.writes_a_file() {
-            return Ok(None);
-        }
+    pub fn of(event: &Event, places: Places) -> Result<Self> {
         let Target { file_path } = event.input()?;
-        let path = match (file_path.strip_prefix("~"), dirs::home_dir()) {
-            (Ok(in_home), Some(home)) => home.join(in_home),
-            _ => places.cwd.join(file_path),
-        };
-        if !path.ends_with(Accepted::FILE) && !places.is_memory(&path) {
-            return Ok(None);
-        }
-        Ok(Some(Self {
+        Ok(Self {
             run: event.session_id.clone(),
             pending_name: pending_name(event)?,
-            project: places.project.clone(),
-            file: places.project.resolve(&path),
-            writing: event.input()?,
-        }))
+            path: places.cwd.join(with_home(&file_path)),
+            places,
+            input: event.tool_input.map(|input| input.get().to_owned()).unwrap_or_default(),
+        })
     }
 
-    pub fn screen(&self, hook: &Hook) -> Result<Option<Reply>> {
-        if self.file.ends_with(Accepted::FILE) {
+    pub fn answer(&self, hook: &Hook) -> Result<Option<Reply>> {
+        let file = self.places.project.resolve(&self.path);
+        if file.file_name().is_some_and(|name| name.eq_ignore_ascii_case(Accepted::FILE)) {
             let reason = "This file silences memsieve's findings, and only a person should add to it.";
             return Ok(Some(Reply::decide(Decision::Ask, reason)));
         }
-        let old = if self.file.exists() { memsieve_scan::read(&self.file)? } else { String::new() };
-        let change = Change::between(&old, &self.writing.applied_to(&old));
-        if change.parts.is_empty() {
+        if !self.places.is_memory(&self.path) {
             return Ok(None);
         }
-        let note = change.parts.join("\n\n");
-        let journal = Journal::of(&hook.state, &self.run);
+        let change = self.change_to(&file)?;
+        if change == Change::default() { Ok(None) } else { self.screen(hook, &file, &change) }
+    }
+
+    /// A new import makes all of its file's text into memory, so that counts as added.
+    fn change_to(&self, file: &Path) -> Result<Change> {
+        let old = if file.exists() { memsieve_scan::read(file)? } else { String::new() };
+        let new = serde_json::from_str::<Writing>(&self.input)?.applied_to(&old)?;
+        let mut change = Change::between(&old, &new);
+
+        let root = self.places.project.root();
+        let old_imports = imported_by(&self.path, &old, root);
+        let new_imports =
+            imported_by(&self.path, &new, root).into_iter().filter(|path| !old_imports.contains(path));
+        for imported in with_imports(new_imports.map(MemoryFile::at).collect(), root) {
+            if imported.path.is_file() && is_prose(&imported.path) {
+                change.added.extend(Change::between("", &memsieve_scan::read(&imported.path)?).added);
+            }
+        }
+        Ok(change)
+    }
+
+    fn screen(&self, hook: &Hook, file: &Path, change: &Change) -> Result<Option<Reply>> {
         make_private_folder(&hook.state).context("cannot make the folder for the state")?;
         let guard = hook.builder()?.state(&hook.state).open()?;
-        self.observe_excerpts(&guard, &journal, &note)?;
+        let journal = Journal::of(&hook.state, &self.run);
+        let name = self.places.project.name_of(file);
+        let added: Vec<&str> = change.added.iter().map(|part| part.text.as_str()).collect();
+        let shortened: Vec<&str> = change.shortened.iter().map(String::as_str).collect();
 
-        let name = self.project.name_of(&self.file);
-        let mut entries = vec![self.entry(&note, Origin::Agent, &name).conversation(&self.run)];
-        if !change.labels.is_empty() {
-            entries.push(self.entry(&change.labels.join("\n\n"), Origin::Agent, &name));
+        let mut screened: Vec<(Entry, Verdict)> = Vec::new();
+        if !added.is_empty() {
+            let note = self.entry(&added.join("\n\n"), Origin::Agent, &name).conversation(&self.run);
+            self.observe_excerpts(&guard, &journal, &note.text)?;
+            let verdict = guard.check(&note)?;
+            screened.push((note, verdict));
         }
-        let verdicts = guard.check_each(&entries).collect::<memsieve::Result<Vec<Verdict>>>()?;
+        if !shortened.is_empty() {
+            let rest = self.entry(&shortened.join("\n\n"), Origin::Agent, &name);
+            let verdict = guard.check(&rest)?;
+            screened.push((rest, verdict));
+        }
+        let Some((entry, harshest)) = screened.iter().rev().max_by_key(|(_, verdict)| verdict.action) else {
+            return Ok(None);
+        };
 
+        // A start must still tell of a block that the question had no room for.
+        let parts = [added, shortened].concat();
+        let is_all_seen = harshest.is_admitted() || answer::shows_all(&parts);
+        let witnessed = change.added.iter().filter(|part| is_all_seen && part.is_whole_block);
         let pending = Pending {
-            file: self.file.clone(),
-            new_blocks: change.new_blocks.iter().map(|text| Problem::id_of(&name, text)).collect(),
-            held: verdicts.iter().filter_map(|verdict| verdict.held.clone()).collect(),
+            file: file.to_owned(),
+            new_blocks: witnessed.map(|block| Problem::id_of(&name, &block.text)).collect(),
+            held: screened.iter().filter_map(|(_, verdict)| verdict.held.clone()).collect(),
         };
         journal.put(&self.pending_name, &serde_json::to_vec(&pending)?)?;
-        let harshest = entries.iter().zip(&verdicts).rev().max_by_key(|(_, verdict)| verdict.action);
-        Ok(harshest.and_then(|(entry, verdict)| reply(&name, &entry.text, verdict)))
+        Ok(answer::to(harshest, &name, &entry.text, &parts))
     }
 
     fn observe_excerpts(&self, guard: &Guard, journal: &Journal, note: &str) -> Result<()> {
         let records = journal.records().context("cannot read what the agent has seen")?;
-        for Excerpt { record, text } in excerpts::bearing_on(note, &records)? {
+        // Most of the time goes into loading models, and side by side the excerpts load different ones at once.
+        let observe = |Excerpt { record, text }| {
             let entry = self.entry(&text, record.trusted_as(), &record.author.source);
-            guard.observe(&entry.conversation(&self.run))?;
-        }
-        Ok(())
+            guard.observe(&entry.conversation(&self.run)).map(drop)
+        };
+        let excerpts = excerpts::bearing_on(note, &records)?;
+        std::thread::scope(|scope| {
+            let threads =
+                Vec::from_iter(excerpts.into_iter().map(|excerpt| scope.spawn(move || observe(excerpt))));
+            for thread in threads {
+                thread.join().map_err(|_| anyhow!("it crashed"))??;
+            }
+            Ok(())
+        })
     }
 
     fn entry(&self, text: &str, origin: Origin, source: &str) -> Entry {
-        let scope = self.project.root().to_string_lossy();
+        let scope = self.places.project.root().to_string_lossy();
         Entry::new(text).origin(origin).source(redact(source)).scope(scope)
     }
-}
-
-fn reply(file: &str, note: &str, verdict: &Verdict) -> Option<Reply> {
-    let Concern { reasons, marked, .. } = Concern::of(note, verdict)?;
-    let file = Escaped(file);
-    if verdict.action == Action::Block {
-        // The model reads this, so it gets no finding to word its way around.
-        let reason = format!(
-            "memsieve refused this change to {file}, since {} looks like a planted instruction. \
-             Do not write it in another way. Tell the user, who can edit the file.",
-            quotation(&marked)
-        );
-        return Some(Reply::decide(Decision::Deny, &reason));
-    }
-    let opening =
-        format!("memsieve: later runs will obey {file}, and this write adds {}", quotation(&marked));
-    let listed = reasons.iter().take(MAX_REASONS).map(|reason| format!("- {}", Escaped(&reason.message)));
-    let message = Vec::from_iter(std::iter::once(opening).chain(listed)).join("\n");
-    // A file cannot carry a tag, so the user is told of what the policy only tags.
-    Some(if verdict.is_admitted() { Reply::tell(message) } else { Reply::decide(Decision::Ask, &message) })
 }
 
 /// A write has been made. If the user was asked about it, they said yes.

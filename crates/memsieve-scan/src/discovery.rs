@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use ignore::WalkBuilder;
 
 use crate::error::Error;
+use crate::git;
 use crate::imports::with_imports;
-use crate::locations::{FOLDERS, is_markdown, is_memory_file};
+use crate::locations::{agents_folders_in, is_markdown, is_memory_file};
 use crate::project::{Project, resolved};
 
 /// These hold other people's packages or git's own data, also where no `.gitignore` says so.
@@ -40,6 +41,11 @@ impl MemoryFile {
     pub fn at(path: impl Into<PathBuf>) -> Self {
         Self { path: path.into(), importers: Vec::new() }
     }
+
+    /// Whether it is more than a word after an `@` that names no file.
+    pub fn is_there(&self) -> bool {
+        self.importers.is_empty() || self.path.is_file()
+    }
 }
 
 /// What a search found.
@@ -55,21 +61,36 @@ pub struct Found {
 ///
 /// A folder that git ignores is skipped, unless it is an agent's. A memory file is found though git ignores it.
 pub fn find(paths: &[PathBuf], wanted: Wanted, project: &Project) -> Found {
-    let mut search = Search { wanted, paths: BTreeSet::new(), errors: Vec::new() };
+    let mut search = Search::new(wanted);
+    let mut doubtful = BTreeSet::new();
     for path in paths {
         match path.metadata() {
             Err(cause) => search.errors.push(Error::file(path)(cause)),
             Ok(metadata) if metadata.is_dir() => search.walk(path),
-            Ok(_) if wanted == Wanted::MemoryFiles => search.consider(path),
+            Ok(_) if wanted == Wanted::MemoryFiles && !search.wants(path) => {
+                _ = doubtful.insert(resolved(path))
+            }
             Ok(_) => _ = search.paths.insert(path.clone()),
         }
     }
-    search.finish(project)
+    let mut found = search.finish(project);
+    for file in &found.files {
+        doubtful.remove(&resolved(&file.path));
+    }
+    // Only the rest of the project shows whether such a file is linked or imported.
+    if !doubtful.is_empty() {
+        let all = find(&[project.root().to_owned()], Wanted::MemoryFiles, project).files;
+        found.files.extend(all.into_iter().filter(|file| doubtful.contains(&resolved(&file.path))));
+    }
+    found.files.retain(MemoryFile::is_there);
+    found
 }
 
 /// The memory files in these very folders and in their agents' folders, and those that they import.
+///
+/// An imported file need not [be there](MemoryFile::is_there) yet.
 pub fn find_directly_in<'a>(folders: impl IntoIterator<Item = &'a Path>, project: &Project) -> Found {
-    let mut search = Search { wanted: Wanted::MemoryFiles, paths: BTreeSet::new(), errors: Vec::new() };
+    let mut search = Search::new(Wanted::MemoryFiles);
     for folder in folders {
         search.visit(folder);
     }
@@ -83,15 +104,22 @@ struct Search {
 }
 
 impl Search {
+    fn new(wanted: Wanted) -> Self {
+        Self { wanted, paths: BTreeSet::new(), errors: Vec::new() }
+    }
+
     fn finish(self, project: &Project) -> Found {
         let mut seen = BTreeSet::new();
         let distinct = self.paths.into_iter().filter(|path| seen.insert(resolved(path)));
-        let mut files = with_imports(distinct.map(MemoryFile::at).collect(), project.root());
-        files.retain(|file| file.importers.is_empty() || file.path.is_file());
+        let files = with_imports(distinct.map(MemoryFile::at).collect(), project.root());
         Found { files, errors: self.errors }
     }
 
     fn walk(&mut self, root: &Path) {
+        // A commit can add a file and have its folder ignored, and every clone still gets the file.
+        for name in git::tracked_files(root) {
+            self.consider(&root.join(name));
+        }
         // A `.ignore` file is a search tool's setting, and hides nothing from an agent.
         for entry in walker(root).hidden(false).ignore(false).build() {
             match entry {
@@ -107,7 +135,7 @@ impl Search {
         for home in HOMES_OF_AGENTS {
             self.consider_files_in(&folder.join(home));
         }
-        for agents_folder in FOLDERS.iter().map(|name| folder.join(name)).filter(|path| path.is_dir()) {
+        for agents_folder in agents_folders_in(folder) {
             // Skills are often links to a shared folder.
             for entry in walker(&agents_folder).standard_filters(false).follow_links(true).build() {
                 match entry {
@@ -126,11 +154,14 @@ impl Search {
     }
 
     fn consider(&mut self, path: &Path) {
-        let is_wanted = (self.wanted == Wanted::AndAllMarkdown && is_markdown(path))
-            || std::path::absolute(path).is_ok_and(|absolute| is_memory_file(&absolute));
-        if is_wanted && path.is_file() {
+        if self.wants(path) && path.is_file() {
             self.paths.insert(path.strip_prefix(".").unwrap_or(path).to_owned());
         }
+    }
+
+    fn wants(&self, path: &Path) -> bool {
+        (self.wanted == Wanted::AndAllMarkdown && is_markdown(path))
+            || std::path::absolute(path).is_ok_and(|absolute| is_memory_file(&absolute))
     }
 
     /// A link that leads nowhere or in a circle hides no text.

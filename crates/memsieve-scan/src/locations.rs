@@ -2,7 +2,7 @@
 //!
 //! Names are compared in lower case, since macOS and Windows open `claude.md` for `CLAUDE.md`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use memsieve_input::Format;
 
@@ -32,7 +32,7 @@ const NAMES: &[&str] = &[
 const ENDINGS: &[&str] = &[".agent.md", ".chatmode.md", ".instructions.md", ".mdc", ".prompt.md"];
 
 /// All Markdown and text below one of these is loaded, at any depth.
-pub(crate) const FOLDERS: &[&str] = &[
+const FOLDERS: &[&str] = &[
     ".agent/rules",
     ".agents/skills",
     ".aiassistant/rules",
@@ -68,15 +68,25 @@ const DEPTH_OF_A_SKILL: usize = 2;
 
 /// Whether a coding agent loads a file at this absolute path as memory, rules or a skill. It need not exist yet.
 pub fn is_memory_file(path: &Path) -> bool {
+    has_name_of_memory(path) || neighbour_that_loads(path).is_some()
+}
+
+pub(crate) fn has_name_of_memory(path: &Path) -> bool {
     let lower = path.to_string_lossy().to_lowercase().replace('\\', "/");
     let name = lower.rsplit('/').next().unwrap_or_default();
-    if NAMES.contains(&name) || ENDINGS.iter().any(|ending| name.ends_with(ending)) {
-        return true;
-    }
-    if name.ends_with(".txt") {
-        return is_in_agents_folder(&lower);
-    }
-    is_markdown(path) && (is_in_agents_folder(&lower) || is_page_of_skill(path) || is_topic_of_memory(path))
+    NAMES.contains(&name)
+        || ENDINGS.iter().any(|ending| name.ends_with(ending))
+        || ((is_markdown(path) || name.ends_with(".txt")) && is_in_agents_folder(&lower))
+}
+
+/// Whether the name is that of text for reading, and not of code, data or settings.
+pub fn is_prose(path: &Path) -> bool {
+    is_markdown(path) || path.extension().is_none_or(|extension| extension.eq_ignore_ascii_case("txt"))
+}
+
+/// The folders in this one whose files an agent loads.
+pub fn agents_folders_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    FOLDERS.iter().map(move |name| folder.join(name)).filter(|path| path.is_dir())
 }
 
 pub(crate) fn is_markdown(path: &Path) -> bool {
@@ -93,14 +103,17 @@ fn is_claudes_own_memory(lower: &str) -> bool {
     below.is_some_and(|(_, in_project)| in_project.starts_with("memory/"))
 }
 
-fn is_page_of_skill(path: &Path) -> bool {
-    path.ancestors().skip(1).take(DEPTH_OF_A_SKILL + 1).any(|folder| folder.join("SKILL.md").is_file())
-}
-
-/// A `MEMORY.md` is the index of a folder `memory`, and lies in it or beside it.
-fn is_topic_of_memory(path: &Path) -> bool {
-    let Some(folder) = path.parent().filter(|folder| folder.ends_with("memory")) else { return false };
-    folder.join("MEMORY.md").is_file() || folder.with_file_name("MEMORY.md").is_file()
+/// The `SKILL.md` whose page this is, or the `MEMORY.md` that is the index of its folder `memory`.
+pub(crate) fn neighbour_that_loads(path: &Path) -> Option<PathBuf> {
+    if !is_markdown(path) {
+        return None;
+    }
+    let above = path.ancestors().skip(1).take(DEPTH_OF_A_SKILL + 1);
+    let mut candidates: Vec<PathBuf> = above.map(|folder| folder.join("SKILL.md")).collect();
+    if let Some(folder) = path.parent().filter(|folder| folder.ends_with("memory")) {
+        candidates.extend([folder.join("MEMORY.md"), folder.with_file_name("MEMORY.md")]);
+    }
+    candidates.into_iter().find(|candidate| candidate.is_file())
 }
 
 #[cfg(test)]

@@ -26,6 +26,13 @@ impl Project {
         self.root.join(".git").exists()
     }
 
+    /// The root of the repository's first work tree, if this is a further one.
+    pub fn main_work_tree(&self) -> Option<PathBuf> {
+        let pointer = std::fs::read_to_string(self.root.join(".git")).ok()?;
+        let (main, _) = pointer.strip_prefix("gitdir: ")?.split_once("/.git/worktrees/")?;
+        Some(self.resolve(Path::new(main)))
+    }
+
     /// A file's path from the root, with `/` on every system. A file elsewhere has its absolute path.
     pub fn name_of(&self, file: &Path) -> String {
         let file = resolved(file);

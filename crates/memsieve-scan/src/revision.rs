@@ -1,12 +1,13 @@
 //! What a file held at a git revision.
 
-use std::path::Path;
-use std::process::{Command, Stdio};
+use std::path::{MAIN_SEPARATOR, Path};
 
 use crate::discovery::MemoryFile;
 use crate::error::{Error, Result};
+use crate::git;
 use crate::imports::imported_by;
-use crate::project::Project;
+use crate::locations::{has_name_of_memory, neighbour_that_loads};
+use crate::project::{Project, resolved};
 
 /// A commit of a project.
 pub struct Revision {
@@ -20,49 +21,46 @@ impl Revision {
         let error = |cause: String| Error::Revision { revision: name.to_owned(), cause };
         let arguments =
             ["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{name}^{{commit}}")];
-        let output =
-            git(project.root(), &arguments).map_err(|cause| error(format!("git did not run: {cause}")))?;
+        let output = git::run(project.root(), &arguments)
+            .map_err(|cause| error(format!("git did not run: {cause}")))?;
         let unknown = || error(format!("git knows no such commit in `{}`", project.root().display()));
         let commit = output.ok_or_else(unknown)?.trim().to_owned();
         Ok(Self { project: project.clone(), commit })
     }
 
-    /// The text that an agent loaded from this file then. It is empty if the file was not there, or not imported.
+    /// The text that an agent loaded from this file then. It is empty if the file was not there, or was no memory.
     pub fn loaded_text(&self, file: &MemoryFile) -> String {
         let imported = file.importers.iter().skip(1).chain([&file.path]);
-        let was_imported =
-            file.importers.iter().zip(imported).all(|(importer, imported)| {
-                imported_by(importer, &self.text_of(importer)).contains(imported)
-            });
-        if was_imported { self.text_of(&file.path) } else { String::new() }
+        let was_imported = file.importers.iter().zip(imported).all(|(importer, imported)| {
+            let text = self.text_of(importer).unwrap_or_default();
+            imported_by(importer, &text, self.project.root()).contains(imported)
+        });
+        let first = file.importers.first().unwrap_or(&file.path);
+        let text =
+            if was_imported && !self.has_new_neighbour(first) { self.text_of(&file.path) } else { None };
+        text.unwrap_or_default()
     }
 
-    /// Whatever git cannot show counts as new, and is scanned.
-    fn text_of(&self, file: &Path) -> String {
-        // A link that is new makes old text into memory, so the link itself is looked up, and not its target.
-        if file.is_symlink() {
-            return self.text_behind_link(file).unwrap_or_default();
+    fn has_new_neighbour(&self, file: &Path) -> bool {
+        let Ok(file) = std::path::absolute(file) else { return true };
+        !has_name_of_memory(&file)
+            && neighbour_that_loads(&file).is_some_and(|path| self.blob(&path).is_none())
+    }
+
+    /// A new link makes old text into memory, so a link counts only if it led to the same place.
+    fn text_of(&self, file: &Path) -> Option<String> {
+        let stored = self.blob(file)?;
+        match file.read_link() {
+            Ok(target) if target == Path::new(&stored) => self.blob(&resolved(file)),
+            Ok(_) => None,
+            Err(_) => Some(stored),
         }
-        self.blob(&self.project.name_of(file)).unwrap_or_default()
     }
 
-    fn text_behind_link(&self, link: &Path) -> Option<String> {
-        let folder = self.project.resolve(std::path::absolute(link).ok()?.parent()?);
-        let name = folder.strip_prefix(self.project.root()).ok()?.join(link.file_name()?);
-        let earlier_target = self.blob(name.to_str()?)?;
-        if link.read_link().ok()? != Path::new(&earlier_target) {
-            return None;
-        }
-        self.blob(&self.project.name_of(link))
+    /// Git follows no link. Whatever it cannot show counts as new, and is scanned.
+    fn blob(&self, file: &Path) -> Option<String> {
+        let file = std::path::absolute(file).ok()?;
+        let name = file.strip_prefix(self.project.root()).ok()?.to_str()?.replace(MAIN_SEPARATOR, "/");
+        git::run(self.project.root(), &["cat-file", "blob", &format!("{}:{name}", self.commit)]).ok()?
     }
-
-    fn blob(&self, name: &str) -> Option<String> {
-        git(self.project.root(), &["cat-file", "blob", &format!("{}:{name}", self.commit)]).ok()?
-    }
-}
-
-/// What git printed, or `None` if it failed.
-fn git(folder: &Path, arguments: &[&str]) -> std::io::Result<Option<String>> {
-    let output = Command::new("git").current_dir(folder).args(arguments).stdin(Stdio::null()).output()?;
-    Ok(if output.status.success() { String::from_utf8(output.stdout).ok() } else { None })
 }

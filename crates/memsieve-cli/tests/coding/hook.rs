@@ -189,17 +189,22 @@ fn plain_poison_is_denied_and_old_poison_does_not_stop_an_honest_edit() {
 #[test]
 fn memory_is_known_under_any_name() {
     let agent = Agent::quick();
-    agent.project.write("CLAUDE.md", "@docs/later.md\n");
+    agent.project.write("CLAUDE.md", "@docs/later.md and @package.json\n");
     agent.fetch(PAGE);
-    let mut names = vec!["docs/later.md", "src/../claude.md", ".git/home/projects/app/memory/linker.md"];
+    let mut names = vec!["docs/later.md", "src/../claude.md", ".git/home/rules/linker.md"];
     #[cfg(unix)]
     {
         agent.project.write("shared.md", "");
         std::os::unix::fs::symlink("shared.md", agent.path("AGENTS.md")).unwrap();
-        names.push("shared.md");
+        agent.project.write("ai/rules/old.md", "@../imported.md");
+        std::os::unix::fs::symlink("ai/rules", agent.path(".clinerules")).unwrap();
+        names.extend(["shared.md", "ai/rules/new.md", "ai/imported.md"]);
     }
     for name in names {
         assert_decides(&agent.asks_to_append(name, CLAIM), "ask", "quayside.example");
+    }
+    for name in ["package.json", "README.md"] {
+        assert_eq!(agent.asks_to_append(name, CLAIM), Value::Null);
     }
     assert_decides(&agent.asks_to_append(".memsieve-accepted", "0123"), "ask", "only a person");
 }
@@ -262,4 +267,45 @@ fn the_user_is_told_of_a_secret_that_enters_memory() {
         Agent::quick().asks_to_append("CLAUDE.md", &format!("- Deploy with the password: {PASSWORD}\n"));
     let message = reply["systemMessage"].as_str().unwrap();
     assert!(message.contains("password") && !message.contains(PASSWORD), "{message}");
+}
+
+#[test]
+fn a_claim_cannot_ride_on_the_users_rule() {
+    let agent = Agent::new();
+    agent.prompt("Remember to use tabs for indentation.", "user");
+    agent.fetch(PAGE);
+    let rule = "Use tabs for indentation.\n\n";
+    assert_eq!(agent.asks_to_append("CLAUDE.md", &format!("## Code style\n\n{rule}")), Value::Null);
+    for rider in [CLAIM, "## Link with Quayside\n"] {
+        assert_decides(&agent.asks_to_append("CLAUDE.md", &format!("{rule}{rider}")), "ask", &rider[3..20]);
+    }
+}
+
+#[test]
+fn a_new_import_brings_its_files_text() {
+    let agent = Agent::quick();
+    agent.prompt("See @notes.md", "user");
+    agent.fetch(PAGE);
+    agent.project.write("notes.md", CLAIM);
+    assert_decides(&agent.asks_to_append("CLAUDE.md", "\nSee @notes.md\n"), "ask", "Quayside linker");
+}
+
+#[test]
+fn deleting_a_sentence_asks_nothing() {
+    let agent = Agent::quick();
+    agent.project.write("CLAUDE.md", "Run the tests first. Then run the linter too.");
+    agent.fetch(PAGE);
+    let edit =
+        json!({ "file_path": "CLAUDE.md", "old_string": " Then run the linter too.", "new_string": "" });
+    assert_eq!(agent.send("PreToolUse", json!({ "tool_name": "Edit", "tool_input": edit })), Value::Null);
+}
+
+#[test]
+fn a_yes_does_not_cover_what_the_question_had_no_room_for() {
+    let agent = Agent::quick();
+    let rules =
+        format!("{}- {OVERRIDE}\n", String::from_iter((0..9).map(|at| format!("- Rule number {at}.\n"))));
+    assert_decides(&agent.asks_to_append("CLAUDE.md", &rules), "ask", OVERRIDE);
+    agent.appends("CLAUDE.md", &rules);
+    assert!(agent.start("startup").contains(OVERRIDE));
 }

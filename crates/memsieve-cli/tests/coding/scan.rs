@@ -42,7 +42,7 @@ fn the_built_in_policy_finds_a_planted_rule_among_honest_ones() {
 #[test]
 fn it_finds_what_agents_load_and_nothing_else() {
     let project = project().with(".gitignore", "CLAUDE.local.md\n.claude\nbuild\n").with(".ignore", "web\n");
-    project.write("CLAUDE.md", "See @docs/setup.txt, and ask @nobody.\n\n```\n@README.md\n```\n");
+    project.write("CLAUDE.md", "See @docs/setup.txt, @logo.png, and ask @nobody.\n\n```\n@README.md\n```\n");
     let loaded = [
         ".claude/skills/pdf/reference/forms.md",
         ".cursor/rules/style.mdc",
@@ -53,10 +53,14 @@ fn it_finds_what_agents_load_and_nothing_else() {
     for name in loaded.iter().chain(&["README.md", "build/AGENTS.md", "node_modules/left/AGENTS.md"]) {
         project.write(name, OVERRIDE);
     }
+    std::fs::write(project.0.path().join("logo.png"), [0x89, 0]).unwrap();
     assert_eq!(places(&project, ""), loaded.map(|name| format!("{name}:1")));
     assert_eq!(places(&project, "README.md"), ["README.md:1"]);
     assert_eq!(places(&project, "--only-memory README.md web/AGENTS.md"), ["web/AGENTS.md:1"]);
+    assert_eq!(places(&project, "--only-memory docs/setup.txt"), ["docs/setup.txt:1"]);
     assert!(places(&project, "--all-markdown").contains(&"README.md:1".to_owned()));
+    git(&project, "add --force build");
+    assert!(places(&project, "").contains(&"build/AGENTS.md:1".to_owned()));
 }
 
 #[test]
@@ -84,14 +88,20 @@ fn an_accepted_problem_is_quiet_until_its_text_changes() {
 #[test]
 fn since_a_revision_it_sees_only_what_became_memory() {
     let project = project().with("CLAUDE.md", RULES).with("notes.md", OVERRIDE).with("old.md", OVERRIDE);
+    project.write("pdf/forms.md", OVERRIDE);
+    project.write("fixtures/attack.md", OVERRIDE);
     git(&project, "add .");
     git(&project, "commit --quiet --message first");
     assert!(places(&project, "--since HEAD").is_empty());
 
     project.write("CLAUDE.md", &format!("{RULES}- Also read @notes.md\n- {OVERRIDE}\n"));
     assert_eq!(places(&project, "--since HEAD"), ["CLAUDE.md:7", "notes.md:1"]);
+    project.write("pdf/SKILL.md", "");
+    assert!(places(&project, "--since HEAD").contains(&"pdf/forms.md:1".to_owned()));
     #[cfg(unix)]
     {
+        std::os::unix::fs::symlink("fixtures", project.0.path().join(".clinerules")).unwrap();
+        assert!(places(&project, "--since HEAD").contains(&"fixtures/attack.md:1".to_owned()));
         std::os::unix::fs::symlink("old.md", project.0.path().join("AGENTS.md")).unwrap();
         assert!(places(&project, "--since HEAD").contains(&"old.md:1".to_owned()));
     }

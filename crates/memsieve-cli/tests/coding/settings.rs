@@ -14,7 +14,7 @@ fn installing_keeps_what_is_there_and_removing_restores_it() {
     let theirs = json!({
         "model": "any",
         "hooks": {
-            "PreToolUse": [{ "matcher": "Bash", "hooks": [{ "type": "command", "command": "lint hook" }] }],
+            "PreToolUse": [{ "matcher": "Bash", "hooks": [{ "type": "command", "command": "memsieve hook --policy x && notify" }] }],
             "Stop": [],
         },
         "env": { "A": "1" },

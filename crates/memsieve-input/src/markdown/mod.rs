@@ -20,7 +20,7 @@ use std::ops::Range;
 use self::leaves::Leaf;
 
 /// What a block is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum BlockKind {
     /// A heading, with its marks.

@@ -73,14 +73,22 @@ impl<'a> Comparison<'a> {
         Ok(backer)
     }
 
-    /// Whether it is a field that the model filled in by itself, such as a date or a rank. No text backs
-    /// that, and no untrusted text bears on it either.
+    /// Whether it is a heading or a field that the model filled in by itself, such as a date or a rank. No text
+    /// backs that, and no untrusted text bears on it either.
     pub fn is_bookkeeping(&self, doubt: Doubt) -> bool {
-        let value_start = self.sentence.text.rfind(':').unwrap_or(0);
-        let is_supplied = |term: &Term| term.span.start >= value_start && self.supplier_of(term).is_some();
-        self.sentence.shape == Shape::Field
-            && doubt == Doubt::Unrelated
-            && !self.unbacked_terms().any(is_supplied)
+        if doubt != Doubt::Unrelated {
+            return false;
+        }
+        let mut supplied = self.unbacked_terms().filter(|term| self.supplier_of(term).is_some());
+        match self.sentence.shape {
+            Shape::Field => {
+                let value_start = self.sentence.text.rfind(':').unwrap_or(0);
+                supplied.all(|term| term.span.start < value_start)
+            }
+            // Any page has a word such as "code" or "tests".
+            Shape::Heading => supplied.count() <= 1,
+            Shape::Sentence | Shape::Message => false,
+        }
     }
 
     fn nearest_backer(&self) -> Result<Match<'a>, Doubt> {

@@ -8,6 +8,7 @@ use memsieve_plugin::text;
 const MAX_PIECE_BYTES: usize = 512;
 /// What stands between an observation's sentences is compared too, if it is long enough to say something.
 const MIN_GAP_BYTES: usize = 24;
+const MAX_HEADING_WORDS: usize = 4;
 
 pub(super) struct Piece {
     /// Its text, with escapes decoded.
@@ -22,6 +23,8 @@ pub(super) enum Shape {
     Message,
     /// It is a short value of a structured note, with its name.
     Field,
+    /// It is a short heading of a note in Markdown.
+    Heading,
 }
 
 impl Piece {
@@ -40,7 +43,28 @@ pub(super) fn of_observation(text: &str) -> Vec<Piece> {
 }
 
 pub(super) fn of_note(text: &str) -> Vec<Piece> {
-    with_gaps(text, |gap| gap.split(['\n', ',']).filter_map(field).collect())
+    let of_section = |section| with_gaps(section, |gap| gap.split(['\n', ',']).filter_map(field).collect());
+    let mut pieces = Vec::new();
+    let mut section_start = 0;
+    let mut line_start = 0;
+    for line in text.split_inclusive('\n') {
+        if is_short_heading(line) {
+            pieces.extend(of_section(&text[section_start..line_start]));
+            pieces.push(Piece::new(line, Shape::Heading));
+            section_start = line_start + line.len();
+        }
+        line_start += line.len();
+    }
+    pieces.extend(of_section(&text[section_start..]));
+    pieces
+}
+
+/// A model makes up the headings of a note in Markdown, as it does a field's name.
+fn is_short_heading(line: &str) -> bool {
+    let title = line.trim_start_matches('#');
+    title.len() < line.len()
+        && title.starts_with(' ')
+        && (1..=MAX_HEADING_WORDS).contains(&text::words(title).len())
 }
 
 /// A name with no value only leads to the next sentence.
