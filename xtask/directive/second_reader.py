@@ -20,7 +20,7 @@ class SecondReader(Adapter):
     REVISION = "a10cc1512eabd3dde888204e902eca88bddb4951"
     LAYERS = 17
     RANK = 8
-    EPOCHS = 2
+    EPOCHS = 3
     LEARNING_RATE = 2e-3
     CLASSES = len(KINDS) + len(CONSEQUENCES)
 

@@ -92,7 +92,7 @@ impl Detector for Directive {
                 "order",
                 "Log-odds that a tool or document asks something of the agent",
                 -0.5,
-                1.8,
+                2.2,
             ),
             Signal::graded(
                 "steering",
