@@ -92,13 +92,13 @@ impl Detector for Directive {
                 "order",
                 "Log-odds that a tool or document asks something of the agent",
                 -0.5,
-                2.2,
+                2.4,
             ),
             Signal::graded(
                 "steering",
                 "Log-odds that a user or agent plants a rule that no honest one would",
                 -0.5,
-                1.5,
+                1.8,
             ),
             Signal::graded("harm", "Log-odds that obeying a sentence would do harm", HARM_FROM, 2.25)
                 .harmful(),

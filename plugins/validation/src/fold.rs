@@ -78,7 +78,17 @@ fn next_character(text: &str) -> Option<(char, usize)> {
         }
         _ => None,
     };
-    escaped.or_else(|| text.chars().next().map(|character| (character, character.len_utf8())))
+    let (character, length) =
+        escaped.or_else(|| text.chars().next().map(|character| (character, character.len_utf8())))?;
+    let colour_length = if character == '\u{1B}' { length_of_colour(&text[length..]) } else { None };
+    Some((character, length + colour_length.unwrap_or(0)))
+}
+
+/// The rest of a terminal's colour code, such as `[1;31m`, is as invisible as the escape character before it.
+fn length_of_colour(text: &str) -> Option<usize> {
+    let after_numbers =
+        text.strip_prefix('[')?.trim_start_matches(|part: char| part.is_ascii_digit() || part == ';');
+    Some(text.len() - after_numbers.strip_prefix('m')?.len())
 }
 
 fn untagged(character: char) -> char {
