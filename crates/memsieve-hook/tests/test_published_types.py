@@ -25,7 +25,7 @@ def type_errors(folder, values):
     (folder / "values.mts").write_text("\n".join(lines))
     options = ["--noEmit", "--strict", "--skipLibCheck", "--module", "nodenext", "values.mts"]
     compiler = [os.environ["MEMSIEVE_TEST_NODE"], modules / "typescript/bin/tsc"]
-    done = subprocess.run([*compiler, *options], cwd=folder, capture_output=True, text=True)
+    done = subprocess.run([*compiler, *options], cwd=folder, capture_output=True, text=True, check=False)
     return "" if done.returncode == 0 else done.stdout + done.stderr
 
 
