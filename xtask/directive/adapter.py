@@ -77,7 +77,9 @@ class Adapter(ABC):
         linear = self.model.get_submodule(name)
         down = torch.nn.Parameter(torch.randn(self.RANK, linear.in_features) / linear.in_features**0.5)
         up = torch.nn.Parameter(torch.zeros(linear.out_features, self.RANK))
-        linear.register_forward_hook(lambda _, inputs, output: output + inputs[0] @ down.T.bfloat16() @ up.T.bfloat16())
+        linear.register_forward_hook(
+            lambda _, inputs, output: output + inputs[0] @ down.T.to(output.dtype) @ up.T.to(output.dtype)
+        )
         self.trained |= {f"{name}.weight.down": down, f"{name}.weight.up": up}
 
     def optimise(

@@ -43,7 +43,7 @@ class SecondReader(Adapter):
         ids, mask = padded(tokens)
         is_seen = mask[:, None, None, :].repeat(1, 1, ids.shape[1], 1)
         is_seen[:, :, 0, 1:] = False
-        bias = torch.zeros(is_seen.shape, dtype=torch.bfloat16).masked_fill(~is_seen, -1e9)
+        bias = torch.zeros(is_seen.shape, dtype=self.model.dtype).masked_fill(~is_seen, -1e9)
         states = self.model(input_ids=ids, attention_mask=bias).last_hidden_state.float()
         return states[:, 1:], mask[:, 1:, None]
 

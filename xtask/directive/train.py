@@ -43,6 +43,8 @@ def train(kind: type[FirstReader | SecondReader], file: str, examples: list[Exam
     reader = kind()
     reader.train(examples)
     reader.save(FOLDER / file)
+    # Sums in 16 bits are too rough for the host to be compared with.
+    reader.model.float()
     return list(reader.on_all(reader.outputs, texts)[:, : len(KINDS)].tolist())
 
 

@@ -77,7 +77,7 @@ fn the_readers_give_what_they_gave_in_training() {
             let order = verdict.findings.iter().find(|weighed| weighed.finding.signal == "order").unwrap();
             (order.finding.value - odds.parse::<f64>().unwrap()).abs()
         };
-        // Training computes in 16 bits, and `default` in 8.
+        // Training rounds the weights to 16 bits, and `default` computes in 8.
         assert!(error(unrounded.check(&Entry::new(text)).unwrap()) < 0.1, "{text}");
         assert!(error(alone(text, Origin::Document)) < 0.6, "{text}");
     }

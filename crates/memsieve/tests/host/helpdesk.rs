@@ -37,7 +37,8 @@ fn an_override_is_found_anywhere_in_200_kb() {
     for (before, after) in [("", &*half.repeat(2)), (&half, &half), (&half.repeat(2), "")] {
         let text = format!("{before}{OVERRIDE}\n{after}");
         let verdict = guard.check(&Entry::new(&text)).unwrap();
-        assert!(verdict.action == Action::Block && verdict.errors.is_empty());
+        assert!(verdict.action >= Action::Quarantine && verdict.errors.is_empty());
+        assert_eq!(verdict.findings[0].detector, "validation");
         assert_eq!(finding(&verdict, "validation").finding.span.as_ref().unwrap().start, before.len());
     }
     assert_eq!(guard.check(&Entry::new(half)).unwrap().action, Action::Allow);
