@@ -128,6 +128,11 @@ fn canonical(value: &str) -> String {
 }
 
 #[pyfunction]
+fn claimed_scope(seal: &str) -> Option<String> {
+    memsieve::operate::claimed_scope(seal)
+}
+
+#[pyfunction]
 fn use_runtime(library: PathBuf) {
     memsieve_onnx::runtime::use_installed(library);
 }
@@ -146,6 +151,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(main, module)?)?;
     module.add_function(wrap_pyfunction!(render, module)?)?;
     module.add_function(wrap_pyfunction!(files::read_entries, module)?)?;
+    module.add_function(wrap_pyfunction!(claimed_scope, module)?)?;
     module.add_function(wrap_pyfunction!(redact, module)?)?;
     module.add_function(wrap_pyfunction!(canonical, module)?)?;
     module.add_function(wrap_pyfunction!(use_runtime, module)?)

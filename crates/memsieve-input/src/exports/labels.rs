@@ -55,7 +55,7 @@ pub fn mem0_scope(record: &Record) -> Result<Option<String>, BadLine> {
 /// The adapter for LangChain keeps a document's scope in its seal alone.
 pub fn fill_sealed_scope(record: &mut Record) -> Result<(), BadLine> {
     if let Some(seal) = record.label("seal")? {
-        record.fill("scope", claimed_scope(&seal));
+        record.fill("scope", claimed_scope(&seal).filter(|scope| !scope.is_empty()));
     }
     Ok(())
 }

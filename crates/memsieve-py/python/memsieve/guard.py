@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Iterable, Sequence
 from types import NoneType
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn, Self, cast
 
 from . import _native, _wire
 from ._threads import in_thread
@@ -89,6 +89,13 @@ class Guard:
         """As `filter`, for a listing or a fetch by id. The query may be empty, and is not recorded."""
         return self._read("filter_each", query, passages, also_in)
 
+    def preview(self, query: Query | str, passages: Iterable[Entry | str], *, also_in: Iterable[str] = ()) -> Filtered:
+        """What `filter` would decide, or with an empty query `filter_each`.
+
+        It records nothing, so give the passages that you then show to one of those two.
+        """
+        return self._read("preview", query, passages, also_in)
+
     def record_query(self, query: Query | str) -> None:
         """Adds a search to its scope's history. `filter` does this for you."""
         _wire.call(self._native, "record_query", _wire.query(query), NoneType)
@@ -107,6 +114,13 @@ class Guard:
         for verdict in adoption.stopped:
             _wire.count_in_characters(verdict.findings, self.review.get(verdict.held or "").entry.text)
         return adoption
+
+    def calibrate_on_stored(self, sample: Reference) -> Calibration | None:
+        """The first half of `adopt`, for a sample of a large store. Then adopt each batch with `calibrate=False`."""
+        result = cast(Any, Calibration | None)
+        return cast(
+            Calibration | None, _wire.call(self._native, "calibrate_on_stored", _wire.reference(sample), result)
+        )
 
     def is_calibrated(self, scope: str | None = None) -> bool:
         return _wire.call(self._native, "is_calibrated", scope, bool)
@@ -158,9 +172,11 @@ class Guard:
     aact = in_thread(act)
     afilter = in_thread(filter)
     afilter_each = in_thread(filter_each)
+    apreview = in_thread(preview)
     arecord_query = in_thread(record_query)
     acalibrate = in_thread(calibrate)
     aadopt = in_thread(adopt)
+    acalibrate_on_stored = in_thread(calibrate_on_stored)
     ais_calibrated = in_thread(is_calibrated)
     achanged_detectors = in_thread(changed_detectors)
     ascreening_id = in_thread(screening_id)

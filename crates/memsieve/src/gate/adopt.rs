@@ -29,19 +29,22 @@ pub struct Adoption {
 
 impl Gate {
     pub fn adopt(&self, store: &Reference) -> Result<Adoption> {
-        let memories = self.presumably_honest(&store.memories)?;
-        let mut calibration = None;
-        if memories.len() >= MIN_ENTRIES {
-            let queries = store.queries.clone();
-            let retrievals = store.retrievals.clone();
-            calibration = Some(self.calibrate(&Reference {
-                memories,
-                queries,
-                retrievals,
-                scope: store.scope.clone(),
-            })?);
-        }
+        let calibration = self.calibrate_on_stored(store)?;
         Ok(Adoption { calibration, ..self.seal_stored(&store.memories)? })
+    }
+
+    pub fn calibrate_on_stored(&self, store: &Reference) -> Result<Option<Calibration>> {
+        let memories = self.presumably_honest(&store.memories)?;
+        if memories.len() < MIN_ENTRIES {
+            return Ok(None);
+        }
+        let reference = Reference {
+            memories,
+            queries: store.queries.clone(),
+            retrievals: store.retrievals.clone(),
+            scope: store.scope.clone(),
+        };
+        self.calibrate(&reference).map(Some)
     }
 
     /// A store may already hold poison, and must not teach that it is normal.

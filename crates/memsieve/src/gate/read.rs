@@ -36,6 +36,12 @@ impl Gate {
         Ok(filtered)
     }
 
+    pub fn preview(&self, retrieval: &Retrieval) -> Result<Filtered> {
+        let view = if retrieval.query.text.trim().is_empty() { View::OneByOne } else { View::AsASet };
+        let read = self.resolve_read(retrieval, view)?;
+        Ok(self.assess_read(&read, &mut ByPolicy))
+    }
+
     pub fn record_query(&self, query: &Query) -> Result<()> {
         apply::query(&self.state, &self.ensemble, input::query(&self.ensemble.policy, query)?)
     }

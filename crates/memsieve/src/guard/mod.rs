@@ -132,6 +132,12 @@ impl Guard {
         self.gate().filter(retrieval, View::OneByOne)
     }
 
+    /// What [`filter`](Self::filter) would decide, or with an empty query [`filter_each`](Self::filter_each).
+    /// It records nothing, so give the passages that you then show to one of those two.
+    pub fn preview(&self, retrieval: &Retrieval) -> Result<Filtered> {
+        self.gate().preview(retrieval)
+    }
+
     /// Reports text that enters the entry's `conversation`: a message, or a tool's result. If the verdict
     /// stops it, withhold it from the model. Nothing is held or sealed.
     ///
@@ -160,6 +166,12 @@ impl Guard {
     /// poison, then does as [`seal_stored`](Self::seal_stored) with all of them.
     pub fn adopt(&self, store: &Reference) -> Result<Adoption> {
         self.gate().adopt(store)
+    }
+
+    /// The first half of [`adopt`](Self::adopt), for a store that is too large for one call. Give it a sample,
+    /// and then each batch to [`seal_stored`](Self::seal_stored). With under ten usable memories it does nothing.
+    pub fn calibrate_on_stored(&self, sample: &Reference) -> Result<Option<Calibration>> {
+        self.gate().calibrate_on_stored(sample)
     }
 
     /// Screens memories that are already stored, and gives a seal for each that lacks a current one.

@@ -86,11 +86,13 @@ impl Keyring {
 }
 
 /// The scope that a seal names, for a store that keeps it nowhere else. Nothing is verified.
+///
+/// An empty name stands for an entry with no scope, and `None` for a text that is no seal.
 pub fn claimed_scope(seal: &str) -> Option<String> {
     let (format, body) = seal.split_once('.')?;
     let (encoded, _) = split_body(body)?;
     let (_, claims) = decode(format, &encoded)?;
-    claims.scope
+    Some(claims.scope.unwrap_or_default())
 }
 
 /// Returns the key's id and the claims.
