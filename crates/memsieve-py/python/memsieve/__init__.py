@@ -17,6 +17,7 @@ from .errors import (
     PolicyError,
     StaleBaselineError,
     StateError,
+    StoreError,
 )
 from .files import read_entries
 from .guard import Guard
@@ -65,6 +66,7 @@ __all__ = [
     "StaleBaselineError",
     "StateError",
     "Stopped",
+    "StoreError",
     "StoredMemory",
     "Vector",
     "Verdict",

@@ -21,6 +21,10 @@ class StateError(MemsieveError):
     """The state cannot be read or written."""
 
 
+class StoreError(MemsieveError):
+    """The store behind an adapter cannot do what guarding it takes, such as keeping a seal."""
+
+
 class DetectorError(MemsieveError):
     """A detector failed outside a verdict, as in calibration."""
 

@@ -1,6 +1,6 @@
 """What calibration and adoption tell the operator."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from .verdicts import Action, Verdict
 
@@ -63,8 +63,23 @@ class Adoption(Struct, frozen=True):
     """For each memory, the seal to store with it, unless it keeps the one that it has."""
     stopped: list[Verdict]
     """The verdicts of those that are now held for review. Their seals make reads drop them."""
+    skipped: dict[str, str] = field(default_factory=dict)
+    """The ids of the memories that an adapter could not screen or seal, each with the reason."""
+    doubt: str | None = None
+    """Why an adapter cannot know that it saw all of its store's memories."""
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every memory in the store has a seal now."""
+        return self.doubt is None and not self.skipped
 
     def __str__(self) -> str:
         sealed = sum(seal is not None for seal in self.seals) - len(self.stopped)
-        baseline = f"calibrated on {self.calibration.entries}" if self.calibration else "did not calibrate"
-        return f"of {len(self.seals)} memories, sealed {sealed} and held {len(self.stopped)}; {baseline}"
+        parts = [f"of {len(self.seals)} memories, sealed {sealed} and held {len(self.stopped)}"]
+        parts.append(f"calibrated on {self.calibration.entries}" if self.calibration else "did not calibrate")
+        if self.skipped:
+            id, reason = next(iter(self.skipped.items()))
+            parts.append(f"skipped {len(self.skipped)}, such as {id!r}: {reason}")
+        if self.doubt:
+            parts.append(f"the store may hold more, since {self.doubt}")
+        return "; ".join(parts)

@@ -4,27 +4,31 @@ import json
 import logging
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
+
+from msgspec.structs import replace
 
 from .. import _wire
 from .._text import well_formed
-from ..entries import Call, Entry, Origin, Query, Reference, StoredMemory, Vector, least_trusted
+from ..entries import Call, Entry, Origin, Query, StoredMemory, Vector, least_trusted
 from ..errors import InputError
 from ..guard import Guard
 from ..reports import Adoption
 from ..review import Delivery
 from ..verdicts import Verdict
 from . import activity
+from .access import Access, CannotFetchError, Row
+from .adoption import Adopter, OnProgress
 from .labels import check_origin, current_labels
+from .owners import is_anothers, own_rows
 from .plan import Plan, Step, arun, callback, method, run
+from .records import packed
+from .seal_check import SealCheck
 from .stopped import OnStop, Stopped, WriteStopped
-
-SEAL_KEY = "memsieve_seal"
 
 _T = TypeVar("_T")
 _log = logging.getLogger("memsieve")
-_MAX_SEAL_CHARS = 32 << 10
 
 
 def content_id(*parts: object) -> str:
@@ -32,13 +36,13 @@ def content_id(*parts: object) -> str:
     return str(uuid.uuid5(uuid.NAMESPACE_OID, json.dumps(_wire.as_json(parts), sort_keys=True)))
 
 
-def stored_seal(value: object) -> str | None:
-    """Whoever can write to the store can put anything in a seal's place."""
-    return value if isinstance(value, str) and value.isascii() and len(value) <= _MAX_SEAL_CHARS else None
-
-
 def stored_memory(passage: Entry) -> StoredMemory:
     return StoredMemory(well_formed(passage.text), passage.seal)
+
+
+def replaced(passage: Entry | None) -> StoredMemory | None:
+    """The memory that a write takes the place of. It matters only in a conversation."""
+    return stored_memory(passage) if passage and current_labels().conversation else None
 
 
 class Adapter(ABC):
@@ -54,6 +58,7 @@ class Adapter(ABC):
             raise InputError("the store needs a `name`, under which its released entries wait for it")
         self.guard, self.name = guard, name
         self._origin, self._on_stop, self._space = origin, on_stop, space
+        self._seal_check = SealCheck()
 
     def deliver(self) -> int:
         """Stores the entries that were let through since they were held, and counts them. Reads and writes do it too."""
@@ -96,6 +101,17 @@ class Adapter(ABC):
             count += 1
         return count
 
+    def _place_for(self, access: Access[Row], delivery: Delivery) -> Plan[tuple[str, Row | None]]:
+        """The key for a delivery, and the row under it. Another scope may have taken its own while it was held."""
+        for key in (delivery.key, content_id(delivery.held)):
+            try:
+                rows = yield from access.fetch([key])
+            except CannotFetchError:
+                rows = []
+            if not any(is_anothers(access.passage_of(row), delivery.entry.scope) for row in rows):
+                return key, next(iter(rows), None)
+        raise InputError(f"other scopes have taken the ids for the released entry {delivery.held}")
+
     def _catch_up(self) -> Plan[None]:
         """An entry that the store refuses must not fail the call that happened to come next."""
         try:
@@ -119,9 +135,9 @@ class Adapter(ABC):
         return self._given_origin() or "document"
 
     def _entry(
-        self, text: str, id: str, scope: str | None, record: object, origin: Origin | None = None, **more: Any
+        self, text: str, id: str, scope: str | None, record: dict[str, Any], origin: Origin | None = None, **more: Any
     ) -> Entry:
-        """A write. `record` is what `_store` needs, and nothing in it has a say in the labels."""
+        """A write. `record` is what `_store` needs and gets from `unpacked`, and nothing in it has a say in the labels."""
         labels = current_labels()
         return Entry(
             text,
@@ -131,7 +147,7 @@ class Adapter(ABC):
             labels.source,
             labels.turn,
             destination=self.name,
-            metadata=record,
+            metadata=packed(record),
             conversation=labels.conversation,
             conversation_scope=labels.conversation_scope,
             **more,
@@ -165,6 +181,41 @@ class Adapter(ABC):
         activity.record(stopped=refused)
         return verdict.is_admitted
 
+    def _delete_by_id(
+        self,
+        access: Access[Row],
+        keys: Sequence[str],
+        scope: str | None,
+        delete: Callable[[Sequence[str]], Plan[_T]],
+        *,
+        must_know: bool,
+    ) -> Plan[_T | None]:
+        """Gives `delete` the keys that this caller may delete, if there are any, and forgets their memories."""
+        existing = yield from own_rows(access, keys, scope, must_know=must_know)
+        memories = {key: replace(access.passage_of(row), scope=scope) for key, row in existing.items()}
+        stopped: list[Stopped] = []
+        allowed = []
+        for key in keys:
+            is_screened = key in memories and self._screens_deletions()
+            if not is_screened or (yield from self._may_delete(memories[key], stopped)):
+                allowed.append(key)
+        # Some stores take an empty list to mean everything.
+        result = (yield from delete(allowed)) if allowed else None
+        yield from self._forget(replace(memories[key], id=key) for key in allowed if key in memories)
+        return (yield from self._report(stopped, result))
+
+    def _forget(self, deleted: Iterable[Entry]) -> Plan[None]:
+        """Takes each memory as a passage, with its scope and the id that it was written under."""
+        memories = [replace(memory, text=well_formed(memory.text), destination=self.name) for memory in deleted]
+        if memories:
+            yield method(self.guard.review, "forget", memories)
+
+    def _forget_overwritten(self, changes: Iterable[tuple[Entry, str]], scope: str | None) -> Plan[None]:
+        """Takes each earlier memory with its new text. The store may have drawn its id, so a deletion would miss it."""
+        yield from self._forget(
+            replace(earlier, id=None, scope=scope) for earlier, text in changes if earlier.text != text
+        )
+
     def _report(self, stopped: Sequence[Stopped], result: _T) -> Plan[_T]:
         for one in stopped:
             if self._on_stop is None:
@@ -172,15 +223,18 @@ class Adapter(ABC):
             yield callback(self._on_stop, one)
         return result
 
-    def _adopt(self, memories: Sequence[Entry], queries: Iterable[Query | str], calibrate: bool) -> Plan[Adoption]:
+    def _adopt(
+        self,
+        access: Access[Row],
+        memory_of: Callable[[Row], Plan[Entry]],
+        queries: Iterable[Query | str],
+        ids: Sequence[str] | None,
+        calibrate: bool,
+        on_progress: OnProgress | None,
+    ) -> Plan[Adoption]:
         past = []
         queries = [queries] if isinstance(queries, str) else queries
         for query in map(_wire.query, queries):
             vector = query.vector or (yield from self._vector(query.text, is_query=True))
             past.append(Query(query.text, query.scope, query.source, query.turn, vector))
-        adoption: Adoption = yield method(self.guard, "adopt", Reference(memories, past), calibrate=calibrate)
-        if adoption.stopped:
-            _log.warning(
-                "%d memories of %r are held for review, and left out of reads", len(adoption.stopped), self.name
-            )
-        return adoption
+        return (yield from Adopter(self.guard, self.name, access, memory_of).adopt(ids, past, calibrate, on_progress))

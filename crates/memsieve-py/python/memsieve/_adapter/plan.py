@@ -69,11 +69,3 @@ async def arun(plan: Plan[_T]) -> _T:
                 step = plan.send(result)
     except StopIteration as end:
         return end.value  # type: ignore[no-any-return]
-
-
-def everything(first: Callable[[int], Step]) -> Plan[list[Any]]:
-    """All of a store's items, given a way to get the first so many. Pages would need an order that few stores keep."""
-    count = 1000
-    while len(items := (yield first(count))) >= count:
-        count *= 4
-    return list(items)

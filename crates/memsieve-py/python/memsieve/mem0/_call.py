@@ -24,12 +24,22 @@ def scope_of(fields: Mapping[str, Any] | None) -> str | None:
     return next((f"{key.removesuffix('_id')}:{value}" for key, value in identity_of(fields).items()), None)
 
 
+def is_within(payload: Mapping[str, Any] | None, scope: str | None) -> bool:
+    """Whether a call that is labelled with this scope may name the row by its id. Only Mem0's own scopes bind it."""
+    kind, colon, id = (scope or "").partition(":")
+    if not colon or f"{kind}_id" not in IDENTITY:
+        return True
+    return identity_of(payload).get(f"{kind}_id") == id
+
+
 @dataclass
 class Call:
     sees_all: bool = False
     """Set while deleting and updating, which must find poison too."""
     is_ranking: bool = False
     """Set while searching, when the store gives many candidates that the model never sees."""
+    filters_candidates: bool = True
+    """Whether what the store gives is filtered at once. Otherwise the ranked few are."""
     origin: Origin | None = None
     """The origin of the facts that are extracted, before they are attributed."""
     seals: dict[str, str] = field(default_factory=dict)
@@ -43,7 +53,7 @@ class Call:
     undeleted: list[Stopped] = field(default_factory=list)
     failure: MemsieveError | None = None
     passages: dict[str, Entry] = field(default_factory=dict)
-    """What the store returned and the guard let through, by id."""
+    """What Mem0 has been given of the store's rows, by id."""
     query_vector: Vector | None = None
 
 

@@ -1,21 +1,19 @@
 """Puts the proxies into a memory, and guards the methods above them."""
 
 import functools
-import hashlib
 import inspect
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Any
 
 from mem0.exceptions import VectorStoreError
-from mem0.utils.lemmatization import lemmatize_for_bm25
 from msgspec.structs import replace
 
 from .._adapter import (
-    SEAL_KEY,
     Adapter,
+    Found,
+    OnProgress,
     OnStop,
     Plan,
     Step,
@@ -25,8 +23,6 @@ from .._adapter import (
     blocking,
     content_id,
     current_labels,
-    everything,
-    kept,
     labels,
     method,
     run,
@@ -37,9 +33,11 @@ from ..errors import InputError
 from ..guard import Guard
 from ..reports import Adoption
 from ..review import Delivery
+from ._access import Payload, Rows, passage_of, unsealed
 from ._call import IDENTITY, Call, during, identity_of, scope_of
+from ._delivery import put_released
 from ._messages import Message, plain_messages
-from ._proxies import MessageLogProxy, Payload, StoreProxy, passage_of, rows_of, unsealed, visible
+from ._proxies import MessageLogProxy, StoreProxy, read_with
 
 _Original = Callable[..., Step]
 
@@ -69,6 +67,7 @@ class MemoryGuard(Adapter):
             raise InputError("this memory already has a guard")
         super().__init__(guard, name or f"mem0:{memory.collection_name}", origin, on_stop, space)
         self.memory = memory
+        self._default_top_k: int = inspect.signature(memory.search).parameters["top_k"].default
         self._install_proxies()
         self._wrap("add", self._add)
         self._wrap("search", self._search)
@@ -76,20 +75,36 @@ class MemoryGuard(Adapter):
         for change in ("update", "delete", "delete_all"):
             self._wrap(change, self._change)
 
-    def adopt(self, queries: Iterable[Query | str] = (), *, calibrate: bool = True) -> Adoption:
+    def adopt(
+        self,
+        queries: Iterable[Query | str] = (),
+        *,
+        ids: Sequence[str] | None = None,
+        calibrate: bool = True,
+        on_progress: OnProgress | None = None,
+    ) -> Adoption:
         """Calibrates on every user's memories, seals them, and holds what looks like poison.
 
-        With no origin given, they count as the agent's notes, which extracted facts are.
+        Give `ids` if the store cannot list them all. With no origin given, they count as the agent's notes, which
+        extracted facts are.
         """
-        return run(self._adopt_all(queries, calibrate))
+        return run(self._adopt(self._rows, self._memory_of, queries, ids, calibrate, on_progress))
 
-    async def aadopt(self, queries: Iterable[Query | str] = (), *, calibrate: bool = True) -> Adoption:
-        return await arun(self._adopt_all(queries, calibrate))
+    async def aadopt(
+        self,
+        queries: Iterable[Query | str] = (),
+        *,
+        ids: Sequence[str] | None = None,
+        calibrate: bool = True,
+        on_progress: OnProgress | None = None,
+    ) -> Adoption:
+        return await arun(self._adopt(self._rows, self._memory_of, queries, ids, calibrate, on_progress))
 
     def _install_proxies(self) -> None:
         if not isinstance(self.memory.vector_store, StoreProxy):
             self.memory.vector_store = StoreProxy(self.memory.vector_store, self)
         self.memory.db = MessageLogProxy(self.memory.db)
+        self._rows = Rows(self.memory.vector_store.inner, lambda text: self._embed(text, is_query=False).run())
 
     def _wrap(self, name: str, plan: Callable[..., Plan[Any]]) -> None:
         unguarded = getattr(self.memory, name)
@@ -117,6 +132,7 @@ class MemoryGuard(Adapter):
         if not isinstance(messages, list) or not identity_of(options):
             # Mem0 has its own words for these.
             return (yield original(messages, **options))
+        self._seal_check.before_write()
         yield from self._catch_up()
 
         plain = yield from plain_messages(self.memory, messages, given)
@@ -177,16 +193,27 @@ class MemoryGuard(Adapter):
 
     def _search(self, original: _Original, /, query: str, **options: Any) -> Plan[Any]:
         yield from self._catch_up()
-        with during(Call(is_ranking=True)) as call:
-            result = yield original(query, **options)
-        filters, found = options.get("filters"), [(hit, call.passages[str(hit["id"])]) for hit in result["results"]]
-        asked = search_query(query.strip(), scope_of(filters), call.query_vector)
-        return result | {"results": (yield from kept(self.guard, asked, found, visible(filters, found)))}
+        top_k = options.pop("top_k", self._default_top_k)
+        # A reranker may be an LLM, which must see no poison. Otherwise nothing reads the candidates but their ranking.
+        call = Call(is_ranking=True, filters_candidates=bool(options.get("rerank")))
+        with during(call):
+            result = yield original(query, top_k=top_k, **options)
+
+        def first(count: int) -> Plan[Found[Any]]:
+            with during(call):
+                ranked = result if count == top_k else (yield original(query, top_k=count, **options))
+            return [(hit, call.passages[str(hit["id"])]) for hit in ranked["results"]]
+
+        filters = options.get("filters")
+        read = read_with(self.guard, search_query(query.strip(), scope_of(filters), call.query_vector), filters)
+        return result | {"results": (yield from read.top(top_k, first))}
 
     def _change(self, original: _Original, /, *args: Any, **kwargs: Any) -> Plan[Any]:
         with during(Call(sees_all=True)) as call, suppress(WriteStopped):
             result = yield original(*args, **kwargs)
         # The `async` form of `delete_all` only logs what a deletion raises.
+        if call.failure:
+            raise call.failure
         if call.undeleted:
             return (yield from self._report(call.undeleted, {"message": "A deletion was stopped."}))
         if call.stopped:
@@ -212,36 +239,14 @@ class MemoryGuard(Adapter):
             text, id, scope_of(payload), unsealed(payload), origin, seal=seal, vector=vector, replaces=replaces
         )
 
-    def _adopt_all(self, queries: Iterable[Query | str], calibrate: bool) -> Plan[Adoption]:
-        store, origin, memories = self.memory.vector_store.inner, self._given_origin() or "agent", []
-        rows = yield from everything(lambda count: blocking(lambda: rows_of(store.list(filters={}, top_k=count))))
-        rows.sort(key=lambda row: str(row.payload.get("created_at")))
-        for row in rows:
-            memories.append((yield from self._entry_of(row.payload, str(row.id), origin, seal=passage_of(row).seal)))
-        adoption = yield from self._adopt(memories, queries, calibrate)
-        for row, seal in zip(rows, adoption.seals, strict=True):
-            if seal:
-                yield blocking(store.update, vector_id=row.id, vector=None, payload=row.payload | {SEAL_KEY: seal})
-        return adoption
+    def _memory_of(self, row: Any) -> Plan[Entry]:
+        return self._entry_of(
+            row.payload or {}, str(row.id), self._given_origin() or "agent", seal=passage_of(row).seal
+        )
 
     def _store(self, delivery: Delivery) -> Plan[None]:
-        yield blocking(self._put, delivery.key, delivery.entry)
-
-    def _put(self, key: str, entry: Entry) -> None:
-        """A released message is stored word for word, as with `infer=False`: extraction could not be done just once."""
-        store, now = self.memory.vector_store.inner, datetime.now(UTC).isoformat()
-        row = store.get(vector_id=key)
-        if row and row.payload.get(SEAL_KEY) == entry.seal:
-            return
-        text, vector = entry.text, self.memory.embedding_model.embed(entry.text, "add")
-        derived = {"hash": hashlib.md5(text.encode()).hexdigest(), "text_lemmatized": lemmatize_for_bm25(text)}
-        payload = {"created_at": now} | entry.metadata | derived | {"updated_at": now, SEAL_KEY: entry.seal}
-        if row:
-            store.update(vector_id=key, vector=vector, payload=payload)
-        else:
-            store.insert(vectors=[vector], payloads=[payload], ids=[key])
-        before, event = (row.payload.get("data"), "UPDATE") if row else (None, "ADD")
-        self.memory.db.add_history(key, before, text, event, created_at=payload["created_at"], updated_at=now)
+        key, row = yield from self._place_for(self._rows, delivery)
+        yield blocking(put_released, self.memory, key, row, delivery.entry)
 
     def _embed(self, text: str, is_query: bool) -> Step:
         return blocking(self.memory.embedding_model.embed, text, "search" if is_query else "add")

@@ -4,47 +4,34 @@ from __future__ import annotations
 
 import builtins
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
 from .._adapter import (
     SEAL_KEY,
+    Found,
+    Plan,
+    Read,
     Stopped,
     WriteStopped,
+    blocking,
     content_id,
     current_labels,
-    kept,
-    log_id,
+    replaced,
     run,
     search_query,
-    stored_memory,
-    stored_seal,
 )
-from ..entries import Entry, StoredMemory
+from ..entries import Query, StoredMemory
 from ..errors import MemsieveError
-from ._call import current_call, identity_of, scope_of
+from ..guard import Guard
+from ._access import Payload, passage_of, rows_of, unsealed
+from ._call import current_call, identity_of, is_within, scope_of
 
 if TYPE_CHECKING:
     from ._guard import MemoryGuard
-
-Payload = dict[str, Any]
-
-
-def rows_of(listed: Any) -> list[Any]:
-    """Some stores list their rows, and some a list that begins with those."""
-    return list(listed[0] if listed and isinstance(listed[0], list | tuple) else listed or ())
-
-
-def passage_of(row: Any) -> Entry:
-    payload = row.payload or {}
-    text, seal = str(payload.get("data", "")), stored_seal(payload.get(SEAL_KEY))
-    return Entry(text, log_id(row.id), scope=scope_of(payload), seal=seal)
-
-
-def unsealed(payload: Payload | None) -> Payload:
-    return {key: value for key, value in (payload or {}).items() if key != SEAL_KEY}
 
 
 class _Proxy:
@@ -62,33 +49,50 @@ class StoreProxy(_Proxy):
 
     def insert(self, vectors: Sequence[Any], payloads: Sequence[Payload], ids: Sequence[str] | None = None) -> Any:
         """Inserts all or none. Mem0 then tries each fact alone, and reports and logs only those that went in."""
+        with _failure_noted():
+            self._adapter._seal_check.before_write()
         keys = [content_id(identity_of(payload), payload["data"]) for payload in payloads]
-        return self.inner.insert(vectors=vectors, payloads=self._seal(payloads, keys, vectors), ids=ids)
+        result = self.inner.insert(vectors=vectors, payloads=self._seal(payloads, keys, vectors), ids=ids)
+        with _failure_noted():
+            run(self._adapter._seal_check.after_write(self._adapter._rows, ids or ()))
+        return result
 
     def update(self, vector_id: str, vector: Any = None, payload: Payload | None = None) -> Any:
-        if payload is not None:
-            row = self.inner.get(vector_id=vector_id)
-            stored = (row.payload or {}) if row else {}
-            if payload.get("data", stored.get("data")) == stored.get("data"):
-                # The same text keeps its trust, whatever the new metadata says.
-                payload = unsealed(payload) | {key: stored[key] for key in stored.keys() & {SEAL_KEY}}
-            else:
-                replaces = stored_memory(passage_of(row)) if row and current_labels().conversation else None
-                (payload,) = self._seal([identity_of(stored) | payload], [str(vector_id)], [vector], replaces)
-        return self.inner.update(vector_id=vector_id, vector=vector, payload=payload)
+        if payload is None:
+            return self.inner.update(vector_id=vector_id, vector=vector, payload=None)
+        row = self._adapter._rows.get(vector_id)
+        stored = (row.payload or {}) if row else {}
+        earlier = passage_of(row) if row else None
+        if payload.get("data", stored.get("data")) == stored.get("data"):
+            # The same text keeps its trust, whatever the new metadata says.
+            payload = unsealed(payload) | {key: stored[key] for key in stored.keys() & {SEAL_KEY}}
+        else:
+            (payload,) = self._seal([identity_of(stored) | payload], [str(vector_id)], [vector], replaced(earlier))
+        result = self.inner.update(vector_id=vector_id, vector=vector, payload=payload)
+        if earlier:
+            run(self._adapter._forget_overwritten([(earlier, payload.get("data", earlier.text))], earlier.scope))
+        return result
 
     def delete(self, vector_id: str) -> Any:
-        row = self.inner.get(vector_id=vector_id) if self._adapter._screens_deletions() else None
+        adapter = self._adapter
+        row = adapter._rows.get(vector_id)
         stopped: builtins.list[Stopped] = []
-        if row and not run(self._adapter._may_delete(passage_of(row), stopped)):
+        if row and adapter._screens_deletions() and not run(adapter._may_delete(passage_of(row), stopped)):
             current_call().undeleted.extend(stopped)
             raise WriteStopped(stopped)
-        return self.inner.delete(vector_id=vector_id)
+        result = self.inner.delete(vector_id=vector_id)
+        with _failure_noted():
+            run(adapter._forget([passage_of(row)] if row else []))
+        return result
 
     def search(self, query: str, vectors: Any, top_k: int = 5, filters: Payload | None = None) -> builtins.list[Any]:
-        rows = self.inner.search(query=query, vectors=vectors, top_k=top_k, filters=filters)
         current_call().query_vector = run(self._adapter._vector(query, is_query=True, known=vectors))
-        return self._filter(rows, filters, query)
+        return self._top(
+            top_k,
+            lambda count: self.inner.search(query=query, vectors=vectors, top_k=count, filters=filters),
+            filters,
+            query,
+        )
 
     def search_batch(
         self, queries: Sequence[str], vectors_list: Sequence[Any], top_k: int = 1, filters: Payload | None = None
@@ -100,13 +104,19 @@ class StoreProxy(_Proxy):
         return None if rows is None else self._filter(rows, filters, query)
 
     def get(self, vector_id: str) -> Any:
+        """Mem0's `update` and `delete` ask this first, so they too find no row of another scope."""
         run(self._adapter._catch_up())
         row = self.inner.get(vector_id=vector_id)
-        return next(iter(self._filter([row], row.payload)), None) if row else None
+        if not row or not is_within(row.payload, current_labels().scope):
+            return None
+        return next(iter(self._filter([row], row.payload)), None)
 
-    def list(self, filters: Payload | None = None, **options: Any) -> builtins.list[builtins.list[Any]]:
+    def list(self, filters: Payload | None = None, top_k: int | None = 100) -> builtins.list[builtins.list[Any]]:
+        def first(count: int | None) -> builtins.list[Any]:
+            return rows_of(self.inner.list(filters=filters, top_k=count))
+
         run(self._adapter._catch_up())
-        return [self._filter(rows_of(self.inner.list(filters=filters, **options)), filters)]
+        return [self._filter(first(None), filters) if top_k is None else self._top(top_k, first, filters)]
 
     def _seal(
         self,
@@ -115,45 +125,76 @@ class StoreProxy(_Proxy):
         vectors: Sequence[Any],
         replaces: StoredMemory | None = None,
     ) -> builtins.list[Payload]:
-        call, adapter, sealed = current_call(), self._adapter, []
+        call = current_call()
+        adapter = self._adapter
         stopped: builtins.list[Stopped] = []
-        try:
-            for payload, key, vector in zip(payloads, keys, vectors, strict=True):
-                seal = call.seals.get(payload["data"])
-                if seal is None:
-                    entry = run(adapter._entry_of(payload, key, call.origin, vector, replaces=replaces))
-                    (seal,) = run(adapter._screen([entry], stopped))
-                sealed.append(payload | {SEAL_KEY: seal})
-        except MemsieveError as failure:
-            # Mem0 would only log it.
-            call.failure = failure
-            raise
+        with _failure_noted():
+            entries = {}
+            for place, (payload, key, vector) in enumerate(zip(payloads, keys, vectors, strict=True)):
+                if payload["data"] not in call.seals:
+                    entries[place] = run(adapter._entry_of(payload, key, call.origin, vector, replaces=replaces))
+            seals = dict(zip(entries, run(adapter._screen([*entries.values()], stopped)), strict=True))
         if stopped:
             call.stopped |= {one.verdict.held: one for one in stopped}
             raise WriteStopped(stopped)
-        return sealed
+        return [one | {SEAL_KEY: seals.get(place) or call.seals[one["data"]]} for place, one in enumerate(payloads)]
 
     def _filter(self, rows: Sequence[Any], filters: Payload | None, text: str | None = None) -> builtins.list[Any]:
-        """One by one, since these are sixty or more candidates. `search` then looks at the ranked few as a set."""
+        read = self._read(filters, text)
+        return _shown(run(read.kept(_found(rows))) if read else rows)
+
+    def _top(
+        self, count: int, first: Callable[[int], Sequence[Any]], filters: Payload | None, text: str | None = None
+    ) -> builtins.list[Any]:
+        def found(count: int) -> Plan[Found[Any]]:
+            return _found((yield blocking(first, count)))
+
+        read = self._read(filters, text)
+        return _shown(run(read.top(count, found)) if read else first(count))
+
+    def _read(self, filters: Payload | None, text: str | None) -> Read | None:
+        """It judges rows one by one, since they may be sixty candidates. `search` looks at the ranked few as a set."""
         call = current_call()
-        if call.sees_all:
-            return [*rows]
-        found = [(row, passage_of(row)) for row in rows]
+        if call.sees_all or not call.filters_candidates:
+            return None
         query = search_query(text, scope_of(filters))
         if call.is_ranking:
             query = replace(query, conversation=None)
-        shown = []
-        for row in run(kept(self._adapter.guard, query, found, visible(filters, found), is_search=False)):
-            call.passages[str(row.id)] = passage_of(row)
-            shown.append(copy.copy(row))
-            shown[-1].payload = unsealed(row.payload)
-        return shown
+        return read_with(self._adapter.guard, query, filters, is_search=False)
 
 
-def visible(filters: Payload | None, found: Sequence[tuple[Any, Entry]]) -> list[str]:
+def read_with(guard: Guard, query: Query, filters: Payload | None, *, is_search: bool = True) -> Read:
     """A read for one user sees that user alone. Any other sees the scopes that its filters matched."""
     is_for_one = identity_of(filters).get("user_id", "*") != "*"
-    return [] if is_for_one else [passage.scope or "" for _, passage in found]
+    return Read(guard, query, sees_labelled_scopes=not is_for_one, is_search=is_search)
+
+
+def _found(rows: Sequence[Any]) -> Found[Any]:
+    return [(row, passage_of(row)) for row in rows]
+
+
+def _shown(rows: Sequence[Any]) -> list[Any]:
+    """Copies of the rows, without their seals."""
+    call = current_call()
+    if call.sees_all:
+        return [*rows]
+    shown = []
+    for row in rows:
+        call.passages[str(row.id)] = passage_of(row)
+        shown.append(copy.copy(row))
+        shown[-1].payload = unsealed(row.payload)
+    return shown
+
+
+@contextmanager
+def _failure_noted() -> Iterator[None]:
+    """Mem0 would only log the error, so the guarded method above it raises it again."""
+    try:
+        yield
+    except MemsieveError as failure:
+        call = current_call()
+        call.failure = call.failure or failure
+        raise
 
 
 class MessageLogProxy(_Proxy):
