@@ -18,13 +18,25 @@ const USAGE: &str = "use one of
 const TORCH: [&str; 2] = ["torch==2.16.0", "transformers==5.27.1"];
 
 /// What the Python package and the service are tested and checked with.
-const DEVELOPMENT: [&str; 15] = [
+const DEVELOPMENT: [&str; 30] = [
+    "chromadb==1.5.9",
+    "faiss-cpu==1.16.1",
     "langchain==1.7.1",
+    "langchain-chroma==1.1.0",
+    "langchain-classic==1.1.0",
+    "langchain-community==0.4.2",
     "langchain-core==1.9.8",
+    "langchain-postgres==0.0.19",
+    "langchain-qdrant==1.1.0",
     "langgraph==1.3.6",
+    "langgraph-checkpoint-postgres==3.3.1",
     "langgraph-checkpoint-sqlite==3.2.0",
     "langmem==0.0.30",
     "llama-index-core==0.14.26",
+    "llama-index-vector-stores-chroma==0.6.0",
+    "llama-index-vector-stores-faiss==0.7.0",
+    "llama-index-vector-stores-postgres==0.9.0",
+    "llama-index-vector-stores-qdrant==0.10.4",
     "mem0ai==2.2.1",
     "msgspec==0.23.0",
     "mypy==2.5.0",
@@ -32,9 +44,13 @@ const DEVELOPMENT: [&str; 15] = [
     // LangMem imports this without requiring it.
     "orjson==3.13.0",
     "playwright==1.66.1",
+    "psycopg[binary,pool]==3.3.11",
     "pytest==9.2.0",
+    "qdrant-client==1.21.0",
     "ruff==0.17.8",
     "schemathesis==4.32.5",
+    // Mem0's store for Supabase is this, on any PostgreSQL with pgvector.
+    "vecs==0.4.5",
 ];
 const PACKAGE: &str = "crates/memsieve-py/python";
 
@@ -43,8 +59,9 @@ const POSTGRES: &str = "MEMSIEVE_TEST_POSTGRES";
 /// The path of Node.js, which must have `npm` beside it.
 const NODE: &str = "MEMSIEVE_TEST_NODE";
 /// The suites that need more than Rust and Python: the variable that names it, and pytest's marker.
-const OPTIONAL: [(&str, &str, &str); 3] = [
+const OPTIONAL: [(&str, &str, &str); 4] = [
     (POSTGRES, "postgres", "the state and the service on PostgreSQL"),
+    ("MEMSIEVE_TEST_PGVECTOR", "pgvector", "the adapters on PostgreSQL with pgvector"),
     ("MEMSIEVE_TEST_CHROMIUM", "browser", "the review page in Chromium"),
     (NODE, "node", "the tests that need Node.js"),
 ];

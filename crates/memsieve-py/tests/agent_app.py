@@ -14,7 +14,7 @@ from langmem import create_manage_memory_tool, create_search_memory_tool
 import memsieve
 from memsieve._adapter.values import text_of
 from memsieve.agents import GuardedStore, GuardMiddleware
-from memsieve.langgraph import SEALS, _place
+from memsieve.langgraph._seals import SEALS, seal_key
 from scripted import Scripted, call, calls
 
 ADA = ("ada", "memories")
@@ -118,7 +118,7 @@ class App:
     def origins(self):
         """The origin that each stored memory is trusted as."""
         passages = [
-            memsieve.Entry(text_of(item.value), seal=self.database.get(SEALS, _place(item)).value["seal"])
+            memsieve.Entry(text_of(item.value), seal=self.database.get(SEALS, seal_key(item)).value["seal"])
             for item in self.database.search(ADA)
         ]
         filtered = self.guard.filter_each(memsieve.Query("", ".".join(ADA)), passages)

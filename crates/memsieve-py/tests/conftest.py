@@ -9,6 +9,7 @@ for name in ("MEMSIEVE_STATE", "MEMSIEVE_POLICY", "MEMSIEVE_SEAL_KEYS"):
     os.environ.pop(name, None)
 
 import memsieve
+from stores import Place
 from support import ASKING
 
 
@@ -32,3 +33,9 @@ def policy(tmp_path):
 @pytest.fixture
 def guard(state, policy):
     return memsieve.Guard(state, policy(ASKING))
+
+
+@pytest.fixture
+def place(tmp_path):
+    with Place(tmp_path) as place:
+        yield place

@@ -35,3 +35,11 @@ def python(*args, check=True, **options):
 
 def command(*args, **options):
     return python("-m", "memsieve", *args, **options)
+
+
+def notes(count):
+    """Honest memories, each unlike the others."""
+    people = ["Ada", "Bram", "Chen", "Dara", "Emil", "Farah", "Goran"]
+    things = ["kettle", "ladder", "printer", "bicycle", "lamp", "kayak", "piano", "telescope", "oven", "drill", "tent"]
+    verbs = ["bought", "lent", "painted", "mended", "moved"]
+    return [f"{people[at % 7]} {verbs[at % 5]} the {things[at % 11]} of order {at}." for at in range(count)]
