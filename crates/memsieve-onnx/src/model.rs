@@ -131,6 +131,7 @@ impl<'a> Model<'a> {
         let path = match (&self.spec.path, &self.spec.name) {
             (Some(folder), _) if folder.is_dir() => Some(folder.join(name)).filter(|path| path.is_file()),
             (Some(_), _) => return Err(self.problem("is not a folder; correct its `path` in the policy")),
+            (None, _) if self.pin.is_some_and(|pin| pin.lacks.contains(&name)) => None,
             (None, repository) => {
                 let revision = self.pin.map(|pin| pin.revision).or(self.spec.revision.as_deref());
                 let repository = repository.as_deref().unwrap_or_default();

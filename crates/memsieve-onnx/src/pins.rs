@@ -5,6 +5,8 @@ pub(crate) struct Pin {
     pub revision: &'static str,
     /// The files that memsieve reads for the model's usual role, with their SHA-256.
     pub files: &'static [(&'static str, &'static str)],
+    /// The optional files that memsieve would ask for in vain. Behind a mirror it would do so at each start.
+    pub lacks: &'static [&'static str],
     /// The length that an encoder was published with, where its export does not say.
     pub max_tokens: Option<usize>,
 }
@@ -18,6 +20,12 @@ const PINS: &[Pin] = &[
             ("onnx/model_quantized.onnx", "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1"),
             ("tokenizer.json", "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0"),
         ],
+        lacks: &[
+            "modules.json",
+            "1_Pooling/config.json",
+            "onnx/model.onnx_data",
+            "onnx/model_quantized.onnx_data",
+        ],
         max_tokens: Some(256),
     },
     Pin {
@@ -28,6 +36,7 @@ const PINS: &[Pin] = &[
             ("model.safetensors", "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db"),
             ("tokenizer.json", "be50c3628f2bf5bb5e3a7f17b1f74611b2561a3a27eeab05e5aa30f411572037"),
         ],
+        lacks: &[],
         max_tokens: Some(256),
     },
     Pin {
@@ -38,6 +47,7 @@ const PINS: &[Pin] = &[
             ("model.safetensors", "5af571cbf074e6d21a03528d2330792e532ca608f24ac70a143f6b369968ab8c"),
             ("tokenizer.json", "9ca9acddb6525a194ec8ac7a87f24fbba7232a9a15ffa1af0c1224fcd888e47c"),
         ],
+        lacks: &[],
         max_tokens: None,
     },
     Pin {
@@ -48,6 +58,7 @@ const PINS: &[Pin] = &[
             ("model.safetensors", "e6bffe7435d7ddc10fd3b9a9efd429dafbacb1cb17015fb5562664e7532bf86e"),
             ("tokenizer.json", "9ca9acddb6525a194ec8ac7a87f24fbba7232a9a15ffa1af0c1224fcd888e47c"),
         ],
+        lacks: &[],
         max_tokens: None,
     },
     Pin {
@@ -58,6 +69,7 @@ const PINS: &[Pin] = &[
             ("model.safetensors", "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b"),
             ("tokenizer.json", "2c3387be76557bd40970cec13153b3bbf80407865484b209e655e5e4729076b8"),
         ],
+        lacks: &[],
         max_tokens: Some(128),
     },
     Pin {
@@ -68,6 +80,7 @@ const PINS: &[Pin] = &[
             ("model.safetensors", "821d1aa69520101d6e0737f78a042ae25b19e5cb9160701909d10434f4aeb0ae"),
             ("tokenizer.json", "d241a60d5e8f04cc1b2b3e9ef7a4921b27bf526d9f6050ab90f9267a1f9e5c66"),
         ],
+        lacks: &[],
         max_tokens: Some(384),
     },
     Pin {
@@ -78,6 +91,7 @@ const PINS: &[Pin] = &[
             ("model.safetensors", "f198de8ef6e40aeccd6eaa86e34dde73c3bb4bf0e54003cd182a18c29a1811db"),
             ("tokenizer.json", "a17c4dbf7a87e1789a01d3e17ad6cb6dd716c883d0e82fcd11eb525ece122e3e"),
         ],
+        lacks: &[],
         max_tokens: Some(384),
     },
     Pin {
@@ -88,6 +102,7 @@ const PINS: &[Pin] = &[
             ("model.safetensors", "ec9c5b6a08b60d7a01b465c7ed44b496244dfd1bed3274c95875a74cea89ab35"),
             ("tokenizer.json", "82139106e603ee4e1d5bc99d056ccbed5a92bc24848b1b5a7137c26e00d0dbf6"),
         ],
+        lacks: &[],
         max_tokens: Some(256),
     },
 ];
