@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
-use crate::encoder::window_tokens;
 use crate::graph::{self, Architecture, Checkpoint, bert};
 use crate::model::{Model, fingerprint};
 use crate::passes::{Passes, Sequence};
 use crate::tokenizer::PairFrame;
+use crate::window::window_tokens;
 use crate::{Compute, Device, Error, Hub, ModelSpec, Pooling, Progress, Result, Tokenizer};
 
 const MAX_ANSWER_TOKENS: usize = 15;

@@ -3,35 +3,15 @@
 
 use std::ops::Range;
 
-use ndarray::{Array1, Array2, ArrayView2, Axis};
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use ndarray::{Array1, Array2, Axis};
 
-use crate::export::{Export, POOLED_OUTPUT};
+use crate::export::Export;
 use crate::graph::{self, Architecture, Checkpoint, bert};
 use crate::model::{Model, fingerprint};
 use crate::passes::{Passes, Sequence};
+use crate::pooling::{self, Pooling};
+use crate::window::window_tokens;
 use crate::{Compute, Device, Error, Hub, ModelSpec, Progress, Result, Tokenizer};
-
-/// The longest window, unless a model's own settings ask for more. Attention is quadratic in it.
-const USUAL_MAX_TOKENS: usize = 512;
-const MIN_WINDOW_TOKENS: usize = 8;
-
-/// How token vectors become one vector for the text.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Pooling {
-    /// Their mean.
-    Mean,
-    /// The first token's.
-    Cls,
-    /// The maximum of each dimension.
-    Max,
-    /// The last token's.
-    LastToken,
-    /// Their mean, weighted by position.
-    WeightedMean,
-}
 
 /// A text's unit vectors, one for each window.
 #[derive(Debug, Clone)]
@@ -79,7 +59,7 @@ impl Encoder {
         };
         let tokenizer = Tokenizer::of(&model)?;
         let pools_itself = matches!(&network, Network::Exported(export) if export.pools_itself());
-        let pooling = if pools_itself { vec![Pooling::Cls] } else { pooling(&model)? };
+        let pooling = if pools_itself { vec![Pooling::Cls] } else { pooling::of(&model)? };
         let window_tokens = window_tokens(&model, &tokenizer)?;
         let fingerprint =
             fingerprint(&(hashes, tokenizer.fingerprint(), pools_itself, &pooling, window_tokens));
@@ -163,92 +143,6 @@ impl Encoder {
     }
 }
 
-impl Pooling {
-    /// In the order in which sentence-transformers concatenates them. Scale is lost to normalisation,
-    /// so its "mean over the square root of the length" is the mean.
-    const CONFIG_KEYS: [(&str, Self); 6] = [
-        ("pooling_mode_cls_token", Self::Cls),
-        ("pooling_mode_max_tokens", Self::Max),
-        ("pooling_mode_mean_tokens", Self::Mean),
-        ("pooling_mode_mean_sqrt_len_tokens", Self::Mean),
-        ("pooling_mode_weightedmean_tokens", Self::WeightedMean),
-        ("pooling_mode_lasttoken", Self::LastToken),
-    ];
-
-    pub(crate) fn apply(self, states: ArrayView2<'_, f32>) -> Array1<f32> {
-        let count = states.nrows();
-        match self {
-            Self::Mean => states.sum_axis(Axis(0)) / count as f32,
-            Self::Cls => states.row(0).to_owned(),
-            Self::Max => states.fold_axis(Axis(0), f32::NEG_INFINITY, |a, &b| a.max(b)),
-            Self::LastToken => states.row(count - 1).to_owned(),
-            Self::WeightedMean => {
-                let weights = Array1::range(1.0, count as f32 + 0.5, 1.0);
-                weights.dot(&states) / weights.sum()
-            }
-        }
-    }
-}
-
 fn unit(vector: Array1<f32>) -> Array1<f32> {
     &vector / vector.dot(&vector).sqrt().max(f32::MIN_POSITIVE)
-}
-
-/// A step of a sentence-transformers pipeline, from `modules.json`.
-#[derive(Deserialize)]
-struct Module {
-    path: String,
-    #[serde(rename = "type")]
-    class: String,
-}
-
-fn pooling(model: &Model<'_>) -> Result<Vec<Pooling>> {
-    if let Some(pooling) = model.spec.pooling {
-        return Ok(vec![pooling]);
-    }
-    let mut folder = "1_Pooling".to_owned();
-    for module in model.json::<Vec<Module>>("modules.json")?.unwrap_or_default() {
-        match module.class.rsplit('.').next().unwrap_or_default() {
-            "Transformer" | "Normalize" => {}
-            "Pooling" => folder = module.path,
-            other => {
-                return Err(model.problem(format!(
-                    "has a `{other}` step that its graph leaves out; export the whole pipeline, with an output `{POOLED_OUTPUT}`"
-                )));
-            }
-        }
-    }
-    // sentence-transformers, too, takes the mean of a model that says nothing.
-    let Some(config) = model.json::<Value>(&format!("{folder}/config.json"))? else {
-        return Ok(vec![Pooling::Mean]);
-    };
-    let chosen = Pooling::CONFIG_KEYS.into_iter().filter(|(key, _)| config[key] == true);
-    let mut modes: Vec<_> = chosen.map(|(_, mode)| mode).collect();
-    modes.extend(Pooling::deserialize(&config["pooling_mode"]));
-    if modes.is_empty() {
-        return Err(model.problem("names no pooling that memsieve knows; set its `pooling` in the policy"));
-    }
-    Ok(modes)
-}
-
-pub(crate) fn window_tokens(model: &Model<'_>, tokenizer: &Tokenizer) -> Result<usize> {
-    let tokens = max_tokens(model)?.saturating_sub(tokenizer.frame_length());
-    if tokens < MIN_WINDOW_TOKENS {
-        return Err(model.problem("would read too few tokens at a time; raise its `max_tokens`"));
-    }
-    Ok(tokens)
-}
-
-fn max_tokens(model: &Model<'_>) -> Result<usize> {
-    let number = |file, key| -> Result<Option<usize>> {
-        Ok(model.json::<Value>(file)?.and_then(|config| config[key].as_u64()).map(|number| number as usize))
-    };
-    if let Some(tokens) = model.max_tokens() {
-        return Ok(tokens);
-    }
-    if let Some(tokens) = number("sentence_bert_config.json", "max_seq_length")? {
-        return Ok(tokens);
-    }
-    Ok(number("config.json", "max_position_embeddings")?
-        .map_or(USUAL_MAX_TOKENS, |limit| limit.min(USUAL_MAX_TOKENS)))
 }

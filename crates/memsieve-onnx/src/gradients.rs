@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use ndarray::{Array1, Array2, ArrayView1};
 
-use crate::encoder::window_tokens;
 use crate::graph::{self, Architecture, Checkpoint, bert};
 use crate::model::{Model, fingerprint};
 use crate::session::{Session, input, output};
+use crate::window::window_tokens;
 use crate::{Compute, Device, Hub, ModelSpec, Progress, Result, Tokenizer};
 
 /// A BERT-family encoder with mean pooling, built from its safetensors. It always runs in fp32.

@@ -1,6 +1,6 @@
 //! ONNX Runtime, model files and graphs for memsieve. No other crate knows `ort`.
 //!
-//! The runtime and the models are fetched on first use and cached. After that nothing here touches
+//! The runtime and the models are fetched on first use and cached. After that nothing here needs
 //! the network.
 
 mod classifier;
@@ -20,6 +20,7 @@ mod model;
 mod passes;
 mod pieces;
 mod pins;
+mod pooling;
 mod progress;
 pub mod runtime;
 mod session;
@@ -27,18 +28,20 @@ mod telemetry;
 mod tokenizer;
 mod vocabulary;
 mod wheel;
+mod window;
 
 pub use classifier::{Classifier, Pooled, Task};
 pub use custom::{CustomModel, Tensor};
 pub use decoder::{Decoder, Past, Step, Wanted};
 pub use device::{Compute, Device, Precision};
-pub use encoder::{Embedding, Encoder, Pooling};
+pub use encoder::{Embedding, Encoder};
 pub use error::{Error, Result};
 pub use gradients::{GradientEncoder, Gradients};
 pub use hub::Hub;
 pub use language::{Attended, LanguageModel, Reader, TokenValues};
 pub use language_classifier::LanguageClassifier;
 pub use model::ModelSpec;
+pub use pooling::Pooling;
 pub use progress::{Progress, Silent};
 pub use tokenizer::Tokenizer;
 pub use vocabulary::Vocabulary;

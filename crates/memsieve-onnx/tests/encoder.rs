@@ -76,6 +76,22 @@ fn a_folder_is_pooled_as_its_own_files_say() {
 }
 
 #[test]
+fn a_folder_from_sentence_transformers_6_has_its_pooling_and_its_length() {
+    let saved_with = |mode: &str| {
+        let (_folder, spec) = export(&[
+            ("1_Pooling/config.json", &format!(r#"{{"pooling_mode": "{mode}"}}"#)),
+            ("sentence_bert_config.json", r#"{"transformer_task": "feature-extraction"}"#),
+            ("tokenizer_config.json", r#"{"model_max_length": 100}"#),
+        ]);
+        load(&spec).unwrap()
+    };
+    for (mode, pooling) in [("lasttoken", Pooling::LastToken), ("mean_sqrt_len_tokens", Pooling::Mean)] {
+        let stated = ModelSpec { pooling: Some(pooling), max_tokens: Some(100), ..ModelSpec::named(NAME) };
+        assert_eq!(saved_with(mode).fingerprint(), load(&stated).unwrap().fingerprint(), "{mode}");
+    }
+}
+
+#[test]
 fn unusable_models_are_refused_with_the_cause() {
     let refusal = |spec: &ModelSpec| load(spec).err().unwrap().to_string();
     let (_folder, dense) =
