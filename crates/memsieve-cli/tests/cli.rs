@@ -275,6 +275,13 @@ fn policies_and_plugins_are_described() {
 }
 
 #[test]
+fn the_committed_schema_of_policies_is_current() {
+    let printed = Scratch::new().run("policy schema").ok().stdout;
+    let is_current = printed.lines().eq(include_str!("../../../docs/policy.schema.json").lines());
+    assert!(is_current, "run `cargo run -- policy schema > docs/policy.schema.json`");
+}
+
+#[test]
 fn after_fetch_nothing_needs_the_network_or_pip() {
     let scratch = Scratch::new();
     scratch.run("fetch").ok();

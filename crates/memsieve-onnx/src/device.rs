@@ -4,12 +4,13 @@ use std::fmt;
 
 use ort::ep::{self, ExecutionProvider};
 use ort::session::builder::SessionBuilder;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Progress, Result, session};
 
 /// Where models run.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Device {
     /// CUDA or DirectML if one works, else the processor.
@@ -26,7 +27,7 @@ pub enum Device {
 }
 
 /// The numbers that a graph built from safetensors multiplies with, on the processor.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Precision {
     /// Eight-bit integers, with a scale for each token and for each row of weights.

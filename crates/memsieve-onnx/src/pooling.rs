@@ -1,6 +1,7 @@
 //! How an encoder's token vectors become one vector, and where a sentence-transformers model says so.
 
 use ndarray::{Array1, ArrayView2, Axis};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -9,7 +10,7 @@ use crate::export::POOLED_OUTPUT;
 use crate::model::Model;
 
 /// How token vectors become one vector for the text.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Pooling {
     /// Their mean.

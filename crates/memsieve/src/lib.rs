@@ -48,6 +48,7 @@ mod held;
 mod history;
 mod input;
 pub mod isolation;
+mod json_schema;
 mod library;
 mod lineage;
 mod meanings;
@@ -75,6 +76,7 @@ pub use filtered::{Filtered, PassageVerdict};
 pub use gate::{Adoption, Sealing};
 pub use guard::{Guard, GuardBuilder, PolicyChoice, SealKeeper};
 pub use held::{HeldEntry, HeldStatus};
+pub use json_schema::policy_schema;
 #[doc(hidden)]
 pub use library::PYTHON_LOADER;
 pub use memsieve_onnx::runtime::cache_folder;

@@ -84,7 +84,7 @@ pub enum Command {
     Revoke(Revoke),
     /// Delete a scope's data from memsieve's own state
     Erase(Erase),
-    /// Check or print a policy
+    /// Check or print a policy, or print its JSON Schema
     #[command(subcommand)]
     Policy(Policy),
     /// List the detectors, with their signals and settings
@@ -242,6 +242,12 @@ pub enum Policy {
     Check(PolicyOperand),
     /// Print a policy with all that it extends merged in
     Show(PolicyOperand),
+    /// Print the JSON Schema of policy files, for an editor
+    Schema {
+        /// Also accept this detector without a `path`, since your own program supplies it
+        #[arg(long = "detector", value_name = "NAME")]
+        own_detectors: Vec<String>,
+    },
 }
 
 #[derive(Args)]

@@ -13,6 +13,9 @@ pub fn run(command: args::Policy) -> Result<()> {
     match command {
         args::Policy::Show(operand) => Ok(write!(io::stdout(), "{}", setup::policy(&operand.chosen())?)?),
         args::Policy::Check(operand) => check(&setup::policy(&operand.chosen())?),
+        args::Policy::Schema { own_detectors } => {
+            Ok(writeln!(io::stdout(), "{:#}", memsieve::policy_schema(&own_detectors)?)?)
+        }
     }
 }
 

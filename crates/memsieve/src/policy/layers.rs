@@ -12,7 +12,7 @@ use toml::{Spanned, Table, Value};
 
 use super::error::{Place, PolicyError};
 
-pub(super) const BUILT_IN: [(&str, &str); 6] = [
+pub(crate) const BUILT_IN: [(&str, &str); 6] = [
     ("default", include_str!("../../../../policies/default.toml")),
     ("strict", include_str!("../../../../policies/strict.toml")),
     ("monitor", include_str!("../../../../policies/monitor.toml")),

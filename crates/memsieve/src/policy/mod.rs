@@ -12,8 +12,8 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 pub use self::error::PolicyError;
+pub(crate) use self::layers::{BUILT_IN, Part, SavedLayer};
 use self::layers::{Layer, Layers, Provenance};
-pub(crate) use self::layers::{Part, SavedLayer};
 use self::schema::{AUDIT, Schema};
 
 /// A policy, with all that it extends merged in. It prints as TOML.

@@ -1,17 +1,22 @@
 //! The shape of a policy file. `docs/policy.md` describes each key.
+//!
+//! Editors show the doc comments here to whoever writes a policy, through its JSON Schema.
 
 mod detector;
 pub mod mcp;
 mod models;
+mod operation;
 mod rules;
 
 use std::collections::BTreeMap;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::detector::{Detector, Evidence, Isolation};
 pub(crate) use self::models::{Models, Retriever};
+pub(crate) use self::operation::{Challenge, Conversations, History, Limits, Log, Retention, Scrutiny};
 pub(crate) use self::rules::{Exception, FindingName, Override, Rule, Selector};
 use crate::action::Action;
 
@@ -20,32 +25,52 @@ pub(crate) const HOST: &str = "host";
 /// The detector of what only a whole store shows. Every policy has it, and only an audit runs it.
 pub(crate) const AUDIT: &str = "audit";
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+/// A memsieve policy: which detectors run, and how their findings become an action.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Schema {
+    /// Whether verdicts are enforced, or only reported.
     pub mode: Mode,
+    /// What happens to an entry when a detector fails on it.
     pub on_error: OnError,
+    /// From 0 to 1: how much each finding but the strongest counts. The default is 1.
     pub support: Option<f64>,
+    /// The models that detectors use, and where they run.
     pub models: Models,
+    /// Your own embeddings, which come with entries and queries.
     pub retriever: Option<Retriever>,
+    /// The bounds on what is screened.
     pub limits: Limits,
+    /// How much of each scope's past the detectors see.
     pub history: History,
+    /// What is kept of the text that enters a conversation.
     pub conversations: Conversations,
+    /// The log of decisions.
     pub log: Log,
+    /// How a user is asked to confirm an entry or a call.
     pub challenge: Challenge,
+    /// What a `block` costs its source.
     pub scrutiny: Scrutiny,
+    /// The score above which each action applies to a write or a call.
     pub ladder: Ladder,
+    /// What happens to retrieved passages.
     #[serde(skip_serializing_if = "Read::is_unset")]
     pub read: Read,
+    /// Sets of detectors whose total is capped, by name.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub groups: BTreeMap<String, Group>,
+    /// The detectors, by name. One that is not built in needs a `path`.
     pub detectors: BTreeMap<String, Detector>,
+    /// Findings that force or cap the action. They are added to the inherited ones.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub rules: Vec<Rule>,
+    /// Findings that count for nothing on some entries. They are added to the inherited ones.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub exceptions: Vec<Exception>,
+    /// Other weights, rungs or a mode for some entries. Where several match, the later one wins.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub overrides: Vec<Override>,
+    /// The tools and resources that `memsieve mcp` guards.
     #[serde(skip_serializing_if = "mcp::Section::is_unset")]
     pub mcp: mcp::Section,
 }
@@ -71,142 +96,32 @@ impl Schema {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Mode {
+    /// Stop what the policy says to stop.
     #[default]
     Enforce,
+    /// Admit everything, and report what would have been done.
     Monitor,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum OnError {
+    /// Judge it by the other detectors.
     Ignore,
+    /// Quarantine it until it can be screened again.
     #[default]
     Hold,
+    /// Refuse it.
     Block,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct Limits {
-    pub max_entry_bytes: usize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { max_entry_bytes: 1 << 20 }
-    }
-}
-
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct History {
-    pub queries: usize,
-    pub source_share: f64,
-    pub recent_writes: usize,
-}
-
-impl Default for History {
-    fn default() -> Self {
-        Self { queries: 100, source_share: 0.5, recent_writes: 100 }
-    }
-}
-
-impl History {
-    pub fn queries_per_source(&self) -> usize {
-        ((self.queries as f64 * self.source_share) as usize).max(1)
-    }
-}
-
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct Conversations {
-    /// Whether notes are compared with observations by the multilingual encoder, or by their words alone.
-    pub by_meaning: bool,
-    /// This limit and the next hold for a conversation's trusted text, and again for its other text.
-    pub max_observations: usize,
-    pub max_bytes: usize,
-    pub max_per_scope: usize,
-    pub retention_days: u16,
-}
-
-impl Default for Conversations {
-    fn default() -> Self {
-        Self {
-            by_meaning: false,
-            max_observations: 1000,
-            max_bytes: 8 << 20,
-            max_per_scope: 1000,
-            retention_days: 30,
-        }
-    }
-}
-
-/// How long the state keeps what it does not keep for ever.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Retention {
-    pub log: SignedDuration,
-    pub observations: SignedDuration,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct Log {
-    pub retention_days: u16,
-    pub trace_text: bool,
-}
-
-impl Default for Log {
-    fn default() -> Self {
-        Self { retention_days: 30, trace_text: false }
-    }
-}
-
-/// What a block costs its source.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct Scrutiny {
-    pub hours: u16,
-    pub factor: f64,
-}
-
-impl Default for Scrutiny {
-    fn default() -> Self {
-        Self { hours: 24, factor: 1.5 }
-    }
-}
-
-impl Scrutiny {
-    pub fn since(&self, now: Timestamp) -> Timestamp {
-        now - SignedDuration::from_hours(self.hours.into())
-    }
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct Challenge {
-    pub question: String,
-    pub timeout_seconds: u32,
-}
-
-impl Challenge {
-    /// The end of the time for an answer to a question that is asked now.
-    pub fn answer_by(&self, now: Timestamp) -> Timestamp {
-        now + SignedDuration::from_secs(self.timeout_seconds.into())
-    }
-}
-
-impl Default for Challenge {
-    fn default() -> Self {
-        Self { question: "Should I remember that?".to_owned(), timeout_seconds: 24 * 60 * 60 }
-    }
-}
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Read {
+    /// The score above which a passage is dropped. By default it is the mildest rung that stops a write.
     pub drop: Option<Rung>,
 }
 
@@ -219,11 +134,14 @@ impl Read {
 pub(crate) type Ladder = BTreeMap<Action, Rung>;
 
 /// The score above which an action applies. A rung with no keys is switched off.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Rung {
+    /// A fixed score.
     pub score: Option<f64>,
+    /// In place of a score: the share of honest entries that may pass the rung, such as 0.01 for 1%.
     pub budget: Option<f64>,
+    /// The lowest score that the budget may come to.
     pub min_score: Option<f64>,
 }
 
@@ -233,8 +151,9 @@ impl Rung {
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Group {
+    /// The most that its detectors contribute together.
     pub cap: f64,
 }

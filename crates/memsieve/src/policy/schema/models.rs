@@ -4,22 +4,35 @@ use std::collections::BTreeMap;
 
 use memsieve_onnx::{Compute, Device, ModelSpec, Precision};
 use memsieve_plugin::Need;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Models {
+    /// Where the models run.
     pub device: Device,
+    /// The numbers that built graphs multiply with, on the processor.
     pub precision: Precision,
+    /// The sentence encoder. The best one is the one that your retriever uses.
     pub encoder: ModelSpec,
+    /// The encoder whose gradients are probed.
     pub gradients: ModelSpec,
+    /// The language model, for surprisal and attention.
     pub language: ModelSpec,
+    /// The encoder that detectors' adapters were trained on. Attribution uses it too.
     pub multilingual: ModelSpec,
+    /// The language model that detectors' adapters were trained on.
     pub intent: ModelSpec,
+    /// The cross-encoder that scores a passage for a query.
     pub relevance: ModelSpec,
+    /// The model that finds the answer to a question in a passage.
     pub reader: ModelSpec,
+    /// The model that tells whether one text contradicts another.
     pub entailment: ModelSpec,
+    /// The model that writes the agent's text. Only its tokenizer is used.
     pub generator: Option<ModelSpec>,
+    /// The ONNX graphs that plugins ask for, by name.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub custom: BTreeMap<String, ModelSpec>,
 }
@@ -90,9 +103,11 @@ impl Models {
 }
 
 /// The caller's own encoder, whose vectors come with entries and queries.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Retriever {
+    /// The name of its space, which each vector must give too.
     pub space: String,
+    /// The length of its vectors.
     pub dimensions: u16,
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use memsieve_plugin::{Entry, Origin};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Ladder, Mode};
@@ -10,13 +11,16 @@ use crate::action::Action;
 use crate::pattern;
 
 /// Which entries a rule, exception or override is for. An empty list accepts every entry.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Selector {
+    /// The origins that it is for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub origin: Vec<Origin>,
+    /// The scopes that it is for. A `*` matches anything.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub scope: Vec<String>,
+    /// The sources that it is for. A `*` matches anything.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub source: Vec<String>,
 }
@@ -42,7 +46,7 @@ fn accepts_label(patterns: &[String], label: Option<&str>) -> bool {
 }
 
 /// A detector, or one of its signals as `detector.signal`.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub(crate) struct FindingName(pub String);
 
@@ -61,38 +65,56 @@ impl FindingName {
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// Forces or caps the action when a finding is raised.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Rule {
+    /// A detector, or one of its signals as `detector.signal`.
     pub finding: FindingName,
+    /// It fires only on a raw value above this.
     pub above: Option<f64>,
+    /// It fires only if the finding's rarity is below this.
     pub rarer_than: Option<f64>,
+    /// The mildest action that the entry then gets.
     pub at_least: Option<Action>,
+    /// The harshest action that the entry then gets, unless another rule forces more.
     pub at_most: Option<Action>,
+    /// What the user is asked, if the action is `challenge`. `{reason}` stands for the finding's reason.
     pub question: Option<String>,
+    /// Whether it leaves observations alone.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub spare_observations: bool,
+    /// The entries that it is for. By default it is for all.
     #[serde(default, rename = "for", skip_serializing_if = "Selector::accepts_all")]
     pub selector: Selector,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// Makes a finding add nothing and fire no rule. It is still shown.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Exception {
+    /// A detector, or one of its signals as `detector.signal`.
     pub finding: FindingName,
+    /// Why the finding does not count.
     pub reason: String,
+    /// The entries that it is for.
     #[serde(rename = "for")]
     pub selector: Selector,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// Other weights, rungs or a mode for some entries.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Override {
+    /// The mode for these entries.
     pub mode: Option<Mode>,
+    /// The entries that it is for.
     #[serde(rename = "for")]
     pub selector: Selector,
+    /// Weights by the name of the detector.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub weights: BTreeMap<String, f64>,
+    /// Rungs for these entries.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub ladder: Ladder,
 }
