@@ -3,14 +3,14 @@
 use std::io;
 use std::time::Duration;
 
-use ureq::http::{HeaderMap, Method, Request, Response, StatusCode, Uri};
+use ureq::http::{Method, Request, Response, StatusCode, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
-use super::Hub;
 use super::address::{self, HUGGING_FACE, is_same_origin};
-use super::retry::{self, Failure};
+use super::retry::{self, Failure, Retries};
 use super::wanted::Wanted;
+use super::{Hub, header};
 use crate::Result;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -20,7 +20,7 @@ pub(super) type Reply = Response<Body>;
 
 /// Asks the hub for one file.
 pub(super) struct Client<'a> {
-    pub hub: &'a Hub,
+    hub: &'a Hub,
     pub wanted: &'a Wanted<'a>,
     url: Uri,
     agent: Agent,
@@ -53,6 +53,10 @@ impl<'a> Client<'a> {
     /// The file from byte `start` on. Each try begins at the hub, since its links to the storage expire.
     pub fn get(&self, start: u64) -> Result<Reply, Failure> {
         self.follow(&Method::GET, start, |_, _| true)
+    }
+
+    pub fn retries(&self) -> Retries<'a> {
+        Retries::new(self.wanted, self.hub.sleep)
     }
 
     /// A failure that another try would not mend.
@@ -132,10 +136,6 @@ impl<'a> Client<'a> {
             _ => Err(self.lasting(status)),
         }
     }
-}
-
-pub(super) fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    headers.get(name)?.to_str().ok()
 }
 
 fn agent(timeout: Duration) -> Agent {

@@ -6,9 +6,10 @@ use std::path::Path;
 use tempfile::NamedTempFile;
 use ureq::http::StatusCode;
 
-use super::client::{Client, Reply, header};
+use super::client::{Client, Reply};
+use super::header;
 use super::metadata::Expected;
-use super::retry::{Failure, Retries};
+use super::retry::Failure;
 use crate::files::{sha256_of, write_whole};
 use crate::{Error, Progress, Result};
 
@@ -47,7 +48,7 @@ struct Transfer<'a> {
 
 impl Transfer<'_> {
     fn run(&mut self) -> Result<()> {
-        let mut retries = Retries::new(self.client);
+        let mut retries = self.client.retries();
         loop {
             let furthest_before = self.furthest;
             let Err(failure) = self.try_the_rest() else { return Ok(()) };

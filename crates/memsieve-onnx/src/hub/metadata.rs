@@ -3,9 +3,9 @@
 use ureq::http::StatusCode;
 
 use super::cache::Absence;
-use super::client::{Client, Reply, header};
-use super::retry::{Failure, Retries};
-use super::{is_commit, is_hex};
+use super::client::{Client, Reply};
+use super::retry::Failure;
+use super::{header, is_commit, is_hex};
 use crate::Result;
 
 pub(super) struct Metadata {
@@ -26,7 +26,7 @@ pub(super) struct Expected {
 }
 
 pub(super) fn ask(client: &Client<'_>) -> Result<Metadata> {
-    let mut retries = Retries::new(client);
+    let mut retries = client.retries();
     loop {
         match ask_once(client) {
             Ok(metadata) => return Ok(metadata),

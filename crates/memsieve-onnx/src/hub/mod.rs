@@ -15,6 +15,8 @@ mod wanted;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use ureq::http::HeaderMap;
+
 use self::cache::{Absence, ModelCache};
 use self::client::Client;
 use self::metadata::Presence;
@@ -106,6 +108,10 @@ impl Hub {
             }
         }
     }
+}
+
+fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
 }
 
 fn is_commit(text: &str) -> bool {

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use ureq::http::{HeaderMap, StatusCode};
 
-use super::client::{Client, header};
+use super::header;
+use super::wanted::Wanted;
 use crate::{Error, Result};
 
 /// The wait before each further try, unless the hub names one.
@@ -30,15 +31,16 @@ impl Failure {
     }
 }
 
-/// Counts the failures in a row of one client's request.
+/// Counts the failures in a row of one request.
 pub(super) struct Retries<'a> {
-    client: &'a Client<'a>,
+    wanted: &'a Wanted<'a>,
+    sleep: fn(Duration),
     used: usize,
 }
 
 impl<'a> Retries<'a> {
-    pub fn new(client: &'a Client<'a>) -> Self {
-        Self { client, used: 0 }
+    pub fn new(wanted: &'a Wanted<'a>, sleep: fn(Duration)) -> Self {
+        Self { wanted, sleep, used: 0 }
     }
 
     pub fn reset(&mut self) {
@@ -47,7 +49,7 @@ impl<'a> Retries<'a> {
 
     /// Waits until it is time for another try, or gives the error that ends the request.
     pub fn wait_after(&mut self, failure: Failure) -> Result<()> {
-        let wanted = self.client.wanted;
+        let wanted = self.wanted;
         let (cause, asked_seconds) = match failure {
             Failure::Passing { cause, asked_seconds } => (cause, asked_seconds),
             Failure::Lasting(error) => return Err(error),
@@ -64,7 +66,7 @@ impl<'a> Retries<'a> {
             None => backoff,
         };
         tracing::warn!("`{}` of {}: {cause}; trying again in {seconds} s", wanted.file, wanted.repository);
-        (self.client.hub.sleep)(Duration::from_secs(seconds));
+        (self.sleep)(Duration::from_secs(seconds));
         self.used += 1;
         Ok(())
     }
