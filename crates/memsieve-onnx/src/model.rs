@@ -4,6 +4,7 @@ use std::fmt;
 use std::fs;
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -13,7 +14,7 @@ use crate::pins::{self, Pin};
 use crate::{Error, Hub, Pooling, Progress, Result};
 
 /// Which model to use, as a policy gives it.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ModelSpec {
     /// Its name on Hugging Face.
@@ -131,6 +132,7 @@ impl<'a> Model<'a> {
         let path = match (&self.spec.path, &self.spec.name) {
             (Some(folder), _) if folder.is_dir() => Some(folder.join(name)).filter(|path| path.is_file()),
             (Some(_), _) => return Err(self.problem("is not a folder; correct its `path` in the policy")),
+            (None, _) if self.pin.is_some_and(|pin| pin.lacks.contains(&name)) => None,
             (None, repository) => {
                 let revision = self.pin.map(|pin| pin.revision).or(self.spec.revision.as_deref());
                 let repository = repository.as_deref().unwrap_or_default();
