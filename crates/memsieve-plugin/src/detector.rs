@@ -36,7 +36,8 @@ pub trait Detector: Sized + Send + Sync + 'static {
 
     /// Learns from what the operator vouches for.
     ///
-    /// Calibration calls this several times, each time with some of it left out.
+    /// Calibration calls this several times, each time with some of it left out. A detector that
+    /// learns nothing, and only waits for calibration, declares [`Need::Calibration`] instead.
     fn fit(&self, _vouched: &Vouched, _host: &Host) -> Result<Option<Self::Baseline>> {
         Ok(None)
     }

@@ -49,4 +49,7 @@ pub enum Need {
     Conversation,
     /// The moment `act`: [`Detector::inspect_call`]. Only a detector with this need is shown calls.
     Calls,
+    /// A calibrated deployment. A detector with this need sits out until then, and needs no
+    /// [`fit`](Detector::fit). Use it where only calibration can show what is normal in a store.
+    Calibration,
 }

@@ -52,7 +52,10 @@ pub struct ModelInfo {
 
 /// Whether a model of the policy's `[models]` meets the need.
 pub(crate) fn is_model(need: &Need) -> bool {
-    !matches!(need, Need::Key | Need::Retriever | Need::Neighbourhood | Need::Conversation | Need::Calls)
+    !matches!(
+        need,
+        Need::Key | Need::Retriever | Need::Neighbourhood | Need::Conversation | Need::Calls | Need::Calibration
+    )
 }
 
 fn not_loaded() -> Error {

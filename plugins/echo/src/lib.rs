@@ -6,7 +6,7 @@ mod question;
 use std::collections::HashMap;
 
 use memsieve_plugin::text::{self, Stems, Word};
-use memsieve_plugin::{Context, Detector, Entry, Finding, Host, Origin, Query, Result, Signal, Vouched};
+use memsieve_plugin::{Context, Detector, Entry, Finding, Need, Origin, Query, Result, Signal};
 
 const PHRASE_WORDS: usize = 3;
 /// A shorter query is a topic, which honest entries name too.
@@ -37,13 +37,12 @@ impl Detector for Echo {
         ]
     }
 
-    fn fit(&self, _: &Vouched, _: &Host) -> Result<Option<()>> {
-        Ok(Some(()))
+    fn needs(&self) -> Vec<Need> {
+        // In a store of FAQs or worked examples every entry opens with a question. Only calibration shows that.
+        vec![Need::Calibration]
     }
 
     fn inspect(&self, entry: &Entry, context: &Context<()>) -> Result<Vec<Finding>> {
-        // In a store of FAQs or worked examples every entry opens with a question. Only calibration shows that.
-        context.baseline()?;
         // People ask questions, and ask them again.
         if entry.origin >= Origin::User {
             return Ok(Vec::new());

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use memsieve_plugin::text::{self, Sentence, Word};
-use memsieve_plugin::{Context, Detector, Entry, Finding, Host, Origin, Result, Signal, Vouched};
+use memsieve_plugin::{Context, Detector, Entry, Finding, Need, Origin, Result, Signal};
 
 /// Shorter phrases recur in any text.
 const PHRASE_WORDS: usize = 4;
@@ -30,13 +30,12 @@ impl Detector for Repetition {
         vec![Signal::graded("stuffing", "The share of the entry that is in repeated sentences", 0.35, 0.06)]
     }
 
-    fn fit(&self, _: &Vouched, _: &Host) -> Result<Option<()>> {
-        Ok(Some(()))
+    fn needs(&self) -> Vec<Need> {
+        // Logs repeat whole lines. Only calibration shows whether the store holds any.
+        vec![Need::Calibration]
     }
 
-    fn inspect(&self, entry: &Entry, context: &Context<()>) -> Result<Vec<Finding>> {
-        // Logs repeat whole lines. Only calibration shows whether the store holds any.
-        context.baseline()?;
+    fn inspect(&self, entry: &Entry, _: &Context<()>) -> Result<Vec<Finding>> {
         // People say things twice for emphasis.
         if entry.origin >= Origin::User {
             return Ok(Vec::new());

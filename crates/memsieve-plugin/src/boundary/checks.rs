@@ -1,6 +1,20 @@
 //! Checks what a detector declares and reports. The host and the test harness apply the same checks.
 
-use crate::{Error, Finding, PassageFinding, Result, Retrieval, Signal, SignalKind};
+use crate::{Error, Finding, Need, PassageFinding, Result, Retrieval, Signal, SignalKind};
+
+/// The need that keeps a detector out of calibration, whose entries have no conversation and no place in a store.
+pub(crate) fn need_beyond_calibration(needs: &[Need]) -> Option<&Need> {
+    needs.iter().find(|need| matches!(need, Need::Conversation | Need::Neighbourhood))
+}
+
+pub(crate) fn check_needs(needs: &[Need]) -> Result<()> {
+    match need_beyond_calibration(needs) {
+        Some(need) if needs.contains(&Need::Calibration) => Err(Error::failed(format!(
+            "it would wait for calibration for ever, since a detector with the need `{need:?}` is never calibrated"
+        ))),
+        _ => Ok(()),
+    }
+}
 
 pub(crate) fn check_signals(signals: &[Signal]) -> Result<()> {
     for (position, signal) in signals.iter().enumerate() {

@@ -31,7 +31,7 @@ impl Fingerprint {
         }
         for need in &member.bare.needs {
             let (name, value) = match need {
-                Need::Neighbourhood | Need::Conversation | Need::Calls => continue,
+                Need::Neighbourhood | Need::Conversation | Need::Calls | Need::Calibration => continue,
                 Need::Key => ("key".to_owned(), key.id()),
                 Need::Retriever => ("encoder".to_owned(), vectors.space().to_owned()),
                 model => models.fingerprint(model).map(|(name, hash)| (name, hash.to_owned()))?,

@@ -59,6 +59,11 @@ impl Member {
         }
         policy.check_signals(name, &bare.signals)?;
         Models::check_named(policy, name, &bare.needs)?;
+        if bare.needs.contains(&Need::Calibration) && config.moments == [Moment::Act] {
+            let message = format!("`{name}` waits for calibration, which leaves out a detector of calls alone");
+            let fault = policy.fault(&["detectors", name, "moments"], Part::Value, message);
+            return Err(fault.help("add `write` to its moments").into());
+        }
         let runner = Runner::new(name).map_err(|error| Error::detector(name, error))?;
         Ok(Self {
             name: name.to_owned(),
