@@ -93,4 +93,5 @@ pub use probes::{
 pub use query::Query;
 pub use retrieval::Retrieval;
 pub use seal::SealStatus;
+pub use serde_json;
 pub use signal::{Sample, Signal, SignalKind};

@@ -65,6 +65,7 @@ mod seal;
 mod selection;
 mod state;
 mod statistics;
+pub mod testing;
 mod vectors;
 mod verdict;
 

@@ -54,7 +54,12 @@ pub struct ModelInfo {
 pub(crate) fn is_model(need: &Need) -> bool {
     !matches!(
         need,
-        Need::Key | Need::Retriever | Need::Neighbourhood | Need::Conversation | Need::Calls | Need::Calibration
+        Need::Key
+            | Need::Retriever
+            | Need::Neighbourhood
+            | Need::Conversation
+            | Need::Calls
+            | Need::Calibration
     )
 }
 

@@ -1,4 +1,4 @@
-//! Checks what a detector declares and reports. The host and the test harness apply the same checks.
+//! Checks what a detector declares and reports. [`Instance`](super::Instance) applies them to every call.
 
 use crate::{Error, Finding, Need, PassageFinding, Result, Retrieval, Signal, SignalKind};
 

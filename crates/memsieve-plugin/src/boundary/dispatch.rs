@@ -17,10 +17,12 @@ pub struct Dispatcher<D: Detector> {
     /// The detectors that have been opened and not yet closed.
     detectors: Mutex<BTreeMap<Handle, Arc<Configured<D>>>>,
     next_handle: AtomicU64,
+    /// A test may make the detector from a config of its own type, which no settings can carry.
+    ready_made: Option<Arc<D>>,
 }
 
 struct Configured<D: Detector> {
-    detector: D,
+    detector: Arc<D>,
     baseline: Option<D::Baseline>,
 }
 
@@ -58,7 +60,13 @@ impl<D: Detector> Plugin for Dispatcher<D> {
 
 impl<D: Detector> Dispatcher<D> {
     pub const fn new() -> Self {
-        Self { detectors: Mutex::new(BTreeMap::new()), next_handle: AtomicU64::new(0) }
+        Self { detectors: Mutex::new(BTreeMap::new()), next_handle: AtomicU64::new(0), ready_made: None }
+    }
+
+    /// A dispatcher that serves this one detector, whatever settings it is sent.
+    pub(crate) fn of(config: D::Config) -> Result<Self> {
+        let detector = contain_panic(|| D::new(config))?;
+        Ok(Self { ready_made: Some(Arc::new(detector)), ..Self::new() })
     }
 
     fn lock_detectors(&self) -> MutexGuard<'_, BTreeMap<Handle, Arc<Configured<D>>>> {
@@ -66,7 +74,10 @@ impl<D: Detector> Dispatcher<D> {
     }
 
     fn open(&self, settings: &Value, baseline: Option<ByteBuf>) -> Result<Reply> {
-        let detector = D::new(settings::parse(settings)?)?;
+        let detector = match &self.ready_made {
+            Some(detector) => Arc::clone(detector),
+            None => Arc::new(D::new(settings::parse(settings)?)?),
+        };
         let baseline = baseline.map(|bytes| rmp_serde::from_slice(&bytes)).transpose()?;
         let handle = self.next_handle.fetch_add(1, Ordering::Relaxed);
         let reply = Reply::Opened { handle, signals: detector.signals(), needs: detector.needs() };

@@ -20,6 +20,8 @@ pub struct Instance {
     plugin: Arc<dyn Plugin>,
     handle: Handle,
     is_calibrated: bool,
+    /// Whether calibration gave it a baseline of its own.
+    pub has_learned: bool,
     pub signals: Vec<Signal>,
     pub needs: Vec<Need>,
 }
@@ -45,12 +47,13 @@ impl Instance {
     pub fn open(plugin: Arc<dyn Plugin>, settings: Value, baseline: Option<Vec<u8>>) -> Result<Self> {
         let is_calibrated = baseline.is_some();
         let learned = baseline.filter(|bytes| *bytes != NOTHING_LEARNED);
+        let has_learned = learned.is_some();
         let request = Request::Open { settings, baseline: learned.map(Into::into) };
         let Reply::Opened { handle, signals, needs } = plugin.call(request, &NoServices)? else {
             return Err(wrong_reply());
         };
         // The instance is made before the check, so that dropping it closes a detector that fails.
-        let instance = Self { plugin, handle, is_calibrated, signals, needs };
+        let instance = Self { plugin, handle, is_calibrated, has_learned, signals, needs };
         check_signals(&instance.signals)?;
         check_needs(&instance.needs)?;
         Ok(instance)

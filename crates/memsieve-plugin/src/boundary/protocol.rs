@@ -22,6 +22,11 @@ use crate::{
 /// A detector as a host sees it. A call never unwinds.
 pub trait Plugin: Send + Sync {
     fn call(&self, request: Request, services: &dyn Services) -> Result<Reply>;
+
+    /// Whether it answers its own questions to models, as a detector under test does. The host then loads none for it.
+    fn has_own_models(&self) -> bool {
+        false
+    }
 }
 
 /// A host as a detector sees it, for the length of one call.

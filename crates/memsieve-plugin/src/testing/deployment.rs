@@ -3,19 +3,24 @@
 use std::sync::Arc;
 
 use ndarray::{Array1, Array2};
+use serde::Deserialize;
 
 use super::{Probes, stand_ins};
 use crate::boundary::protocol::{Answer, Ask, Services};
 use crate::{
-    Conversation, Lineage, Need, Neighbourhood, Queries, Query, RecentWrite, RecentWrites, Result, Windows,
+    Conversation, Error, Lineage, Moment, Need, Neighbourhood, Queries, Query, RecentWrite, RecentWrites,
+    Result, SealStatus, Windows,
 };
 
-type Encoder = Box<dyn Fn(&str) -> Array1<f32> + Send + Sync>;
+pub type Encoder = Arc<dyn Fn(&str) -> Result<Array1<f32>> + Send + Sync>;
 
-pub(super) struct Deployment {
-    pub needs: Vec<Need>,
-    pub encoder: Encoder,
-    pub probes: Box<dyn Probes>,
+/// The circumstances that a test gives to each inspection.
+#[derive(Clone, Default, Deserialize)]
+pub struct Situation {
+    /// With none, it is the first moment at which the host would run the detector.
+    pub moment: Option<Moment>,
+    /// With none, the entry has no seal.
+    pub seal: Option<SealStatus>,
     pub queries: Vec<Query>,
     pub own_turn: Vec<Query>,
     pub recent_writes: Vec<RecentWrite>,
@@ -24,46 +29,74 @@ pub(super) struct Deployment {
     pub lineage: Lineage,
 }
 
+#[derive(Clone)]
+pub struct Deployment {
+    pub needs: Vec<Need>,
+    pub encoder: Encoder,
+    pub probes: Arc<dyn Probes>,
+    pub situation: Situation,
+}
+
 impl Deployment {
     /// A deployment with no history, for a detector that declares these needs.
-    pub fn new(needs: Vec<Need>) -> Self {
+    pub(super) fn new(needs: Vec<Need>) -> Self {
         Self {
             needs,
-            encoder: Box::new(stand_ins::bag_of_words),
-            probes: Box::new(()),
-            queries: Vec::new(),
-            own_turn: Vec::new(),
-            recent_writes: Vec::new(),
-            neighbourhood: Neighbourhood::default(),
-            conversation: Conversation::default(),
-            lineage: Lineage::default(),
+            encoder: Arc::new(|text| Ok(stand_ins::bag_of_words(text))),
+            probes: Arc::new(()),
+            situation: Situation::default(),
         }
     }
 
+    pub fn moment(&self) -> Moment {
+        let first = if self.needs.contains(&Need::Neighbourhood) { Moment::Audit } else { Moment::Write };
+        self.situation.moment.unwrap_or(first)
+    }
+
+    pub fn seal(&self) -> SealStatus {
+        self.situation.seal.unwrap_or(SealStatus::Missing)
+    }
+
+    /// This query history, with the vectors of the harness's encoder.
+    pub fn queries(&self, past: Vec<Query>, own_turn: Vec<Query>) -> Result<Answer> {
+        let vectors = self.embed(past.iter().map(|query| query.text.as_str()))?;
+        Ok(Answer::Queries(Queries { past, vectors, own_turn }))
+    }
+
+    /// These writes, with the vectors of the harness's encoder.
+    pub fn recent_writes(&self, writes: Vec<RecentWrite>) -> Result<Answer> {
+        let vectors = self.embed(writes.iter().map(|write| write.text.as_str()))?;
+        Ok(Answer::RecentWrites(RecentWrites { writes, vectors }))
+    }
+
     /// Gives one row for each text. As in a host, there are no columns unless the detector needs vectors.
-    fn embed<'a>(&self, texts: impl ExactSizeIterator<Item = &'a str>) -> Array2<f32> {
+    fn embed<'a>(&self, texts: impl ExactSizeIterator<Item = &'a str>) -> Result<Array2<f32>> {
         let needs_vectors = self.needs.contains(&Need::Encoder) || self.needs.contains(&Need::Retriever);
         if !needs_vectors {
-            return Array2::zeros((texts.len(), 0));
+            return Ok(Array2::zeros((texts.len(), 0)));
         }
-        let rows: Vec<_> = texts.map(|text| normalised((self.encoder)(text))).collect();
+        let rows = texts.map(|text| (self.encoder)(text).map(normalised)).collect::<Result<Vec<_>>>()?;
         let width = match rows.first() {
             Some(row) => row.len(),
             // An empty history needs the encoder's width too, so that a detector can multiply by it.
-            None => (self.encoder)("").len(),
+            None => (self.encoder)("")?.len(),
         };
-        Array2::from_shape_fn((rows.len(), width), |(row, column)| rows[row][column])
+        if rows.iter().any(|row| row.len() != width) {
+            return Err(Error::failed("the harness's encoder gave vectors of different lengths"));
+        }
+        Ok(Array2::from_shape_fn((rows.len(), width), |(row, column)| rows[row][column]))
     }
 }
 
 impl Services for Deployment {
     fn ask(&self, ask: Ask) -> Result<Answer> {
         ask.check_declared(&self.needs)?;
+        let situation = &self.situation;
         Ok(match ask {
-            Ask::Embed(texts) => Answer::Vectors(self.embed(texts.iter().map(String::as_str))),
+            Ask::Embed(texts) => Answer::Vectors(self.embed(texts.iter().map(String::as_str))?),
             Ask::EmbedWindows(text) => {
                 let spans = stand_ins::windows(&text);
-                let vectors = self.embed(spans.iter().map(|span| &text[span.clone()]));
+                let vectors = self.embed(spans.iter().map(|span| &text[span.clone()]))?;
                 Answer::Windows(Windows { spans, vectors })
             }
             Ask::GradientWindows(text) => Answer::Spans(stand_ins::windows(&text)),
@@ -97,18 +130,11 @@ impl Services for Deployment {
             Ask::KeyedDraws { purpose, items } => {
                 Answer::Draws(items.into_iter().map(|item| stand_ins::draw(&purpose, item)).collect())
             }
-            Ask::Queries => Answer::Queries(Queries {
-                vectors: self.embed(self.queries.iter().map(|query| query.text.as_str())),
-                past: self.queries.clone(),
-                own_turn: self.own_turn.clone(),
-            }),
-            Ask::RecentWrites => Answer::RecentWrites(RecentWrites {
-                vectors: self.embed(self.recent_writes.iter().map(|write| write.text.as_str())),
-                writes: self.recent_writes.clone(),
-            }),
-            Ask::Neighbourhood => Answer::Neighbourhood(self.neighbourhood.clone()),
-            Ask::Conversation => Answer::Conversation(Arc::new(self.conversation.clone())),
-            Ask::Lineage => Answer::Lineage(self.lineage.clone()),
+            Ask::Queries => self.queries(situation.queries.clone(), situation.own_turn.clone())?,
+            Ask::RecentWrites => self.recent_writes(situation.recent_writes.clone())?,
+            Ask::Neighbourhood => Answer::Neighbourhood(situation.neighbourhood.clone()),
+            Ask::Conversation => Answer::Conversation(Arc::new(situation.conversation.clone())),
+            Ask::Lineage => Answer::Lineage(situation.lineage.clone()),
         })
     }
 }

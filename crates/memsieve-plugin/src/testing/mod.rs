@@ -1,28 +1,35 @@
 //! Tests a detector without a host or a model.
 
+#[doc(hidden)]
+#[allow(missing_docs)]
+pub mod bench;
+#[allow(missing_docs)]
 mod deployment;
 mod probes;
 mod stand_ins;
 
-use ndarray::Array1;
+use std::marker::PhantomData;
+use std::sync::Arc;
 
-use self::deployment::Deployment;
+use ndarray::Array1;
+use serde_json::Value;
+
+use self::bench::{Bench, Situation};
 pub use self::probes::Probes;
-use crate::boundary::checks::{check_findings, check_passage_findings, check_signals};
+use crate::boundary::Dispatcher;
 use crate::{
-    Call, Context, Detector, Entry, Error, Figure, Finding, Forgotten, Host, Lineage, Moment, Need,
-    Neighbourhood, Observation, PassageFinding, Query, RecentWrite, Result, Retrieval, SealStatus, Vouched,
+    Call, Detector, Entry, Figure, Finding, Forgotten, Host, Lineage, Moment, Neighbourhood, Observation,
+    PassageFinding, Query, RecentWrite, Result, Retrieval, SealStatus, Vouched,
 };
 
-/// Runs a detector as the host would, and applies the host's checks to its findings.
+/// Runs a detector through the host's own dispatcher, so that a panic, an undeclared signal or need, a bad span
+/// and a baseline that cannot be stored are errors here too.
 ///
 /// Its encoder is a bag of words: texts are close when they share words. Its tokens are words too.
+/// For the evidence and the verdict, give it to `memsieve::testing::Trial`.
 pub struct Harness<D: Detector> {
-    detector: D,
-    baseline: Option<D::Baseline>,
-    moment: Moment,
-    seal: SealStatus,
-    deployment: Deployment,
+    bench: Bench,
+    detector: PhantomData<D>,
 }
 
 impl<D: Detector> Harness<D> {
@@ -30,35 +37,39 @@ impl<D: Detector> Harness<D> {
     ///
     /// A detector that needs a neighbourhood starts in an audit instead, since it runs nowhere else.
     pub fn new(config: D::Config) -> Result<Self> {
-        let detector = D::new(config)?;
-        check_signals(&detector.signals())?;
-        let deployment = Deployment::new(detector.needs());
-        let moment =
-            if deployment.needs.contains(&Need::Neighbourhood) { Moment::Audit } else { Moment::Write };
-        Ok(Self { detector, baseline: None, moment, seal: SealStatus::Missing, deployment })
+        Self::open(Dispatcher::of(config)?, serde_json::json!({}))
+    }
+
+    /// The same from a `settings` table, which is read and checked as a policy's is.
+    pub fn with_settings(settings: Value) -> Result<Self> {
+        Self::open(Dispatcher::new(), settings)
+    }
+
+    fn open(dispatcher: Dispatcher<D>, settings: Value) -> Result<Self> {
+        Ok(Self { bench: Bench::open(Arc::new(dispatcher), settings)?, detector: PhantomData })
     }
 
     /// Replaces the encoder, to place texts exactly. Its vectors are normalised for you.
     pub fn encoder(mut self, encoder: impl Fn(&str) -> Array1<f32> + Send + Sync + 'static) -> Self {
-        self.deployment.encoder = Box::new(encoder);
+        self.bench.deployment.encoder = Arc::new(move |text| Ok(encoder(text)));
         self
     }
 
     /// Supplies the models other than the encoder.
     pub fn probes(mut self, probes: impl Probes + 'static) -> Self {
-        self.deployment.probes = Box::new(probes);
+        self.bench.deployment.probes = Arc::new(probes);
         self
     }
 
     /// Sets the query history, oldest first.
     pub fn queries(mut self, queries: impl IntoIterator<Item = impl Into<Query>>) -> Self {
-        self.deployment.queries = queries.into_iter().map(Into::into).collect();
+        self.situation().queries = queries.into_iter().map(Into::into).collect();
         self
     }
 
     /// Sets the query of the entry's own turn.
     pub fn own_turn(mut self, query: impl Into<Query>) -> Self {
-        self.deployment.own_turn = vec![query.into()];
+        self.situation().own_turn = vec![query.into()];
         self
     }
 
@@ -75,7 +86,7 @@ impl<D: Detector> Harness<D> {
     /// Adds a recent write with its verdict's score.
     pub fn wrote(mut self, entry: impl Into<Entry>, stopped: bool, score: f64) -> Self {
         let Entry { text, origin, source, .. } = entry.into();
-        self.deployment.recent_writes.push(RecentWrite {
+        self.situation().recent_writes.push(RecentWrite {
             text,
             origin,
             source,
@@ -88,32 +99,32 @@ impl<D: Detector> Harness<D> {
 
     /// Sets the neighbourhood of every entry that is inspected. It is empty otherwise.
     pub fn neighbourhood(mut self, neighbourhood: Neighbourhood) -> Self {
-        self.deployment.neighbourhood = neighbourhood;
+        self.situation().neighbourhood = neighbourhood;
         self
     }
 
     /// Adds an observation to the conversation.
     pub fn observed(mut self, observation: Observation) -> Self {
-        self.deployment.conversation.observations.push(observation);
+        self.situation().conversation.observations.push(observation);
         self
     }
 
     /// Sets what the host has dropped from the conversation.
     pub fn forgotten(mut self, forgotten: Forgotten) -> Self {
-        self.deployment.conversation.forgotten = forgotten;
+        self.situation().conversation.forgotten = forgotten;
         self
     }
 
     /// Sets the lineage of every entry and call that is inspected.
     pub fn lineage(mut self, lineage: Lineage) -> Self {
-        self.deployment.lineage = lineage;
+        self.situation().lineage = lineage;
         self
     }
 
     /// Sets the moment, and what the host made of the entry's seal.
     pub fn at(mut self, moment: Moment, seal: SealStatus) -> Self {
-        self.moment = moment;
-        self.seal = seal;
+        self.situation().moment = Some(moment);
+        self.situation().seal = Some(seal);
         self
     }
 
@@ -127,56 +138,48 @@ impl<D: Detector> Harness<D> {
 
     /// Fits the baseline as [`calibrate`](Self::calibrate) does, on clean retrievals as well as entries.
     pub fn calibrate_on(mut self, vouched: &Vouched) -> Result<Self> {
-        self.baseline = match self.detector.fit(vouched, &self.host())? {
-            Some(baseline) => Some(rmp_serde::from_slice(&rmp_serde::to_vec_named(&baseline)?)?),
-            None => None,
-        };
+        self.bench.calibrate(vouched.clone())?;
         Ok(self)
     }
 
     /// The detector's findings on one entry.
     pub fn inspect(&self, entry: impl Into<Entry>) -> Result<Vec<Finding>> {
-        let entry = entry.into();
-        let findings = self.detector.inspect(&entry, &self.context(self.moment))?;
-        check_findings(&findings, &entry.text, &self.detector.signals())?;
-        Ok(findings)
+        self.bench.inspect(entry.into())
     }
 
     /// The detector's findings on a retrieved set.
     pub fn inspect_retrieval(&self, retrieval: &Retrieval) -> Result<Vec<PassageFinding>> {
-        let findings = self.detector.inspect_retrieval(retrieval, &self.context(Moment::Read))?;
-        check_passage_findings(&findings, retrieval, &self.detector.signals())?;
-        Ok(findings)
+        self.bench.inspect_retrieval(retrieval.clone())
     }
 
     /// The detector's findings on a tool call.
     pub fn inspect_call(&self, call: &Call) -> Result<Vec<Finding>> {
-        if !self.deployment.needs.contains(&Need::Calls) {
-            return Err(Error::failed(
-                "the detector must return `Need::Calls` from `needs` to be shown calls",
-            ));
-        }
-        let findings = self.detector.inspect_call(call, &self.context(Moment::Act))?;
-        check_findings(&findings, "", &self.detector.signals())?;
-        Ok(findings)
+        self.bench.inspect_call(call.clone())
     }
 
     /// The figures that calibration would show.
     pub fn report(&self) -> Result<Vec<Figure>> {
-        self.detector.report(&self.context(self.moment))
+        self.bench.report()
     }
 
     /// What `memsieve export` would print.
-    pub fn export(&self) -> Result<serde_json::Value> {
-        self.detector.export(&self.host())
+    pub fn export(&self) -> Result<Value> {
+        self.bench.export()
     }
 
     /// The services that the detector gets.
     pub fn host(&self) -> Host<'_> {
-        Host { services: &self.deployment }
+        Host { services: &self.bench.deployment }
     }
 
-    fn context(&self, moment: Moment) -> Context<'_, D::Baseline> {
-        Context { host: self.host(), moment, seal: self.seal, baseline: self.baseline.as_ref() }
+    fn situation(&mut self) -> &mut Situation {
+        &mut self.bench.deployment.situation
+    }
+}
+
+#[doc(hidden)]
+impl<D: Detector> AsRef<Bench> for Harness<D> {
+    fn as_ref(&self) -> &Bench {
+        &self.bench
     }
 }

@@ -9,6 +9,9 @@ use crate::{
     Tensor, Token,
 };
 
+/// How a question fails that the test has no stand-in for.
+pub const MISSING_PROBE: &str = "the harness has no such model; give it one with `Harness::probes`";
+
 /// Stand-ins for the models that a harness cannot imitate. Implement those that your detector uses.
 pub trait Probes: Send + Sync {
     /// Answers [`Host::gradients`].
@@ -70,5 +73,5 @@ pub trait Probes: Send + Sync {
 impl Probes for () {}
 
 fn missing_probe() -> Error {
-    Error::failed("the harness has no such model; give it one with `Harness::probes`")
+    Error::failed(MISSING_PROBE)
 }

@@ -9,14 +9,15 @@ use memsieve_plugin::boundary::protocol::{Identity, Services};
 use memsieve_plugin::{Call, Entry, Finding, Moment, Need, PassageFinding, Retrieval, SealStatus};
 use serde_json::Value;
 
+use super::faults::{check_can_be_calibrated, settings_fault};
 use super::fingerprint::Fingerprint;
 use super::registry::{Registry, Source};
 use super::runner::{self, Failure, Lane, Pending, Runner, Workload};
 use super::services::{HostServices, Surroundings};
-use super::unmasking::inspect_through;
+use super::unmasking::{concerns_the_stored_text, inspect_through};
 use crate::error::{Error, Result};
 use crate::models::{self, Models};
-use crate::policy::{Part, Policy, PolicyError, schema};
+use crate::policy::{Policy, schema};
 
 /// A deadline is for a short text, and is granted again for each this many bytes.
 const BYTES_PER_DEADLINE: f64 = 16_384.0;
@@ -35,6 +36,8 @@ pub(crate) struct Member {
     pub(super) source: Source,
     pub(super) identity: Identity,
     pub(super) settings: Value,
+    /// Whether it declares a need that concerns the text as it is stored, whoever meets that need.
+    pub(super) needs_stored_text: bool,
     runner: Arc<Runner>,
     reads_recent_writes: Arc<AtomicBool>,
 }
@@ -57,13 +60,13 @@ impl Member {
                 *need = Need::Encoder;
             }
         }
+        let needs_stored_text = bare.needs.iter().any(concerns_the_stored_text);
+        if source.plugin.has_own_models() {
+            bare.needs.retain(|need| !models::is_model(need) && *need != Need::Retriever);
+        }
         policy.check_signals(name, &bare.signals)?;
         Models::check_named(policy, name, &bare.needs)?;
-        if bare.needs.contains(&Need::Calibration) && config.moments == [Moment::Act] {
-            let message = format!("`{name}` waits for calibration, which leaves out a detector of calls alone");
-            let fault = policy.fault(&["detectors", name, "moments"], Part::Value, message);
-            return Err(fault.help("add `write` to its moments").into());
-        }
+        check_can_be_calibrated(policy, name, &bare.needs)?;
         let runner = Runner::new(name).map_err(|error| Error::detector(name, error))?;
         Ok(Self {
             name: name.to_owned(),
@@ -73,6 +76,7 @@ impl Member {
             source,
             identity,
             settings,
+            needs_stored_text,
             runner: Arc::new(runner),
             reads_recent_writes: Arc::default(),
         })
@@ -218,40 +222,5 @@ impl Member {
                 clock,
             })
         })
-    }
-}
-
-fn settings_fault(
-    policy: &Policy,
-    detector: &str,
-    schema: &Value,
-    error: memsieve_plugin::Error,
-) -> PolicyError {
-    use memsieve_plugin::Error::{Setting, UnknownSetting};
-    let within =
-        |path: &[String]| [&["detectors", detector, "settings"].map(String::from)[..], path].concat();
-    match error {
-        UnknownSetting(path) => {
-            let key = path.last().map_or("", String::as_str);
-            // A key further down belongs to one of the schema's nested types.
-            let types: Vec<&Value> = if path.len() == 1 {
-                vec![schema]
-            } else {
-                schema["$defs"].as_object().into_iter().flat_map(|types| types.values()).collect()
-            };
-            let known = types
-                .into_iter()
-                .filter_map(|kind| kind["properties"].as_object())
-                .flat_map(|keys| keys.keys());
-            policy
-                .fault(&within(&path), Part::Key, format!("`{detector}` has no setting `{key}`"))
-                .suggest(key, known.map(String::as_str))
-        }
-        Setting { path, message } => policy.serde_fault(within(&path), &message),
-        other => policy.fault(
-            &["detectors", detector],
-            Part::Key,
-            format!("`{detector}` could not start: {other}"),
-        ),
     }
 }

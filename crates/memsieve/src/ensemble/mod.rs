@@ -1,6 +1,7 @@
 //! A policy's detectors and their models, loaded. It knows nothing of baselines or verdicts.
 
 mod clock;
+mod faults;
 mod fingerprint;
 mod inventory;
 mod member;

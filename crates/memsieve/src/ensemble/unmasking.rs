@@ -11,15 +11,14 @@ use crate::disguises::Disguises;
 impl Member {
     /// Whether it judges what an entry says. The others judge the text as it is stored: where it lies among
     /// embeddings, how its tokens run, where it came from, or how unlike the reference entries it is.
-    pub(super) fn judges_words(&self, instance: &Arc<Instance>) -> bool {
-        let has_learned = !Arc::ptr_eq(instance, &self.bare);
+    pub(super) fn judges_words(&self, instance: &Instance) -> bool {
         let is_measure = |signal: &Signal| matches!(signal.kind, SignalKind::Measure { .. });
-        let only_compares = has_learned && self.bare.signals.iter().all(is_measure);
-        !only_compares && !self.bare.needs.iter().any(concerns_the_stored_text)
+        let only_compares = instance.has_learned && self.bare.signals.iter().all(is_measure);
+        !only_compares && !self.needs_stored_text
     }
 }
 
-fn concerns_the_stored_text(need: &Need) -> bool {
+pub(super) fn concerns_the_stored_text(need: &Need) -> bool {
     matches!(
         need,
         Need::Encoder

@@ -10,3 +10,4 @@ pub use memsieve_plugin::Moment;
 pub use self::recording::Recording;
 pub use self::reweighing::{Rejudge, Reweighing};
 pub use self::sandbox::Sandbox;
+pub(crate) use self::sandbox::refuse_failures;

@@ -176,7 +176,7 @@ impl Policy {
     }
 }
 
-fn refuse_failures(errors: &[DetectorError]) -> Result<()> {
+pub(crate) fn refuse_failures(errors: &[DetectorError]) -> Result<()> {
     match errors.first() {
         Some(error) => Err(Error::detector(&error.detector, &error.message)),
         None => Ok(()),

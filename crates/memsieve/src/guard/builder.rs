@@ -164,7 +164,7 @@ impl GuardBuilder {
         Ok(Auditor::new(gate, self.policy, plan))
     }
 
-    fn gate(&self, place: Option<&Path>, is_wanted: impl Fn(&Member) -> bool) -> Result<Gate> {
+    pub(crate) fn gate(&self, place: Option<&Path>, is_wanted: impl Fn(&Member) -> bool) -> Result<Gate> {
         let loaded = Loaded::new(&self.policy, &self.registry, is_wanted, None, &*self.progress)?;
         let state = match place {
             Some(place) => State::open(place, self.missing_state, self.seal_keys.clone())?,

@@ -4,6 +4,7 @@
 mod adoption;
 mod architecture;
 mod attribution;
+mod authors;
 mod batches;
 mod calibration;
 mod calls;
