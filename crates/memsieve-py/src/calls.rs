@@ -91,7 +91,7 @@ pub fn render(request: &[u8]) -> Result<String> {
     Ok(memsieve::render(passages.iter().map(|(text, origin, source)| (text, *origin, source.as_deref()))))
 }
 
-fn unpack<T: DeserializeOwned>(request: &[u8]) -> Result<T> {
+pub fn unpack<T: DeserializeOwned>(request: &[u8]) -> Result<T> {
     let mut reader = rmp_serde::Deserializer::from_read_ref(request);
     // This leaves room for metadata at its own limit, and is little enough for a small thread's stack.
     reader.set_max_depth(100);

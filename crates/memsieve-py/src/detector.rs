@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::{Arc, mpsc};
 
 use memsieve_plugin::boundary::protocol::{Plugin, Reply, Request, Services};
-use memsieve_plugin::{Error, Result};
+use memsieve_plugin::{Entry, Error, Queries, Query, Result};
 use pyo3::prelude::*;
 
 /// Holds a `memsieve.detector._dispatch.Dispatcher`.
@@ -53,6 +53,19 @@ impl Plugin for PythonPlugin {
         });
         rmp_serde::from_slice(&reply.ok_or_else(|| Error::failed("Python is shutting down"))??)?
     }
+}
+
+/// `Queries::is_users_message`, for an entry's text and origin and the texts of its own turn's queries.
+#[pyfunction]
+pub fn is_users_message(text: &str, origin: &str, own_turn: Vec<String>) -> PyResult<bool> {
+    let entry = Entry::new(text).origin(origin.parse().map_err(crate::errors::InputError::new_err)?);
+    let own_turn = own_turn.into_iter().map(Query::new).collect();
+    Ok(Queries { past: Vec::new(), vectors: Default::default(), own_turn }.is_users_message(&entry))
+}
+
+#[pyfunction]
+pub fn quoted(text: &str) -> String {
+    memsieve_plugin::text::quoted(text)
 }
 
 pub fn load(name: &str, path: &Path, source: &[u8]) -> Result<Arc<dyn Plugin>, String> {

@@ -5,6 +5,7 @@ mod calls;
 mod detector;
 mod errors;
 mod files;
+mod harness;
 mod logs;
 mod process;
 
@@ -142,7 +143,11 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<Guard>()?;
     module.add_class::<Review>()?;
+    module.add("MISSING_PROBE", memsieve_plugin::testing::bench::MISSING_PROBE)?;
     module.add_class::<detector::Asker>()?;
+    module.add_class::<harness::Bench>()?;
+    module.add_function(wrap_pyfunction!(detector::is_users_message, module)?)?;
+    module.add_function(wrap_pyfunction!(detector::quoted, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)?;
     module.add_function(wrap_pyfunction!(render, module)?)?;
     module.add_function(wrap_pyfunction!(files::read_entries, module)?)?;

@@ -124,7 +124,7 @@ def test_a_failure_holds_the_write(policy):
         ("None", "not iterable"),
         ("[Finding('bad', float('nan'), '')]", "has the value NaN"),
         ("[Finding('bad', 1, '', Span(0, 999))]", "outside the text"),
-        ("context.host.embed(['a'])", "Encoder"),
+        ("context.host.embed(['a'])", 'must return `"encoder"`'),
         ("kept.queries()", "has ended"),
         ("may_return.wait(20)", "missed its deadline"),
     ]:

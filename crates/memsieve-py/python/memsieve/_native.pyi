@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import final
 
 VERSION: str
+MISSING_PROBE: str
 
 @final
 class Guard:
@@ -26,6 +27,19 @@ class Review:
 class Asker:
     def ask(self, question: bytes) -> bytes: ...
 
+@final
+class Bench:
+    def __new__(
+        cls,
+        dispatcher: Callable[[bytes, Asker], bytes],
+        settings: bytes,
+        encoder: Callable[[str], list[float]] | None,
+        policy: str | PathLike[str] | None,
+    ) -> Bench: ...
+    def call(self, request: bytes) -> bytes: ...
+
+def is_users_message(text: str, origin: str, own_turn: list[str]) -> bool: ...
+def quoted(text: str) -> str: ...
 def main(args: list[str]) -> int: ...
 def render(passages: bytes) -> str: ...
 def read_entries(path: str | PathLike[str], format: str | None, text_field: str | None) -> bytes: ...

@@ -97,6 +97,8 @@ class Retrieval(Struct, frozen=True):
     passages: Sequence[Entry]
     scopes: Sequence[str] = ()
     """The scopes that it may see besides the query's own. An empty name stands for entries with no scope."""
+    attention: Sequence[Sequence[float]] | None = None
+    """From an agent that runs its own language model: for each passage, the attention that each token drew."""
 
 
 class Reference(Struct, frozen=True):

@@ -15,8 +15,11 @@ from msgspec.structs import replace
 from .. import _native, _wire
 from ..entries import Call, Entry, Retrieval
 from ..verdicts import Finding, Span
+from ._protocol import listed, packed_need
 from .base import Detector, PassageFinding, Vouched
-from .context import Context, Host, SatOut
+from .context import Context
+from .host import Host
+from .outcomes import BadSetting, NotCalibrated, SatOut
 
 _log = logging.getLogger("memsieve")
 _ARRAY = 1
@@ -34,17 +37,28 @@ class Dispatcher:
         self._handles = itertools.count()
 
     def serve(self, request: bytes, asker: _native.Asker) -> bytes:
+        error: object
         try:
-            return _wire.pack({"Ok": self._reply(msgspec.msgpack.decode(request), Host(asker))})
+            return _wire.pack({"Ok": self._reply(msgspec.msgpack.decode(request), self._host(asker))})
+        except NotCalibrated:
+            error = "NotCalibrated"
         except SatOut as reason:
             error = {"SatOut": str(reason)}
         except _BadSettings as bad:
             error = bad.args[0]
+        except BadSetting as bad:
+            error = {"Setting": {"path": bad.path.split("."), "message": bad.message}}
         except Exception as failure:  # noqa: BLE001 - it becomes part of the verdict
-            # Not at a higher level, since the message may quote the entry.
-            _log.debug("detector %s raised", self._kind.__name__, exc_info=True)
+            self._note_failure(failure)
             error = {"Failed": f"{type(failure).__name__}: {failure}"}
         return _wire.pack({"Err": error})
+
+    def _host(self, asker: _native.Asker) -> Host:
+        return Host(asker)
+
+    def _note_failure(self, failure: Exception) -> None:
+        # Not at a higher level, since the message may quote the entry.
+        _log.debug("detector %s raised", self._kind.__name__, exc_info=failure)
 
     def _reply(self, request: Any, host: Host) -> object:
         kind = self._kind
@@ -54,8 +68,10 @@ class Dispatcher:
                 return {"Identity": identity | {"schema": _schema(kind.Config)}}
             case {"Open": {"settings": settings, "baseline": packed}}:
                 detector, handle = kind(_config(kind.Config, settings)), next(self._handles)
+                needs = [packed_need(need) for need in listed(detector.needs())]
+                opened = {"handle": handle, "signals": [*detector.signals()], "needs": needs}
                 self._open[handle] = detector, packed and _unpack_baseline(packed, kind.Baseline)
-                return {"Opened": {"handle": handle, "signals": [*detector.signals()], "needs": [*detector.needs()]}}
+                return {"Opened": opened}
             case {"Close": handle}:
                 del self._open[handle]
                 return "Closed"

@@ -2,18 +2,24 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import Any, ClassVar, Generic, Literal, Self
+from typing import Any, ClassVar, Generic, Self
 
 from msgspec import Struct, structs
 
 from ..entries import Call, Entry, Retrieval
 from ..reports import Figure
 from ..verdicts import Finding
-from .context import BaselineT, Context, Host
+from .context import BaselineT, Context
+from .host import Host
+from .needs import Need
 
-Need = Literal[
-    "encoder", "retriever", "language-model", "relevance", "reader", "entailment", "key", "conversation", "calls"
-]
+
+class Sample(Struct, frozen=True):
+    """A measure's value on one honest entry."""
+
+    length: int
+    """The length of the text, in UTF-8 bytes."""
+    value: float
 
 
 class Signal(Struct, frozen=True):
@@ -30,9 +36,9 @@ class Signal(Struct, frozen=True):
         return cls(name, about, {"flag": {"honest_rate": honest_rate}})
 
     @classmethod
-    def measure(cls, name: str, about: str) -> Self:
-        """A number, which counts once the deployment is calibrated."""
-        return cls(name, about, {"measure": {"prior": []}})
+    def measure(cls, name: str, about: str, prior: Iterable[Sample] = ()) -> Self:
+        """A number, which counts once the deployment is calibrated, or at once with its `prior` on honest text."""
+        return cls(name, about, {"measure": {"prior": list(prior)}})
 
     @classmethod
     def graded(cls, name: str, about: str, start: float, step: float) -> Self:
@@ -70,7 +76,7 @@ class Detector(ABC, Generic[BaselineT]):
 
     NAME: ClassVar[str]
     VERSION: ClassVar[str]
-    """Change it whenever the same input would give other values, so that users recalibrate."""
+    """Change it whenever the same input would give other values, so that the host fits the detector again."""
     ABOUT: ClassVar[str]
     Config: ClassVar[type[Any] | None] = None
     """A dataclass for its `settings` table in the policy."""
@@ -88,15 +94,20 @@ class Detector(ABC, Generic[BaselineT]):
         """The models and keys that it asks the `Host` for.
 
         With `calls` it is shown tool calls. With `conversation` it is shown only what has one, and is never calibrated.
+        With `neighbourhood` it runs only in an audit. With `calibration` it sits out until then, and needs no `fit`.
         """
         return ()
 
     def fit(self, vouched: Vouched, host: Host) -> BaselineT | None:
-        """Learns from what the operator vouches for. It is called several times, each with some of that left out."""
+        """Learns from what the operator vouches for. It is called several times, each with some of that left out.
+
+        Return what it learned, and keep nothing on `self`: the host stores the result, and `context.baseline()` gives
+        it back as a `Baseline`. With None there is no baseline.
+        """
         return None
 
     def inspect(self, entry: Entry, context: Context[BaselineT]) -> Iterable[Finding]:
-        """Measures a write, or a retrieved passage that no current seal covers."""
+        """Measures one entry: a write, an observation, a retrieved passage, or a stored entry in an audit."""
         return ()
 
     def inspect_retrieval(self, retrieval: Retrieval, context: Context[BaselineT]) -> Iterable[PassageFinding]:

@@ -11,10 +11,10 @@ class Observation(Struct, frozen=True):
 
     text: str
     origin: Origin
-    source: str | None
-    is_recalled: bool
+    source: str | None = None
+    is_recalled: bool = False
     """Whether a read brought it from the memory."""
-    is_stopped: bool
+    is_stopped: bool = False
     """Whether the policy stopped it, or would have in monitor mode, or a revocation covers it."""
 
     @property
@@ -39,10 +39,10 @@ class Observation(Struct, frozen=True):
 class Forgotten(Struct, frozen=True):
     """The kinds of observation that were dropped for the conversation's size or age. The model may still see them."""
 
-    has_any: bool
-    has_untrusted: bool
-    has_outside_memory: bool
-    has_stopped: bool
+    has_any: bool = False
+    has_untrusted: bool = False
+    has_outside_memory: bool = False
+    has_stopped: bool = False
 
 
 class Conversation(Struct, frozen=True):
@@ -64,6 +64,6 @@ class Conversation(Struct, frozen=True):
 class Lineage(Struct, frozen=True):
     """Where a write came from, and what it would cost."""
 
-    attribution: Attribution | None
-    displaced: Origin | None
+    attribution: Attribution | None = None
+    displaced: Origin | None = None
     """The origin of a memory that would be replaced or deleted, where no trusted party asked for that."""
