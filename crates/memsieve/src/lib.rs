@@ -66,6 +66,7 @@ mod seal;
 mod selection;
 mod state;
 mod statistics;
+pub mod testing;
 mod vectors;
 mod verdict;
 
