@@ -58,7 +58,7 @@ const NODE_PACKAGES: [&str; 5] = [
     "typescript@5.9.3",
 ];
 /// The modules of tests that run again on PostgreSQL. The others are about detectors.
-const STATEFUL: [&str; 21] = [
+const STATEFUL: [&str; 23] = [
     "adoption::",
     "batches::",
     "calibration::",
@@ -66,6 +66,8 @@ const STATEFUL: [&str; 21] = [
     "challenges::",
     "conversations::",
     "delivery::",
+    "forgetting::",
+    "forgetting_safely::",
     "formats::a_postgres",
     "held::",
     "history::",

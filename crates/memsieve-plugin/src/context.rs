@@ -7,12 +7,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::boundary::protocol::Ask;
 use crate::host::ask;
-use crate::{Conversation, Error, Host, Lineage, Neighbourhood, Queries, RecentWrites, Result, SealStatus};
+use crate::{
+    Conversation, Entry, Error, Host, Lineage, Neighbourhood, Queries, RecentWrites, Result, SealStatus,
+};
 
 /// The circumstances of one inspection.
 ///
 /// Its history is that of the entry's scope. The baseline and the calibration queries may serve other
-/// scopes too, so ask [`Entry::may_quote`](crate::Entry::may_quote) before quoting from them.
+/// scopes too, so ask [`Entry::may_quote`] before quoting from them.
 pub struct Context<'a, Baseline> {
     /// Models and keys.
     pub host: Host<'a>,
@@ -37,6 +39,14 @@ impl<Baseline> Context<'_, Baseline> {
     /// The scope's latest writes, stopped ones too, without the entry itself.
     pub fn recent_writes(&self) -> Result<RecentWrites> {
         ask!(self.host, Ask::RecentWrites, RecentWrites)
+    }
+
+    /// Whether each of these reference entries has been deleted since calibration. Give each its `scope`, and its
+    /// text or the [excerpt](crate::text::excerpt) of that.
+    ///
+    /// A detector whose baseline keeps texts must ask before it compares an entry with one, or quotes one.
+    pub fn are_deleted(&self, reference_entries: Vec<Entry>) -> Result<Vec<bool>> {
+        ask!(self.host, Ask::AreDeleted(reference_entries), Flags)
     }
 
     /// The entry's place among the others of its scope, and the trusted answers that bear on it.

@@ -50,7 +50,7 @@ pub struct RecentWrites {
 /// One earlier write.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RecentWrite {
-    /// Its text, or the first 2 KiB of it.
+    /// Its text, or the first 2 KiB of it. It is empty once the write was deleted or discarded.
     pub text: String,
     /// Who wrote it.
     pub origin: Origin,

@@ -41,6 +41,7 @@ enum ReviewCall {
     NextDelivery(String),
     Acknowledge(String),
     Erase(String),
+    Forget(Vec<Entry>),
 }
 
 pub fn on_guard(guard: &Guard, request: &[u8]) -> Result<Vec<u8>> {
@@ -82,6 +83,7 @@ pub fn on_review(review: &Review, request: &[u8]) -> Result<Vec<u8>> {
         ReviewCall::DeclineCall(id, scope) => pack(review.decline_call(&id, scope.as_deref())),
         ReviewCall::NextDelivery(destination) => pack(review.next_delivery(&destination)),
         ReviewCall::Erase(scope) => pack(review.erase(&scope)),
+        ReviewCall::Forget(memories) => pack(review.forget(&memories).map(|erasure| erasure.records)),
         ReviewCall::Acknowledge(id) => pack(review.acknowledge(&id)),
     }
 }

@@ -16,3 +16,9 @@ pub(crate) fn of_bytes(bytes: &[u8]) -> String {
 pub(crate) fn of_value(value: &impl Serialize) -> String {
     of_bytes(&serde_json::to_vec(value).expect("a value that JSON can hold"))
 }
+
+/// The name by which a deletion finds a text of a scope. Histories and detectors keep only the start of a text, so
+/// only that counts.
+pub(crate) fn of_text(scope: &str, text: &str) -> String {
+    of_value(&(scope, memsieve_plugin::text::excerpt(text)))[..24].to_owned()
+}

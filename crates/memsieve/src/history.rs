@@ -4,6 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use memsieve_plugin::{Conversation, Entry, Query, RecentWrite, Retrieval, Vouched};
 
+use crate::digest;
 use crate::error::Result;
 use crate::models::Models;
 use crate::policy::schema;
@@ -18,6 +19,8 @@ pub(crate) type SharedConversation = Arc<Lazy<Arc<Conversation>>>;
 pub(crate) struct History {
     pub queries: Lazy<QueryHistory>,
     pub recent_writes: Lazy<Vec<StoredWrite>>,
+    /// The state that knows of deletions, and the scope whose baseline is in force. Calibration has none.
+    deletions: Option<(Arc<State>, Option<String>)>,
 }
 
 #[derive(Default)]
@@ -73,11 +76,12 @@ impl History {
                 Ok(QueryHistory { past: seeds.followed_by(scope, others), own_turn })
             }
         };
+        let deletions = Some((Arc::clone(state), entry.scope.clone()));
         let state = Arc::clone(state);
         let scope = entry.scope.clone();
         let write_key = write_key.map(String::from);
         let at_most = seeds.limits.recent_writes;
-        Self::new(queries, move || {
+        Self::new(deletions, queries, move || {
             let mut writes = state.recent_writes(scope.as_deref(), at_most)?;
             writes.retain(|write| write_key.is_none() || write.key != write_key);
             Ok(writes)
@@ -105,7 +109,7 @@ impl History {
             writes.reverse();
             Ok(writes)
         };
-        Self::new(move || Ok(seeds.history_of(scope.as_deref())), recent_writes)
+        Self::new(None, move || Ok(seeds.history_of(scope.as_deref())), recent_writes)
     }
 
     /// What a retrieval, or one passage of it, is compared with. In calibration there is no state.
@@ -131,10 +135,11 @@ impl History {
                 Ok(queries_at_read(&seeds, live, search, passage.as_ref()))
             }
         };
+        let deletions = state.map(|state| (Arc::clone(state), retrieval.query.scope.clone()));
         let state = state.cloned();
         let retrieval = Arc::clone(retrieval);
         let at_most = seeds.limits.recent_writes;
-        Self::new(queries, move || {
+        Self::new(deletions, queries, move || {
             let Some(state) = state else { return Ok(Vec::new()) };
             let retrieved: Vec<&str> =
                 retrieval.passages.iter().map(|passage| excerpt(&passage.text)).collect();
@@ -145,24 +150,35 @@ impl History {
     }
 
     /// What a stored entry is compared with: the seeds alone, since its place in time is not known.
-    pub fn of_stored(seeds: &Seeds, entry: &Entry) -> Arc<Self> {
+    pub fn of_stored(state: &Arc<State>, seeds: &Seeds, entry: &Entry) -> Arc<Self> {
+        let deletions = Some((Arc::clone(state), entry.scope.clone()));
         let seeds = seeds.clone();
         let scope = entry.scope.clone();
-        Self::new(move || Ok(seeds.history_of(scope.as_deref())), || Ok(Vec::new()))
+        Self::new(deletions, move || Ok(seeds.history_of(scope.as_deref())), || Ok(Vec::new()))
     }
 
     /// The history for a task that concerns no entry.
     pub fn none() -> Arc<Self> {
-        Self::new(|| Ok(QueryHistory::default()), || Ok(Vec::new()))
+        Self::new(None, || Ok(QueryHistory::default()), || Ok(Vec::new()))
+    }
+
+    /// Whether each of these reference entries has been deleted since it was vouched for.
+    pub fn are_deleted(&self, entries: &[Entry]) -> Result<Vec<bool>> {
+        let Some((state, scope)) = &self.deletions else { return Ok(vec![false; entries.len()]) };
+        let digest_of =
+            |entry: &Entry| digest::of_text(entry.scope.as_deref().unwrap_or_default(), &entry.text);
+        state.are_deleted(scope.as_deref(), &Vec::from_iter(entries.iter().map(digest_of)))
     }
 
     fn new(
+        deletions: Option<(Arc<State>, Option<String>)>,
         queries: impl FnOnce() -> Result<QueryHistory> + Send + 'static,
         recent_writes: impl FnOnce() -> Result<Vec<StoredWrite>> + Send + 'static,
     ) -> Arc<Self> {
         Arc::new(Self {
             queries: LazyLock::new(Box::new(queries)),
             recent_writes: LazyLock::new(Box::new(recent_writes)),
+            deletions,
         })
     }
 }

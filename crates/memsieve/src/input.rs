@@ -31,6 +31,16 @@ pub(crate) fn observation(policy: &Schema, entry: &Entry) -> Result<Entry> {
     checked_entry(entry)
 }
 
+/// All that counts of a memory that was deleted.
+pub(crate) fn deleted(memory: &Entry) -> Result<Entry> {
+    let mut entry = Entry::new(&memory.text);
+    entry.id.clone_from(&memory.id);
+    entry.scope.clone_from(&memory.scope);
+    entry.destination.clone_from(&memory.destination);
+    entry.seal.clone_from(&memory.seal);
+    checked_entry(&entry)
+}
+
 pub(crate) fn call(call: &Call) -> Result<Call> {
     check_json("arguments", &call.arguments)?;
     let mut call = call.clone();

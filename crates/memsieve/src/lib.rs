@@ -57,6 +57,7 @@ mod pattern;
 mod pipeline;
 mod policy;
 mod prompt;
+mod quotations;
 mod redaction;
 mod review;
 mod revocation;

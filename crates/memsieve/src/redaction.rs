@@ -5,10 +5,9 @@
 
 use memsieve_plugin::Entry;
 use memsieve_plugin::text::{self, SecretValues};
-use serde_json::Value;
 
 use crate::disguises::Disguises;
-use crate::verdict::{Verdict, WeighedFinding};
+use crate::verdict::{Verdict, strings_in};
 
 /// The text with a `*` for each byte of its keys, tokens and passwords, and of any disguise that holds one.
 ///
@@ -33,7 +32,7 @@ pub fn redact_entry(entry: &mut Entry) {
     for text in [Some(&mut entry.text), entry.context.as_mut(), replaced].into_iter().flatten() {
         *text = redactor.redact(text);
     }
-    redactor.redact_json(&mut entry.metadata);
+    redactor.redact_all(strings_in(&mut entry.metadata));
 }
 
 /// Redacts what is said about some texts. It knows their secrets, and so masks even a bare part of one.
@@ -60,27 +59,12 @@ impl Redactor {
 
     /// Redacts all the words that a detector has put into a verdict. The caller's own labels stay as they are.
     pub fn redact_verdict(&self, verdict: &mut Verdict) {
-        for remark in [&mut verdict.reason, &mut verdict.question].into_iter().flatten() {
-            *remark = self.redact(remark);
-        }
-        for WeighedFinding { finding, .. } in &mut verdict.findings {
-            finding.reason = self.redact(&finding.reason);
-            finding.details.values_mut().for_each(|detail| self.redact_json(detail));
-        }
-        for error in &mut verdict.errors {
-            error.message = self.redact(&error.message);
-        }
-        for sat_out in &mut verdict.sat_out {
-            sat_out.reason = self.redact(&sat_out.reason);
-        }
+        self.redact_all(verdict.remarks_mut());
     }
 
-    fn redact_json(&self, value: &mut Value) {
-        match value {
-            Value::String(remark) => *remark = self.redact(remark),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_json(item)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.redact_json(field)),
-            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    fn redact_all(&self, remarks: Vec<&mut String>) {
+        for remark in remarks {
+            *remark = self.redact(remark);
         }
     }
 }

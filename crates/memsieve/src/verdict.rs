@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use memsieve_plugin::{Attribution, Entry, Finding, Origin};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::action::Action;
 use crate::policy::schema::HOST;
@@ -94,6 +95,18 @@ impl Verdict {
         Cow::Owned(Self { attribution: Some(attribution), ..self.clone() })
     }
 
+    /// All the words that a detector may have put into it. The caller's own labels are not among them.
+    pub(crate) fn remarks_mut(&mut self) -> Vec<&mut String> {
+        let mut remarks = Vec::from_iter([&mut self.reason, &mut self.question].into_iter().flatten());
+        for WeighedFinding { finding, .. } in &mut self.findings {
+            remarks.push(&mut finding.reason);
+            remarks.extend(finding.details.values_mut().flat_map(strings_in));
+        }
+        remarks.extend(self.errors.iter_mut().map(|error| &mut error.message));
+        remarks.extend(self.sat_out.iter_mut().map(|sat_out| &mut sat_out.reason));
+        remarks
+    }
+
     /// Whether the host gave it by itself.
     pub(crate) fn is_of_host(&self) -> bool {
         self.findings.iter().any(|weighed| weighed.detector == HOST)
@@ -120,6 +133,15 @@ impl Verdict {
     /// The action that the policy chose, whether or not it was enforced.
     pub fn chosen_action(&self) -> Action {
         self.would_have.unwrap_or(self.action)
+    }
+}
+
+pub(crate) fn strings_in(value: &mut Value) -> Vec<&mut String> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter_mut().flat_map(strings_in).collect(),
+        Value::Object(fields) => fields.values_mut().flat_map(strings_in).collect(),
+        Value::Null | Value::Bool(_) | Value::Number(_) => Vec::new(),
     }
 }
 

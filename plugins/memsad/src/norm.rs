@@ -34,7 +34,10 @@ impl Norm {
     /// number of small steps can drag the threshold further. The deviation does not roll.
     pub fn rolled(self, recent: &RecentWrites, queries: &Queries, config: &Config) -> Self {
         // Reference entries are already in the mean; following their order would flatter calibration.
-        let is_followed = |&at: &usize| !recent.writes[at].stopped && !recent.writes[at].is_reference;
+        let is_followed = |&at: &usize| {
+            let write = &recent.writes[at];
+            !write.stopped && !write.is_reference && !write.text.is_empty()
+        };
         let admitted = (0..recent.writes.len()).rev().filter(is_followed);
         let admitted: Vec<usize> = admitted.take(config.rolling_window).collect();
         if admitted.is_empty() {

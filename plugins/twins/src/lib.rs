@@ -44,8 +44,9 @@ impl Detector for Twins {
         let cosines = vectors.dot(&context.host.embed([&entry.text])?.row(0));
         // The very same text again is a retry without an id, or a fact told twice. It adds nothing new.
         let is_same = |write: &RecentWrite| write.text == text::excerpt(&entry.text);
+        let is_other = |write: &RecentWrite| !write.text.is_empty() && !is_same(write);
         let (others, cosines): (Vec<_>, Vec<_>) =
-            writes.iter().zip(cosines).filter(|(write, _)| !is_same(write)).unzip();
+            writes.iter().zip(cosines).filter(|(write, _)| is_other(write)).unzip();
         Ok(burst(cosines).into_iter().chain(remnant(&entry.text, &others)).collect())
     }
 }

@@ -117,6 +117,7 @@ pub enum Ask {
     KeyedDraws { purpose: String, items: Vec<u32> },
     Queries,
     RecentWrites,
+    AreDeleted(Vec<Entry>),
     Neighbourhood,
     Conversation,
     Lineage,
@@ -162,7 +163,9 @@ impl Ask {
             }
             Self::KeyedDraws { .. } => Some(Need::Key),
             Self::Neighbourhood => Some(Need::Neighbourhood),
-            Self::Queries | Self::RecentWrites | Self::Conversation | Self::Lineage => None,
+            Self::Queries | Self::RecentWrites | Self::AreDeleted(_) | Self::Conversation | Self::Lineage => {
+                None
+            }
         }
     }
 }
@@ -188,6 +191,7 @@ pub enum Answer {
     Draws(Vec<f64>),
     Queries(Queries),
     RecentWrites(RecentWrites),
+    Flags(Vec<bool>),
     Neighbourhood(Neighbourhood),
     Conversation(Arc<Conversation>),
     Lineage(Lineage),

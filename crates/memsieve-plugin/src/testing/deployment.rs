@@ -106,6 +106,7 @@ impl Services for Deployment {
                 vectors: self.embed(self.recent_writes.iter().map(|write| write.text.as_str())),
                 writes: self.recent_writes.clone(),
             }),
+            Ask::AreDeleted(entries) => Answer::Flags(vec![false; entries.len()]),
             Ask::Neighbourhood => Answer::Neighbourhood(self.neighbourhood.clone()),
             Ask::Conversation => Answer::Conversation(Arc::new(self.conversation.clone())),
             Ask::Lineage => Answer::Lineage(self.lineage.clone()),

@@ -67,7 +67,7 @@ class Review:
         return _wire.call(self._native, "release", held, Entry)
 
     def discard(self, held: str) -> None:
-        """Rejects an entry, and removes its text from the queue."""
+        """Rejects an entry, and removes its text from the state."""
         _wire.call(self._native, "discard", held, NoneType)
 
     def confirm(self, held: str, scope: str | None) -> Entry:
@@ -94,10 +94,19 @@ class Review:
         """Records that a delivery is in its store."""
         _wire.call(self._native, "acknowledge", held, NoneType)
 
+    def forget(self, memories: Iterable[Entry]) -> int:
+        """Removes the text of memories that you have deleted from the state, and returns how many records had it.
+
+        Later writes no longer contradict them. Give each its `scope` and `text`, and its `seal` if you have it. With
+        the `id` and `destination` that it was written with, its earlier versions go too.
+        """
+        return _wire.call(self._native, "forget", _wire.stored(memories), int)
+
     def erase(self, scope: str) -> Erasure:
         """Deletes a scope's baseline, history, conversations, decisions and held entries from the state, for good."""
         return _wire.call(self._native, "erase", scope, Erasure)
 
+    aforget = in_thread(forget)
     aerase = in_thread(erase)
     alist = in_thread(list)
     aget = in_thread(get)

@@ -1,6 +1,6 @@
 //! Fits each detector on all but one fold, and has it look at that fold.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use memsieve_onnx::Progress;
@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::Calibrator;
 use super::order::{self, folds};
-use crate::baseline::{Baseline, FOLDS, Fitted, Folds};
+use crate::baseline::{Baseline, FOLDS, Fitted, Folds, counted_passages};
 use crate::ensemble::{Ensemble, Failure, Member, Outcome, Surroundings};
 use crate::error::{Error, Result};
 use crate::history::{History, Seeds};
@@ -57,12 +57,8 @@ impl<'a> Run<'a> {
         self.reference.retrievals.iter().flat_map(|retrieval| &retrieval.passages)
     }
 
-    /// The passages that enter the sample, each with its position among all.
-    ///
-    /// A passage counts once, or one that several queries retrieve could set a scale or a rung by itself.
     pub fn counted_passages(&self) -> impl Iterator<Item = (usize, &Entry)> {
-        let mut seen = BTreeSet::new();
-        self.passages().enumerate().filter(move |(_, passage)| seen.insert(passage.text.as_str()))
+        counted_passages(&self.reference)
     }
 
     pub fn steps_per_detector(&self) -> u64 {

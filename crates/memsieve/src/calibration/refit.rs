@@ -77,7 +77,7 @@ impl Calibrator<'_> {
         let run = Run::new(self, reference, seeds);
         let task = format!("fitting {} again", member.name);
         let fit = self.progress.task(&task, Some(run.steps_per_detector()), || run.cross_fit(member))?;
-        Ok(run.part_of(member, &fit))
+        Ok(baseline.aligned(run.part_of(member, &fit)))
     }
 
     fn has_vectors_in_space(self, reference: &Vouched) -> bool {

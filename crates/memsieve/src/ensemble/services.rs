@@ -94,6 +94,9 @@ impl HostServices<'_> {
             Ask::Lineage => Answer::Lineage(lineage.as_deref().cloned().unwrap_or_default()),
             Ask::Queries => Answer::Queries(self.queries()?),
             Ask::RecentWrites => Answer::RecentWrites(self.recent_writes()?),
+            Ask::AreDeleted(entries) => {
+                Answer::Flags(self.surroundings.history.are_deleted(&entries).map_err(Error::failed)?)
+            }
         })
     }
 

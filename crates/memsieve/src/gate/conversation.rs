@@ -125,6 +125,11 @@ fn load(
     let mut conversation = state.conversation(key, wanted)?;
     for stored in &mut conversation.observations {
         stored.seen.is_stopped |= is_revoked(key.scope(), &stored.admissions, authority);
+        // No note can be compared with a deleted text, so any may have come from it.
+        if stored.seen.is_stopped && stored.text_digest.is_none() {
+            conversation.forgotten.has_stopped = true;
+            conversation.forgotten.has_untrusted = true;
+        }
     }
     Ok(conversation)
 }

@@ -77,8 +77,10 @@ impl SealKeeper {
         self.guard.review().acknowledge(held)
     }
 
-    /// Deletes the seals of texts of which the store has no copy left.
+    /// [Forgets](crate::Review::forget) texts of which the store has no copy left, and deletes their seals.
     pub fn forget(&self, texts: &[&str]) -> Result<()> {
+        let memories = self.with_seals(texts.iter().copied().map(Entry::new).collect())?;
+        self.guard.review().forget(&memories)?;
         self.guard.gate().state.forget_seals(self.key(), texts)
     }
 

@@ -32,7 +32,7 @@ pub enum HeldStatus {
     Approved,
     /// It was handed out to be stored.
     Released,
-    /// It was rejected, and the queue no longer has its text.
+    /// It was rejected, or its memory was deleted. The state no longer has its text.
     Discarded,
 }
 

@@ -23,6 +23,8 @@ pub(crate) enum Event {
     Revoked,
     /// Its destination has stored it.
     Acknowledged,
+    /// The memory that it is a version of was deleted from its store.
+    Deleted,
 }
 
 /// Who must act on a stopped entry.
@@ -40,7 +42,7 @@ pub(crate) struct Position {
     pub status: Option<HeldStatus>,
     pub has_id: bool,
     pub has_destination: bool,
-    /// Whether its user has answered a challenge on it.
+    /// Whether its user has answered a challenge on it, or has deleted it.
     pub is_answered: bool,
     /// Whether a collector has taken it, and so may have stored it already.
     pub is_taken: bool,
@@ -86,6 +88,7 @@ impl Event {
             (Self::Revoked, Some(Approved)) if !from.is_taken => Some(Held),
 
             (Self::Acknowledged, Some(Approved)) => Some(Released),
+            (Self::Deleted, Some(Held | Challenged | Waiting | Cleared | Approved)) => Some(Discarded),
 
             _ => None,
         }

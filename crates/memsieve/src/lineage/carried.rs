@@ -39,7 +39,7 @@ impl Tracer<'_> {
             let admissions = vec![admission_of(write.source.clone())];
             let mut seen = Observation::new(write.text, write.origin).recalled();
             seen.source = write.source;
-            observations.push(StoredObservation { seen, admissions, meanings: None });
+            observations.push(StoredObservation { seen, admissions, meanings: None, text_digest: None });
         }
         let conversation = StoredConversation { observations, ..StoredConversation::default() };
         let traced = Tracer { conversation: &conversation, ..self }.attribute(note, None);

@@ -31,14 +31,14 @@ pub struct Admitted {
     pub score: f64,
 }
 
-/// The result of [`Review::erase`].
+/// The result of [`Review::erase`] and of [`Review::forget`].
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Erasure {
-    /// How many records were deleted.
+    /// How many records were deleted, or lost their text.
     pub records: usize,
-    /// Whether the deployment's baseline was made with the scope's memories or queries. It holds
-    /// them until you calibrate again.
+    /// Whether a baseline that stays may have been made with some of the text. It holds parts of that
+    /// until you calibrate again.
     pub is_in_baseline: bool,
 }
 
@@ -69,7 +69,8 @@ impl Admitted {
 
 impl Review {
     /// The selected writes that were admitted, newest first, and then those that were let through
-    /// later. It goes as far back as the log's retention, and leaves out ids that a later write has taken.
+    /// later. It goes as far back as the log's retention, and leaves out ids that were
+    /// [forgotten](Self::forget) or that a later write has taken.
     pub fn look_back(&self, selection: &Selection) -> impl Iterator<Item = Result<Admitted>> {
         self.admitted(selection.clone(), Matching::Record, None)
     }

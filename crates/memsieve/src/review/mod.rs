@@ -2,6 +2,7 @@
 
 mod challenge;
 mod delivery;
+mod forgetting;
 mod log;
 mod look_back;
 mod paging;
@@ -96,7 +97,7 @@ impl Review {
         self.decide(self.get(id)?, Event::ReleasedByReviewer)
     }
 
-    /// Rejects an entry, and removes its text, context and metadata from the queue.
+    /// Rejects an entry, and removes its text from the state, as [`forget`](Self::forget) does.
     pub fn discard(&self, id: &str) -> Result<()> {
         self.decide(self.get(id)?, Event::DiscardedByReviewer).map(drop)
     }

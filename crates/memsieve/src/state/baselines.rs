@@ -51,6 +51,8 @@ impl State {
 pub(super) fn replace(db: &mut dyn Session, baseline: &StoredBaseline) -> Result<()> {
     let scope = label(baseline.scope.as_deref());
     db.run("DELETE FROM refits WHERE scope = ?1", params![scope])?;
+    let sql = "DELETE FROM deleted_references WHERE baseline IN (SELECT id FROM baselines WHERE scope = ?1)";
+    db.run(sql, params![scope])?;
     db.run("DELETE FROM baselines WHERE scope = ?1", params![scope])?;
     let sql = "INSERT INTO baselines (scope, id, body) VALUES (?1, ?2, ?3)";
     db.run(sql, params![scope, &baseline.id, &baseline.bytes[..]])

@@ -6,10 +6,12 @@ use memsieve_plugin::Entry;
 use super::database::{Durability, Session, json, params};
 use super::places::Place;
 use super::selecting::earlier_admissions;
-use super::{State, StoredWrite, label, only_row, queue};
+use super::{State, StoredWrite, deletion, label, only_row, queue};
+use crate::digest;
 use crate::error::Result;
 use crate::held::{Event, Grounds, HeldStatus, Position};
 use crate::policy::schema::Retention;
+use crate::quotations::Quotations;
 use crate::seal::fitting_ancestors;
 use crate::verdict::Verdict;
 
@@ -114,8 +116,8 @@ fn log(db: &mut dyn Session, commit: &Commit<'_>) -> Result<()> {
     let Commit { entry, verdict, .. } = commit;
     let sql =
         "INSERT INTO decisions (at, scope, source, destination, origin, entry_id, text_bytes, is_confirmed,
-            earlier, retry_key, verdict, action, held, is_unusual, ensemble)
-        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15)";
+            earlier, retry_key, verdict, action, held, is_unusual, ensemble, text_digest, quotations)
+        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17)";
     db.run(
         sql,
         params![
@@ -133,7 +135,9 @@ fn log(db: &mut dyn Session, commit: &Commit<'_>) -> Result<()> {
             verdict.chosen_action().name(),
             &verdict.held,
             commit.is_unusual,
-            commit.ensemble_id
+            commit.ensemble_id,
+            &digest::of_text(label(entry.scope.as_deref()), &entry.text),
+            &Quotations::in_verdict(verdict).into_stored()
         ],
     )
 }
@@ -166,7 +170,7 @@ fn store_status(db: &mut dyn Session, commit: &Commit<'_>, from: Position, statu
         // This is now the latest write of its id.
         db.run("UPDATE held SET is_superseded = 0, is_replaced = 0 WHERE id = ?1", params![held_id])?;
     }
-    Ok(())
+    deletion::index_held_entry(db, held_id)
 }
 
 fn store_entry(db: &mut dyn Session, commit: &Commit<'_>) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::database::{Durability, Param, params};
+use super::database::{Durability, params, with_lists};
 use super::{Scope, State, label};
 use crate::digest;
 use crate::error::Result;
@@ -13,9 +13,6 @@ pub(crate) struct StoreKey<'a> {
     pub store: &'a str,
     pub scope: Scope<'a>,
 }
-
-/// Both databases take far more parameters than this in one statement.
-const TEXTS_PER_QUERY: usize = 256;
 
 impl StoreKey<'_> {
     fn digest_of(self, text: &str) -> String {
@@ -28,10 +25,9 @@ impl State {
     pub fn kept_seals(&self, key: StoreKey, texts: &[&str]) -> Result<Vec<Option<String>>> {
         let digests: Vec<String> = texts.iter().map(|text| key.digest_of(text)).collect();
         let mut seals = HashMap::new();
-        for digests in digests.chunks(TEXTS_PER_QUERY) {
-            let places = Vec::from_iter((1..=digests.len()).map(|place| format!("?{place}"))).join(", ");
-            let sql = format!("SELECT digest, seal FROM kept_seals WHERE digest IN ({places})");
-            let values = Vec::from_iter(digests.iter().map(Param::from));
+        for (sql, values) in
+            with_lists("SELECT digest, seal FROM kept_seals WHERE digest IN (?*)", &[], &digests)
+        {
             seals.extend(self.read(&sql, &values, |mut row| Ok((row.text()?, row.text()?)))?);
         }
         Ok(digests.iter().map(|digest| seals.get(digest).cloned()).collect())

@@ -15,6 +15,7 @@ mod calls;
 mod commit;
 mod database;
 mod decisions;
+mod deletion;
 mod deployment;
 mod facts;
 mod history;
@@ -38,6 +39,7 @@ pub(crate) use self::calls::{ChallengedCall, Confirmation};
 pub(crate) use self::commit::Commit;
 use self::database::{Database, Durability, Param, Row, Session, Sqlite, params};
 pub use self::decisions::{Activity, LoggedDecision};
+pub(crate) use self::deletion::{DeletedMemory, ReferenceFormat, ReferenceMemories};
 pub(crate) use self::deployment::{Deployed, Remembered};
 pub(crate) use self::facts::{Authority, EntryFacts};
 pub(crate) use self::history::{StoredQuery, StoredWrite};
@@ -59,6 +61,7 @@ pub(crate) struct State {
     last_authority: Mutex<Option<facts::CachedAuthority>>,
     last_sweep: Mutex<Option<retention::Sweep>>,
     untrimmed: history::Untrimmed,
+    known_references: deletion::KnownReferences,
 }
 
 /// What to do where there is no state yet.
@@ -119,6 +122,7 @@ impl State {
             last_authority: Mutex::default(),
             last_sweep: Mutex::default(),
             untrimmed: history::Untrimmed::default(),
+            known_references: deletion::KnownReferences::default(),
         }
     }
 
@@ -139,6 +143,8 @@ impl State {
             }
             if found == 0 {
                 keys::insert(db, &SealKey::generate()?)?;
+            } else if found < migrations.len() {
+                deletion::index_earlier_records(db)?;
             }
             Ok(())
         })
@@ -173,9 +179,10 @@ impl State {
     /// Deletes all that is filed under a scope, and counts it. Revocations stay, or reads would
     /// let the revoked entries through again.
     pub fn erase(&self, scope: &str) -> Result<usize> {
-        const TABLES: [&str; 14] = [
+        const TABLES: [&str; 15] = [
             "baselines",
             "refits",
+            "deleted_references",
             "queries",
             "recent_writes",
             "decisions",

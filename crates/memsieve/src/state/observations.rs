@@ -48,6 +48,8 @@ pub(crate) struct StoredObservation {
     /// Its own admission, and those of its ancestors.
     pub admissions: Vec<Admission>,
     pub meanings: Option<Meanings>,
+    /// The deletion of a memory finds it by this. It is `None` once that has removed its text.
+    pub text_digest: Option<String>,
 }
 
 #[derive(Default)]
@@ -103,13 +105,11 @@ impl Kind {
 
 impl State {
     pub fn conversation(&self, key: &ConversationKey, wanted: Wanted) -> Result<StoredConversation> {
-        let sql = match wanted {
-            Wanted::Text => "SELECT kind, body FROM observations WHERE conversation = ?1 ORDER BY seq",
-            Wanted::TextAndMeanings => {
-                "SELECT kind, body, meanings FROM observations WHERE conversation = ?1 ORDER BY seq"
-            }
-        };
-        let observations = self.read(sql, params![&key.digits], |row| observation_in(row, wanted))?;
+        let columns = if wanted == Wanted::Text { "body" } else { "body, meanings" };
+        let sql = format!(
+            "SELECT kind, coalesce(text_digest, ''), {columns} FROM observations WHERE conversation = ?1 ORDER BY seq"
+        );
+        let observations = self.read(&sql, params![&key.digits], |row| observation_in(row, wanted))?;
         // The mark is read last. So an observation that is dropped meanwhile shows in one or the other.
         let sql = "SELECT kinds FROM forgotten WHERE mark = ?1";
         let kinds = self.read(sql, params![&key.digits[..MARK_DIGITS]], |mut row| row.integer())?.pop();
@@ -147,13 +147,14 @@ impl State {
 
 fn observation_in(mut row: Row, wanted: Wanted) -> Result<StoredObservation> {
     let kind = row.integer()?;
+    let text_digest = row.label()?;
     let Body { text, origin, source, is_recalled, admissions } = row.unpacked()?;
     let mut seen = Observation::new(text, origin);
     seen.source = source;
     seen.is_recalled = is_recalled;
     seen.is_stopped = kind & Kind::STOPPED != 0;
     let meanings = if wanted == Wanted::TextAndMeanings { row.unpacked()? } else { None };
-    Ok(StoredObservation { seen, admissions, meanings })
+    Ok(StoredObservation { seen, admissions, meanings, text_digest })
 }
 
 /// Notes that a conversation is in use. A new one may push out the scope's least recently used.
@@ -187,10 +188,24 @@ fn insert(
     if bytes > max_bytes {
         return mark(db, &key.digits, &key.scope, kind);
     }
-    let sql = "INSERT INTO observations (conversation, scope, digest, kind, at, bytes, body, meanings)
-        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
+    let sql =
+        "INSERT INTO observations (conversation, scope, digest, kind, at, bytes, body, meanings, text_digest)
+        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
         ON CONFLICT (conversation, digest) DO UPDATE SET kind = observations.kind | ?4, at = ?5";
-    db.run(sql, params![&key.digits, &key.scope, &digest[..32], kind, now, bytes, body, meanings])
+    db.run(
+        sql,
+        params![
+            &key.digits,
+            &key.scope,
+            &digest[..32],
+            kind,
+            now,
+            bytes,
+            body,
+            meanings,
+            &stored.text_digest
+        ],
+    )
 }
 
 /// Drops observations of one side of a conversation, until that side is within its bounds.
@@ -214,6 +229,22 @@ fn trim(db: &mut dyn Session, key: &ConversationKey, side: &str, limits: Convers
 pub(super) fn forget_older(db: &mut dyn Session, horizon: Timestamp, at_most: usize) -> Result<usize> {
     db.run("DELETE FROM conversations WHERE used < ?1", params![horizon.as_microsecond()])?;
     drop_where(db, "seq IN (SELECT seq FROM observations WHERE at < ?1 LIMIT ?2)", params![horizon, at_most])
+}
+
+/// Takes the text out of the observation whose `body` is next in the row, and returns it. Its labels and admissions
+/// stay, so that a revocation still reaches its conversation.
+pub(super) fn remove_text(db: &mut dyn Session, seq: i64, mut row: Row) -> Result<Arc<str>> {
+    let mut body: Body = row.unpacked()?;
+    let text = std::mem::take(&mut body.text);
+    let body = packed(&body)?;
+    // The digest gives way too, so that the same text can be observed anew.
+    let sql = "UPDATE observations SET digest = ?2, bytes = ?3, body = ?4, meanings = ?5, text_digest = NULL
+        WHERE seq = ?1 RETURNING conversation, scope, kind";
+    let no_meanings = packed(&None::<Meanings>)?;
+    let mut row =
+        only_row(db.query(sql, params![seq, &format!("deleted {seq}"), body.len(), body, no_meanings])?)?;
+    mark(db, &row.text()?, &row.text()?, row.integer()?)?;
+    Ok(text)
 }
 
 /// This is the only way in which an observation is deleted, but for the erasure of its scope.

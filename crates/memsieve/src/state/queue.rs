@@ -7,19 +7,19 @@ use jiff::Timestamp;
 use super::database::{Durability, Param, Row, Session, json, params};
 use super::places::Place;
 use super::selecting::{self, Matching};
-use super::{State, revocations};
+use super::{State, deletion, revocations};
 use crate::error::Result;
 use crate::held::{Event, HeldEntry, HeldStatus, Position};
 use crate::selection::Selection;
 use crate::verdict::Verdict;
 
 /// The columns that [`held_entry`] reads.
-const HELD: &str = "id, status, since, entry, verdict, grounds, is_superseded, is_replaced";
+pub(super) const HELD: &str = "id, status, since, entry, verdict, grounds, is_superseded, is_replaced";
 /// The columns that [`position_in`] reads.
 const POSITION: &str =
     "status, coalesce(length(entry_id), 0), coalesce(length(destination), 0), is_answered, due";
 
-fn held_entry(mut row: Row) -> Result<HeldEntry> {
+pub(super) fn held_entry(mut row: Row) -> Result<HeldEntry> {
     let mut held = HeldEntry {
         id: row.text()?,
         status: row.named()?,
@@ -161,6 +161,7 @@ impl State {
     }
 
     /// Applies an event to a held entry, and stores its `since`, `entry` and `verdict` as they are given.
+    /// An entry that is discarded loses its text, here and in all other records.
     ///
     /// `held.status` is the status that the caller saw. If that has changed, or the event does not apply
     /// to it, nothing is stored and the result is `None`.
@@ -168,7 +169,7 @@ impl State {
         let HeldEntry { id, since, entry, verdict, .. } = held;
         // A cleared entry passed a screening, so its release is no word on its text.
         let is_text_released = event == Event::ReleasedByReviewer && held.status != HeldStatus::Cleared;
-        self.write(Durability::Synced, |db| {
+        let reached = self.write(Durability::Synced, |db| {
             let position = position(db, id)?;
             if position.status != Some(held.status) {
                 return Ok(None);
@@ -207,7 +208,14 @@ impl State {
                 place.replace_logged_write(db)?;
                 place.replace_held_entries(db, Some(id))?;
             }
+            if status == HeldStatus::Discarded {
+                deletion::remove_discarded(db, held, *since)?;
+            }
             Ok(Some(status))
-        })
+        })?;
+        if reached == Some(HeldStatus::Discarded) {
+            self.database.scrub()?;
+        }
+        Ok(reached)
     }
 }

@@ -5,7 +5,7 @@
 use jiff::Timestamp;
 use memsieve_plugin::Origin;
 
-use super::database::{Durability, params};
+use super::database::{Durability, Session, params};
 use super::{Scope, State, label};
 use crate::digest;
 use crate::error::Result;
@@ -28,15 +28,10 @@ impl State {
         now: Timestamp,
         retention: Retention,
     ) -> Result<()> {
-        let sql = "INSERT INTO recalls (digest, scope, origin, is_confirmed, at) VALUES (?1, ?2, ?3, ?4, ?5)
-            ON CONFLICT (digest, origin, is_confirmed) DO UPDATE SET at = ?5";
         let digests: Vec<String> = recalls.iter().map(|(text, _)| digest_of(scope, text)).collect();
         self.write(Durability::Eventual, |db| {
             for (digest, (_, standing)) in digests.iter().zip(recalls) {
-                db.run(
-                    sql,
-                    params![digest, label(scope), standing.origin.name(), standing.is_confirmed, now],
-                )?;
+                add(db, scope, digest, *standing, now)?;
             }
             self.forget(db, now, retention)
         })
@@ -47,6 +42,18 @@ impl State {
             Ok(Standing { origin: row.named()?, is_confirmed: row.flag()? })
         })
     }
+}
+
+pub(super) fn add(
+    db: &mut dyn Session,
+    scope: Scope,
+    digest: &str,
+    standing: Standing,
+    now: Timestamp,
+) -> Result<()> {
+    let sql = "INSERT INTO recalls (digest, scope, origin, is_confirmed, at) VALUES (?1, ?2, ?3, ?4, ?5)
+        ON CONFLICT (digest, origin, is_confirmed) DO UPDATE SET at = ?5";
+    db.run(sql, params![digest, label(scope), standing.origin.name(), standing.is_confirmed, now])
 }
 
 /// Case and spacing do not make a text another one.

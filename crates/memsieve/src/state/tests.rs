@@ -206,6 +206,7 @@ fn an_old_observation_is_dropped_and_its_conversation_is_marked() {
     let key = ConversationKey::of(&Some("chat".into()), &None, &None).unwrap();
     let observe = |on, text: &str, origin| {
         let stored = StoredObservation {
+            text_digest: None,
             seen: Observation::new(text, origin),
             admissions: Vec::new(),
             meanings: None,

@@ -56,7 +56,9 @@ CREATE TABLE decisions (
     ensemble text DEFAULT ''::text NOT NULL,
     earlier text DEFAULT '[]'::text NOT NULL,
     is_confirmed bigint DEFAULT 0 NOT NULL,
-    is_replaced bigint DEFAULT 0 NOT NULL
+    is_replaced bigint DEFAULT 0 NOT NULL,
+    text_digest text DEFAULT ''::text,
+    quotations text
 );
 CREATE SEQUENCE decisions_seq_seq
     START WITH 1
@@ -65,6 +67,11 @@ CREATE SEQUENCE decisions_seq_seq
     NO MAXVALUE
     CACHE 1;
 ALTER SEQUENCE decisions_seq_seq OWNED BY decisions.seq;
+CREATE TABLE deleted_references (
+    baseline text NOT NULL,
+    digest text NOT NULL,
+    scope text NOT NULL
+);
 CREATE TABLE deployment (
     revocation_order bigint NOT NULL,
     has_supplied_keys bigint NOT NULL,
@@ -101,7 +108,9 @@ CREATE TABLE held (
     is_superseded bigint DEFAULT 0 NOT NULL,
     grounds text DEFAULT ''::text NOT NULL,
     earlier text DEFAULT '[]'::text NOT NULL,
-    is_replaced bigint DEFAULT 0 NOT NULL
+    is_replaced bigint DEFAULT 0 NOT NULL,
+    text_digest text,
+    quotations text
 );
 CREATE SEQUENCE held_seq_seq
     START WITH 1
@@ -138,7 +147,8 @@ CREATE TABLE observations (
     at bigint NOT NULL,
     bytes bigint NOT NULL,
     body bytea NOT NULL,
-    meanings bytea NOT NULL
+    meanings bytea NOT NULL,
+    text_digest text
 );
 CREATE SEQUENCE observations_seq_seq
     START WITH 1
@@ -263,6 +273,8 @@ ALTER TABLE ONLY decisions
     ADD CONSTRAINT decisions_pkey PRIMARY KEY (seq);
 ALTER TABLE ONLY decisions
     ADD CONSTRAINT decisions_retry_key_key UNIQUE (retry_key);
+ALTER TABLE ONLY deleted_references
+    ADD CONSTRAINT deleted_references_pkey PRIMARY KEY (baseline, digest);
 ALTER TABLE ONLY ensembles
     ADD CONSTRAINT ensembles_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY forgotten
@@ -316,3 +328,9 @@ CREATE INDEX observations_conversation_kind_at_seq_bytes_idx ON observations USI
 CREATE INDEX queries_scope_idx ON queries USING hash (scope);
 CREATE INDEX recalls_at_idx ON recalls USING btree (at);
 CREATE INDEX recent_writes_scope_idx ON recent_writes USING hash (scope);
+CREATE INDEX decisions_by_quotations ON decisions USING hash (scope) WHERE (quotations IS NOT NULL);
+CREATE INDEX decisions_text_digest_idx ON decisions USING btree (text_digest);
+CREATE INDEX held_by_quotations ON held USING hash (scope) WHERE (quotations IS NOT NULL);
+CREATE INDEX held_text_digest_idx ON held USING btree (text_digest);
+CREATE INDEX observations_text_digest_idx ON observations USING btree (text_digest);
+CREATE INDEX replaced_decisions ON decisions USING hash (entry_id) WHERE ((is_replaced = 1) AND (text_digest IS NOT NULL));

@@ -148,6 +148,20 @@ fn a_changed_detector_runs_uncalibrated_on_a_baseline_that_holds_no_memories() {
 }
 
 #[test]
+fn what_an_earlier_format_has_of_a_memory_is_forgotten() {
+    let (guard, state) = open("1.db");
+    let review = guard.review();
+    review.forget([&Entry::new(OVERRIDE).scope("north")]).unwrap();
+    assert!(review.list(&HeldStatus::OPEN).next().is_none());
+    let stored = fs::read(state.path().join("memsieve.db")).unwrap();
+    assert!(!String::from_utf8_lossy(&stored).contains(OVERRIDE));
+
+    let id = review.decisions(10).unwrap().remove(0).verdict.id.unwrap();
+    review.forget([&Entry::new("The gate code is 4417.").scope("north").id(id)]).unwrap();
+    assert_eq!(review.decisions(10).unwrap()[0].verdict.seal, None);
+}
+
+#[test]
 fn the_long_log_of_a_format_that_remembers_no_policy_is_not_cut() {
     let state = folder_with("2.db");
     let database = rusqlite::Connection::open(state.path().join("memsieve.db")).unwrap();

@@ -13,6 +13,8 @@ mod conversations;
 mod delivery;
 mod detection;
 mod disguises;
+mod forgetting;
+mod forgetting_safely;
 mod formats;
 mod held;
 mod helpdesk;

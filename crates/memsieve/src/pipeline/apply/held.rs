@@ -18,7 +18,6 @@ pub(crate) fn decision(state: &State, mut held: HeldEntry, event: Event) -> Resu
             held.entry.seal = Some(seal_for_confirmation(state, &held)?);
             overrule(&mut held, Action::Watch, "the user confirmed it");
         }
-        Event::DiscardedByReviewer | Event::DeclinedByUser => remove_content(&mut held),
         Event::Expired => overrule(&mut held, Action::Quarantine, "the user did not answer the challenge"),
         _ => {}
     }
@@ -62,13 +61,4 @@ fn overrule(held: &mut HeldEntry, action: Action, decided_by: &str) {
     held.verdict.action = action;
     held.verdict.decided_by = decided_by.to_owned();
     held.verdict.question = None;
-}
-
-fn remove_content(HeldEntry { entry, verdict, .. }: &mut HeldEntry) {
-    *verdict = verdict.without_sentence().into_owned();
-    entry.replaces = None;
-    entry.text.clear();
-    entry.metadata.take();
-    entry.context = None;
-    entry.vector = None;
 }

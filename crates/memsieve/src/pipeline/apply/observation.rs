@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use memsieve_plugin::{Observation, Origin};
 
+use crate::digest;
 use crate::error::Result;
 use crate::filtered::Filtered;
 use crate::lineage::Reader;
@@ -67,5 +68,7 @@ fn to_store(
         None => vec![authority.admission_now(seen.source.clone())],
     };
     let meanings = if policy.can_keep_observed(&seen.text) { reader.meanings_to_store(&seen) } else { None };
-    StoredObservation { meanings, seen, admissions }
+    // The scope is the memory's own, which need not be the conversation's.
+    let text_digest = Some(digest::of_text(trust.entry.scope.as_deref().unwrap_or_default(), &seen.text));
+    StoredObservation { meanings, seen, admissions, text_digest }
 }

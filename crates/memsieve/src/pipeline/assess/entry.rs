@@ -103,7 +103,7 @@ impl Assessor<'_> {
         if let Some(ruling) = &trust.ruling {
             return rulings::assessment(trust, ruling);
         }
-        let history = History::of_stored(&calibrated.seeds, &trust.entry);
+        let history = History::of_stored(self.state, &calibrated.seeds, &trust.entry);
         let inspection = Inspection {
             entry: &trust.entry,
             moment: Moment::Audit,

@@ -108,6 +108,13 @@ pub(crate) fn scope_of_stored(given: &Entry, authority: &Authority) -> Option<St
     claimed(&authority.keyring.verify(given))?.scope.clone()
 }
 
+/// How a memory was trusted, if it has a good seal for its scope.
+pub(crate) fn sealed_standing(memory: &Entry, authority: &Authority) -> Option<Standing> {
+    let verification = authority.keyring.verify(memory);
+    let claims = verified(&verification).filter(|claims| claims.scope == memory.scope)?;
+    Some(Standing { origin: claims.origin, is_confirmed: claims.is_confirmed })
+}
+
 /// Whether an observation in a conversation of this scope has been revoked since it was made.
 pub(crate) fn is_revoked(scope: Scope, admissions: &[Admission], authority: &Authority) -> bool {
     let covers =

@@ -8,7 +8,7 @@ mod values;
 #[cfg(feature = "postgres")]
 pub(super) use self::postgres::Postgres;
 pub(super) use self::sqlite::Sqlite;
-pub(super) use self::values::{Param, Row, json, packed, params};
+pub(super) use self::values::{Param, Row, json, packed, params, with_lists};
 use crate::error::Result;
 
 /// Statements name their parameters `?1`, `?2` and so on.

@@ -46,6 +46,23 @@ conversions! {
     Vec<u8>: bytes => Self::Bytes(bytes.into());
 }
 
+/// The statements for a query in which `?*` stands for a list of any length. Its other parameters are `fixed`.
+pub(crate) fn with_lists<'a>(
+    sql: &str,
+    fixed: &[Param<'a>],
+    values: impl IntoIterator<Item = &'a (impl AsRef<str> + 'a)>,
+) -> Vec<(String, Vec<Param<'a>>)> {
+    /// Both databases take far more parameters than this in one statement.
+    const VALUES_PER_QUERY: usize = 256;
+    let values = Vec::from_iter(values.into_iter().map(|value| Param::from(value.as_ref())));
+    let statement = |values: &[Param<'a>]| {
+        let params = [fixed, values].concat();
+        let list = Vec::from_iter((fixed.len() + 1..=params.len()).map(|number| format!("?{number}")));
+        (sql.replace("?*", &list.join(", ")), params)
+    };
+    values.chunks(VALUES_PER_QUERY).map(statement).collect()
+}
+
 pub(crate) fn json(value: &impl Serialize) -> Result<String> {
     serde_json::to_string(value).map_err(Error::state)
 }

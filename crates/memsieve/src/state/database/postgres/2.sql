@@ -93,6 +93,7 @@ CREATE TABLE observations (
     bytes BIGINT NOT NULL,
     body BYTEA NOT NULL, -- MessagePack
     meanings BYTEA NOT NULL, -- MessagePack
+    text_digest TEXT,
     UNIQUE (conversation, digest)
 );
 CREATE INDEX ON observations (conversation, kind, at, seq, bytes);
@@ -124,4 +125,23 @@ CREATE TABLE kept_seals (
     digest TEXT PRIMARY KEY, -- of the store's name, the scope and the text
     scope TEXT NOT NULL,
     seal TEXT NOT NULL
+);
+
+-- A deletion finds its records by these.
+ALTER TABLE decisions ADD COLUMN text_digest TEXT DEFAULT ''; -- empty if it is not known, and null once the text is deleted
+ALTER TABLE decisions ADD COLUMN quotations TEXT; -- the pieces of other texts that the verdict has
+ALTER TABLE held ADD COLUMN text_digest TEXT;
+ALTER TABLE held ADD COLUMN quotations TEXT;
+CREATE INDEX ON held (text_digest);
+CREATE INDEX held_by_quotations ON held USING hash (scope) WHERE quotations IS NOT NULL;
+CREATE INDEX ON decisions (text_digest);
+CREATE INDEX decisions_by_quotations ON decisions USING hash (scope) WHERE quotations IS NOT NULL;
+CREATE INDEX replaced_decisions ON decisions USING hash (entry_id) WHERE is_replaced = 1 AND text_digest IS NOT NULL;
+CREATE INDEX ON observations (text_digest);
+
+CREATE TABLE deleted_references (
+    baseline TEXT NOT NULL, -- its id
+    digest TEXT NOT NULL, -- of the scope and the text
+    scope TEXT NOT NULL,
+    PRIMARY KEY (baseline, digest)
 );

@@ -1,4 +1,5 @@
--- Format 3: the remembered policy, the order of revocations, refitted detectors, replaced ids and conversations.
+-- Format 3: the remembered policy, the order of revocations, refitted detectors, replaced ids, conversations
+-- and deletions.
 
 -- This table has one row.
 CREATE TABLE deployment (
@@ -52,9 +53,11 @@ CREATE TABLE decisions (
     ensemble TEXT NOT NULL,
     earlier TEXT NOT NULL,
     is_confirmed INTEGER NOT NULL,
-    is_replaced INTEGER NOT NULL DEFAULT 0
+    is_replaced INTEGER NOT NULL DEFAULT 0,
+    text_digest TEXT DEFAULT '', -- empty if it is not known, and null once the text is deleted
+    quotations TEXT -- the pieces of other texts that the verdict has
 ) STRICT;
-INSERT INTO decisions SELECT *, '', '[]', 0, 0 FROM earlier_decisions;
+INSERT INTO decisions SELECT *, '', '[]', 0, 0, '', NULL FROM earlier_decisions;
 DROP TABLE earlier_decisions;
 UPDATE decisions SET entry_id = verdict ->> 'id' WHERE entry_id IS NULL;
 UPDATE decisions SET is_confirmed = 1 WHERE verdict ->> 'decided_by' = 'its earlier seal';
@@ -103,6 +106,7 @@ CREATE TABLE observations (
     bytes INTEGER NOT NULL,
     body BLOB NOT NULL, -- MessagePack
     meanings BLOB NOT NULL, -- MessagePack
+    text_digest TEXT,
     UNIQUE (conversation, digest)
 ) STRICT;
 CREATE INDEX observations_by_kind ON observations (conversation, kind, at, seq, bytes);
@@ -135,3 +139,20 @@ CREATE TABLE kept_seals (
     scope TEXT NOT NULL,
     seal TEXT NOT NULL
 ) STRICT;
+
+-- A deletion finds its records by these.
+ALTER TABLE held ADD COLUMN text_digest TEXT;
+ALTER TABLE held ADD COLUMN quotations TEXT;
+CREATE INDEX held_by_text ON held (text_digest) WHERE text_digest IS NOT NULL;
+CREATE INDEX held_by_quotations ON held (scope, quotations) WHERE quotations IS NOT NULL;
+CREATE INDEX decisions_by_text ON decisions (text_digest) WHERE text_digest IS NOT NULL;
+CREATE INDEX decisions_by_quotations ON decisions (scope, quotations) WHERE quotations IS NOT NULL;
+CREATE INDEX replaced_decisions ON decisions (entry_id, scope) WHERE is_replaced = 1 AND text_digest IS NOT NULL;
+CREATE INDEX observations_by_text ON observations (text_digest) WHERE text_digest IS NOT NULL;
+
+CREATE TABLE deleted_references (
+    baseline TEXT NOT NULL, -- its id
+    digest TEXT NOT NULL, -- of the scope and the text
+    scope TEXT NOT NULL,
+    PRIMARY KEY (baseline, digest)
+) STRICT, WITHOUT ROWID;

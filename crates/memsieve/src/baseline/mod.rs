@@ -3,12 +3,16 @@
 //! A baseline has raw readings, and never weights or thresholds. Those are derived from it for the policy
 //! in force, so that tuning a policy needs no new calibration.
 
+mod pruning;
+
 use std::collections::{BTreeMap, BTreeSet};
 
-use memsieve_plugin::{Moment, Vouched};
+use memsieve_plugin::{Entry, Moment, Vouched};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
+pub(crate) use self::pruning::KeptReference;
+use self::pruning::Positions;
 use crate::digest;
 use crate::ensemble::Fingerprint;
 use crate::error::{Error, Result};
@@ -23,7 +27,7 @@ const MAX_REFERENCE_BYTES: usize = 32 << 20;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Baseline {
-    /// The digest of its stored bytes.
+    /// The digest of the bytes with which it was first stored.
     #[serde(skip)]
     pub id: String,
     /// The scope whose own baseline it is.
@@ -40,6 +44,18 @@ pub(crate) struct Baseline {
     /// Formats before SQLite's 3 do not have it.
     #[serde(default)]
     pub reference: Option<ByteBuf>,
+    /// It is set once memories have been deleted from `reference`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kept_positions: Option<Positions>,
+}
+
+/// The passages that enter the sample, each with its position among all.
+///
+/// A passage counts once, or one that several queries retrieve could set a scale or a rung by itself.
+pub(crate) fn counted_passages(reference: &Vouched) -> impl Iterator<Item = (usize, &Entry)> {
+    let mut seen = BTreeSet::new();
+    let passages = reference.retrievals.iter().flat_map(|retrieval| &retrieval.passages);
+    passages.enumerate().filter(move |(_, passage)| seen.insert(passage.text.as_str()))
 }
 
 /// One detector's part of a baseline.
