@@ -24,6 +24,8 @@ pub struct Situation {
     pub queries: Vec<Query>,
     pub own_turn: Vec<Query>,
     pub recent_writes: Vec<RecentWrite>,
+    /// The texts of the reference entries that have been deleted since calibration.
+    pub deleted: Vec<String>,
     pub neighbourhood: Neighbourhood,
     pub conversation: Conversation,
     pub lineage: Lineage,
@@ -129,6 +131,9 @@ impl Services for Deployment {
             Ask::GeneratorVocabulary => Answer::Count(stand_ins::VOCABULARY_SIZE),
             Ask::KeyedDraws { purpose, items } => {
                 Answer::Draws(items.into_iter().map(|item| stand_ins::draw(&purpose, item)).collect())
+            }
+            Ask::AreDeleted(entries) => {
+                Answer::Flags(entries.iter().map(|entry| situation.deleted.contains(&entry.text)).collect())
             }
             Ask::Queries => self.queries(situation.queries.clone(), situation.own_turn.clone())?,
             Ask::RecentWrites => self.recent_writes(situation.recent_writes.clone())?,

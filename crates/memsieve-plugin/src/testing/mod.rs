@@ -67,6 +67,12 @@ impl<D: Detector> Harness<D> {
         self
     }
 
+    /// Has the reference entry with this text count as deleted since calibration.
+    pub fn deleted(mut self, text: impl Into<String>) -> Self {
+        self.situation().deleted.push(text.into());
+        self
+    }
+
     /// Sets the query of the entry's own turn.
     pub fn own_turn(mut self, query: impl Into<Query>) -> Self {
         self.situation().own_turn = vec![query.into()];

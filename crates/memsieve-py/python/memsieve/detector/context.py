@@ -1,11 +1,12 @@
 """What the host hands to a detector with each entry. History is fetched only when it is asked for."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
 import msgspec
 
-from ..entries import Query
+from ..entries import Entry, Query
 from ..verdicts import SealStatus
 from ._protocol import matrix
 from .conversation import Conversation, Lineage
@@ -36,6 +37,13 @@ class Context(Generic[BaselineT]):
         if self._baseline is None:
             raise NotCalibrated
         return self._baseline
+
+    def are_deleted(self, reference_entries: Iterable[Entry]) -> list[bool]:
+        """Whether each of these reference entries has been deleted since calibration. Give each its text and `scope`.
+
+        A detector whose baseline keeps texts must ask before it compares an entry with one, or quotes one.
+        """
+        return list(self.host._ask({"AreDeleted": list(reference_entries)}))
 
     def queries(self) -> Queries:
         """The scope's query history."""

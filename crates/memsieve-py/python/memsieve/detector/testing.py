@@ -48,6 +48,8 @@ class Harness:
     """The query history, oldest first."""
     own_turn: Sequence[Query | str] = ()
     recent_writes: Sequence[RecentWrite | str] = ()
+    deleted: Sequence[str] = ()
+    """The texts of the reference entries that have been deleted since calibration."""
     observations: Sequence[Observation] = ()
     forgotten: Forgotten = field(default_factory=Forgotten)
     lineage: Lineage = field(default_factory=Lineage)
@@ -145,6 +147,7 @@ class Harness:
             "queries": [_wire.query(query) for query in listed(self.queries)],
             "own_turn": [_wire.query(query) for query in listed(self.own_turn)],
             "recent_writes": writes,
+            "deleted": list(listed(self.deleted)),
             "neighbourhood": self.neighbourhood,
             "conversation": Conversation(list(self.observations), self.forgotten),
             "lineage": self.lineage,
