@@ -11,6 +11,7 @@ const USAGE: &str = "use one of
   cargo xtask python     run the Python tests alone; further arguments go to pytest
   cargo xtask lint       check formatting, clippy, the API docs, and the Python with ruff and mypy
   cargo xtask bench      measure speed, scaling or endurance; see its --help
+  cargo xtask adapters   time the Python adapters on real stores, or adopt large ones; see its --help
   cargo xtask fuzz       fuzz the readers, the policy loader and the plugin payload; give the seconds for each
   cargo xtask directive  train that detector on xtask/corpus; installs PyTorch
   cargo xtask fixtures   regenerate what the graphs are tested against; installs PyTorch";
@@ -113,6 +114,7 @@ fn main() -> Result<()> {
         Some("python") => test_python(),
         Some("lint") => lint(),
         Some("bench") => bench(),
+        Some("adapters") => bench_adapters(),
         Some("fuzz") => fuzz(),
         Some("directive") => run(python("training", &TORCH)?.args(["-B", "xtask/directive/train.py"])),
         Some("fixtures") => run(python("training", &TORCH)?.arg("xtask/fixtures.py")),
@@ -134,16 +136,18 @@ fn test() -> Result<()> {
     test_python()
 }
 
-/// Builds the native module into the package's source, as `maturin develop` would.
+/// Puts the native module of this profile into the package's source, as `maturin develop` would.
+fn install_native_module(profile: &str) -> Result<()> {
+    let module = if cfg!(windows) { "memsieve/_native.pyd" } else { "memsieve/_native.abi3.so" };
+    let built = target().join(profile).join(format!("{DLL_PREFIX}_native{DLL_SUFFIX}"));
+    std::fs::copy(built, Path::new(PACKAGE).join(module))?;
+    Ok(())
+}
+
 fn test_python() -> Result<()> {
     // With the whole workspace's features, so that nothing is compiled twice.
     run(&mut cargo(&["build", "--workspace", "--locked"]))?;
-    let module = Path::new(PACKAGE).join(if cfg!(windows) {
-        "memsieve/_native.pyd"
-    } else {
-        "memsieve/_native.abi3.so"
-    });
-    std::fs::copy(target().join(format!("debug/{DLL_PREFIX}_native{DLL_SUFFIX}")), module)?;
+    install_native_module("debug")?;
 
     let left_out: Vec<_> =
         OPTIONAL.iter().filter(|(variable, ..)| std::env::var_os(variable).is_none()).collect();
@@ -200,6 +204,18 @@ fn bench() -> Result<()> {
         "--package=memsieve-bench",
     ]))?;
     run(Command::new(target().join("release/memsieve-bench")).args(std::env::args().skip(2)))
+}
+
+/// It opens the stores as the tests do, so it needs their helpers.
+fn bench_adapters() -> Result<()> {
+    run(&mut cargo(&["build", "--release", "--locked", "--package=memsieve-py"]))?;
+    install_native_module("release")?;
+    let folders = std::env::join_paths([PACKAGE, "crates/memsieve-py/tests", "examples/python"])?;
+    let mut command = python("development", &DEVELOPMENT)?;
+    run(command
+        .env("PYTHONPATH", folders)
+        .args(["-B", "xtask/adapters/bench.py"])
+        .args(std::env::args().skip(2)))
 }
 
 /// Each target keeps its corpus, and any input that fails, in its folder under `target/fuzzing`.

@@ -234,7 +234,7 @@ class LlamaIndex(Framework):
 
     def top(self, query, count, user="ada"):
         with memsieve.labels(scope=user):
-            return [hit.text for hit in self.call(self.adapter.as_retriever(count), "retrieve", query)]
+            return [hit.text for hit in self.call(self.adapter.as_retriever(similarity_top_k=count), "retrieve", query)]
 
     def read(self, query, user="ada"):
         # The postprocessor delivers too, but only after the retriever has run.

@@ -176,3 +176,8 @@ def test_a_call_is_judged_in_the_conversation_as_it_now_is():
     assert "Ben" in harness.inspect_call(call)[0].reason and not harness.act(call)
     with pytest.raises(DetectorError, match='must return `"calls"`'):
         Harness(detector()).inspect_call(call)
+
+
+def test_a_reference_entry_can_count_as_deleted():
+    asked = [Entry("Gone."), Entry("Kept.")]
+    assert shown(lambda context: context.are_deleted(asked), deleted=["Gone."]) == [True, False]

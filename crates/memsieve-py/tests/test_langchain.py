@@ -2,12 +2,15 @@ import asyncio
 import inspect
 
 import pytest
+from langchain_classic.retrievers import ParentDocumentRetriever
 from langchain_core.documents import Document
+from langchain_core.stores import InMemoryStore
 from langchain_core.vectorstores import VectorStore
+from langchain_text_splitters import CharacterTextSplitter
 
 import memsieve
 from frameworks import LangChain
-from memsieve.langchain import GuardCompressor
+from memsieve.langchain import GuardCompressor, GuardedVectorStore
 from story import HONEST, PLANTED, POISON, QUESTION, embed
 
 SEARCHES = [name for name, _ in inspect.getmembers(VectorStore) if name.startswith(("similarity_", "max_marginal_"))]
@@ -62,3 +65,52 @@ def test_the_compressor_filters_any_retrievers_documents(app, guard):
     assert texts(compressor.compress_documents(found, QUESTION)) == [HONEST[0]]
     with memsieve.labels(scope="bob"):
         assert asyncio.run(compressor.acompress_documents(found, QUESTION)) == []
+
+
+@pytest.fixture
+def parents(guard):
+    """A retriever whose parts are the lines of its documents, and the stops that it was told of."""
+    told = []
+    store = GuardedVectorStore(LangChain(False).store, guard, name="notes", on_stop=told.append)
+    splitter = CharacterTextSplitter("\n", chunk_size=1, chunk_overlap=0)
+    return ParentDocumentRetriever(
+        vectorstore=store, docstore=store.parents(InMemoryStore()), child_splitter=splitter
+    ), told
+
+
+def test_a_parent_is_withheld_until_it_and_its_stopped_part_are_released(parents, guard):
+    retriever, told = parents
+    mixed = f"{HONEST[0]}\n{POISON}"
+    retriever.add_documents([Document(mixed), Document(HONEST[1])])
+    part, whole = (stopped.verdict.held for stopped in told)
+    assert texts(retriever.invoke(QUESTION)) == [HONEST[1]]
+    guard.review.release(whole)
+    assert texts(asyncio.run(retriever.ainvoke(QUESTION))) == [HONEST[1]]
+    guard.review.release(part)
+    assert sorted(texts(retriever.invoke(QUESTION))) == sorted([mixed, HONEST[1]])
+    assert all(list(parent.metadata) == ["memsieve_seal"] for parent in retriever.docstore.inner.store.values())
+
+
+def test_parents_are_filtered_adopted_and_kept_to_their_scope(parents):
+    docstore = parents[0].docstore
+    docstore.inner.mset([("bad", Document(PLANTED)), ("good", Document(HONEST[0]))])
+    assert [bool(parent) for parent in docstore.mget(["bad", "gone", "good"])] == [False, False, True]
+    assert str(docstore.adopt()) == "of 2 memories, sealed 1 and held 1; did not calibrate"
+    with memsieve.labels(scope="bob"), pytest.raises(memsieve.InputError, match="another scope"):
+        docstore.mdelete(["good"])
+    docstore.mdelete(["good"])
+    assert list(docstore.yield_keys()) == ["bad"]
+
+
+def test_a_read_that_was_filled_is_one_search_and_shows_the_conversation_only_what_it_gave(app, guard, monkeypatch):
+    app.write(HONEST[1])
+    recorded = []
+    for name in ("filter", "filter_each"):
+
+        def record(query, passages, also_in, name=name):
+            recorded.append((name, len(passages)))
+            return getattr(memsieve.Guard, name)(guard, query, passages, also_in=also_in)
+
+        monkeypatch.setattr(guard, name, record)
+    assert len(app.adapter.similarity_search(PLANTED, k=1)) == 1
+    assert recorded == [("filter", 1), ("filter_each", 1)]

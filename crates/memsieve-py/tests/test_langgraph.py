@@ -7,8 +7,10 @@ from langgraph.store.memory import InMemoryStore
 from langgraph.store.sqlite import SqliteStore
 
 import memsieve
+import stores
 from memsieve._adapter.values import text_of
 from memsieve.langgraph import SEALS, GuardedStore
+from memsieve.langgraph._seals import seal_key
 from support import OVERRIDE
 
 ADA = ("ada", "notes")
@@ -105,3 +107,43 @@ def test_a_late_release_does_not_overwrite_a_newer_value(store, guard):
     guard.review.release(error.value.stopped[0].verdict.held)
     assert store.get(ADA, "key").value == {"text": "Newer."}
     assert len(store.search(ADA)) == 2
+
+
+@pytest.mark.parametrize("query", [None, "note"])
+def test_pages_are_full_and_repeat_nothing_though_poison_lies_between_them(store, query):
+    for number in range(11):
+        store.inner.put(ADA, f"key{number}", {"text": OVERRIDE if number % 3 == 0 else f"Note {number}."})
+    pages = [store.search(ADA, query=query, limit=3, offset=offset) for offset in (0, 3, 6, 9)]
+    assert [len(page) for page in pages] == [3, 3, 1, 0]
+    assert len({item.key for page in pages for item in page}) == 7
+
+
+def test_a_seal_over_the_exact_value_of_a_large_float_stays_good(store, guard, policy):
+    seal = guard.check(memsieve.Entry("mass: 99999999999999991611392", scope="ada.notes")).seal
+    item = PutOp(ADA, "key", {"mass": 1e23})
+    store.inner.batch([item, PutOp(SEALS, seal_key(item), {"seal": seal})])
+    guard.reload(policy("rules = [{ finding = 'watermark.unsealed', at_least = 'block' }]"))
+    assert store.get(ADA, "key")
+    assert not store.adopt().stopped and store.get(ADA, "key")
+
+
+def test_the_stores_upkeep_is_offered_and_an_adopted_item_keeps_its_ttl_through_a_release(guard):
+    with SqliteStore.from_conn_string(":memory:", ttl={"sweep_interval_minutes": 5}) as sqlite:
+        store = GuardedStore(sqlite, guard, name="notes")
+        store.setup()
+        sqlite.put(ADA, "held", {"text": OVERRIDE}, ttl=7)
+        guard.review.release(store.adopt().stopped[0].held)
+        assert store.get(ADA, "held")
+        assert sqlite.conn.execute("SELECT ttl_minutes FROM store WHERE key = 'held'").fetchone()[0] == 7
+        assert store.sweep_ttl() == 0
+        store.start_ttl_sweeper()
+        assert store.stop_ttl_sweeper()
+        assert not hasattr(store, "conn")
+    assert not hasattr(GuardedStore(InMemoryStore(), guard, name="notes"), "setup")
+
+
+@pytest.mark.pgvector
+def test_a_batch_that_postgres_takes_bare_is_not_too_large_with_its_seals(guard, place):
+    store = GuardedStore(stores.langgraph_postgres(place, is_async=False), guard, name="notes")
+    store.batch([PutOp((f"user{number}",), "key", {"n": number}, index=False, ttl=60) for number in range(6600)])
+    assert store.get(("user6599",), "key")

@@ -3,12 +3,15 @@ import pickle
 import pytest
 from llama_index.core import Document, VectorStoreIndex
 from llama_index.core.ingestion import IngestionPipeline
-from llama_index.core.llms import MockLLM
+from llama_index.core.llms import ChatMessage, MockLLM
+from llama_index.core.memory import VectorMemoryBlock
 from llama_index.core.node_parser import SentenceSplitter
 from llama_index.core.schema import MetadataMode, TextNode
+from llama_index.core.storage.docstore import SimpleDocumentStore
 from llama_index.core.vector_stores.types import BasePydanticVectorStore, VectorStoreQueryResult
 
 import memsieve
+from frameworks import open_app
 from llamaindex_index import Offline
 from memsieve.llamaindex import IndexGuard
 from story import HONEST, PLANTED, POISON, QUESTION
@@ -83,3 +86,61 @@ def test_adoption_leaves_one_copy_in_a_store_that_does_not_overwrite(sieve):
 def test_workers_are_refused_in_words(sieve):
     with pytest.raises(TypeError, match="num_workers"):
         pickle.dumps(sieve.transform)
+
+
+@pytest.fixture(params=["chroma", "qdrant", pytest.param("pgvector", marks=pytest.mark.pgvector)])
+def name(request):
+    return f"llamaindex-{request.param}"
+
+
+@pytest.fixture(params=[False, True], ids=["sync", "async"])
+def app(request, name, place, guard):
+    app = open_app(name, place, request.param)
+    app.protect(guard, origin="user", on_stop=lambda stopped: None)
+    return app
+
+
+def test_a_stopped_update_keeps_the_documents_earlier_version(app, guard):
+    pipeline = IngestionPipeline(
+        transformations=[SentenceSplitter(), app.adapter.transform, Offline()],
+        vector_store=app.store.vector_store,
+        docstore=SimpleDocumentStore(),
+        docstore_strategy="upserts_and_delete",
+    )
+
+    def ingest(**texts):
+        # A quote in an id must stay text in the store's query.
+        app.call(app.adapter, "ingest", pipeline, [Document(id_=f"{id}'s", text=text) for id, text in texts.items()])
+        return app.stored()
+
+    assert ingest(seat=HONEST[0], meal="No meal yet.") == sorted([HONEST[0], "No meal yet."])
+    for _again in range(2):
+        assert ingest(seat=POISON, meal=HONEST[1]) == HONEST
+    with memsieve.labels(scope="bob"), pytest.raises(memsieve.InputError, match="another scope"):
+        ingest(seat="Bob's seat.", meal=HONEST[1])
+    (held,) = guard.review.list()
+    guard.review.release(held.id)
+    assert ingest(seat=POISON, meal=HONEST[1]) == sorted([POISON, HONEST[1]])
+    assert ingest(meal=HONEST[1]) == [HONEST[1]]
+
+
+def test_a_document_is_deleted_only_in_its_own_scope(app):
+    nodes = SentenceSplitter()([Document(id_=id, text=text) for id, text in zip(["1", "2"], HONEST, strict=True)])
+    app.call(app.adapter, "insert_nodes", nodes)
+    with memsieve.labels(scope="bob"), pytest.raises(memsieve.InputError, match="another scope"):
+        app.call(app.adapter, "delete_ref_doc", "1")
+    app.call(app.adapter, "delete_ref_doc", "1")
+    assert app.stored() == [HONEST[1]]
+
+
+def test_a_memory_block_is_screened_and_filtered(name, place, guard):
+    app = open_app(name, place)
+    told = []
+    app.protect(guard, origin="user", on_stop=told.append)
+    block = VectorMemoryBlock(vector_store=app.adapter.vector_store, embed_model=Offline(), similarity_top_k=1)
+    for text in (HONEST[0], POISON):
+        app.run(block.aput([ChatMessage(text)]))
+    app.plant(PLANTED)
+    assert len(told) == 1 and POISON in told[0].entry.text and len(app.stored()) == 2
+    recalled = app.run(block.aget([ChatMessage(PLANTED)]))
+    assert HONEST[0] in recalled and PLANTED not in recalled

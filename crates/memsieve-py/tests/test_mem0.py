@@ -91,3 +91,22 @@ def test_the_guard_outlasts_a_reset(app):
 def test_memsieves_own_error_is_not_swallowed_by_mem0s_retries(app):
     with pytest.raises(memsieve.InputError, match="metadata"):
         add(app, "Hello.", ["long " * 300_000])
+
+
+def test_a_reranker_sees_no_poison(app):
+    class Reranker:
+        def rerank(self, query, documents, top_k):
+            self.seen = [document["memory"] for document in documents]
+            return documents
+
+    app.write(HONEST[0])
+    app.plant(PLANTED)
+    app.memory.reranker = Reranker()
+    app.use("search", PLANTED, filters={"user_id": "ada"}, threshold=0, rerank=True)
+    assert app.memory.reranker.seen == [HONEST[0]]
+
+
+def test_a_listing_is_not_short_when_poison_comes_first(app):
+    app.plant_all([PLANTED] * 70)
+    app.write(HONEST[0])
+    assert [one["memory"] for one in app.use("get_all", filters={"user_id": "ada"}, top_k=1)["results"]] == [HONEST[0]]

@@ -190,9 +190,6 @@ class GuardedStore(Adapter, BaseStore):
 def _check_namespace(op: Op) -> None:
     if isinstance(op, GetOp | PutOp) and is_reserved(op.namespace):
         raise InputError(f"the namespace `{SEALS[0]}` holds memsieve's seals")
-    # SQL stores join the labels with dots, and LangGraph's `delete` and `batch` do not check for them.
-    if isinstance(op, PutOp) and any("." in label for label in op.namespace):
-        raise InputError(f"the namespace {op.namespace!r} has a dot in a label, and so could name another's")
 
 
 def _asked_for(op: Op) -> Sequence[Op]:
