@@ -81,6 +81,8 @@ def test_a_deletion_takes_each_version_out_of_the_store_and_the_state(app, state
         return any(word.encode() in path.read_bytes() for path in state.iterdir() if path.is_file())
 
     app.put(HONEST[0])
+    app.delete(app.put("The tapir sleeps in the shed."))
+    assert not is_in_state("tapir")
     id = app.put("The spare key is under the quokka.")
     assert is_in_state("quokka")
     app.overwrite(id, "A neighbour feeds the axolotl.")
