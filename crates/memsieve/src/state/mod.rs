@@ -31,6 +31,7 @@ mod selecting;
 mod tokens;
 
 use std::path::Path;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
@@ -204,7 +205,7 @@ impl State {
             }
             Ok(erased)
         })?;
-        self.database.scrub()?;
+        self.database.scrub(Duration::from_secs(30))?;
         Ok(erased)
     }
 }

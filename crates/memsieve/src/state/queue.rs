@@ -214,7 +214,7 @@ impl State {
             Ok(Some(status))
         })?;
         if reached == Some(HeldStatus::Discarded) {
-            self.database.scrub()?;
+            self.database.scrub(deletion::SCRUB_PATIENCE)?;
         }
         Ok(reached)
     }

@@ -202,3 +202,18 @@ fn a_deleted_memory_is_not_contradicted_whether_it_was_written_or_adopted() {
     guard.adopt(&store).unwrap();
     assert!(is_contradicted(&guard, "adopted"));
 }
+
+#[test]
+fn a_long_reader_only_delays_the_clearing_of_the_write_ahead_log() {
+    let folder = tempfile::tempdir().unwrap();
+    let guard = builder(&fast("")).state(folder.path()).open().unwrap();
+    let memory = sealed(&guard, note("locker", MEMORY));
+    let backup = rusqlite::Connection::open(folder.path().join("memsieve.db")).unwrap();
+    backup.execute_batch("BEGIN; SELECT count(*) FROM decisions").unwrap();
+
+    let forget = || logged(|| _ = guard.review().forget([&memory]).unwrap());
+    assert!(forget().contains("its write-ahead log has deleted text"));
+    backup.execute_batch("COMMIT").unwrap();
+    assert!(!forget().contains("write-ahead log"));
+    assert_eq!(std::fs::metadata(folder.path().join("memsieve.db-wal")).unwrap().len(), 0);
+}

@@ -69,9 +69,12 @@ fn an_open_entry_of_another_write_stays() {
 fn outside_text_stays_outside_when_it_is_written_again() {
     let guard = guard(&fast(""));
     let planted = note("refunds", PLANTED).origin(Origin::Document);
-    guard.check(&planted).unwrap();
-    guard.review().forget([&planted]).unwrap();
-    assert_eq!(Talk::new(&guard, "ana").save(PLANTED).origin, Origin::Document);
+    let overwriting = note("refunds", "The ferry leaves at nine.").origin(Origin::Document);
+    guard.check_all([&planted, &overwriting]);
+    guard.review().forget([&overwriting]).unwrap();
+    for version in [planted, overwriting] {
+        assert_eq!(Talk::new(&guard, "ana").save(&version.text).origin, Origin::Document);
+    }
 }
 
 #[test]

@@ -5,6 +5,8 @@ mod postgres;
 mod sqlite;
 mod values;
 
+use std::time::Duration;
+
 #[cfg(feature = "postgres")]
 pub(super) use self::postgres::Postgres;
 pub(super) use self::sqlite::Sqlite;
@@ -26,8 +28,8 @@ pub(super) trait Database: Send + Sync {
         durability: Durability,
         work: &mut dyn FnMut(&mut dyn Session) -> Result<()>,
     ) -> Result<()>;
-    /// Removes the copies of deleted rows that it can.
-    fn scrub(&self) -> Result<()>;
+    /// Removes the copies of deleted rows that it can. It waits this long for other processes that still read them.
+    fn scrub(&self, patience: Duration) -> Result<()>;
 }
 
 /// An open transaction.

@@ -67,9 +67,9 @@ impl<'a> Versions<'a> {
         Self { scope, all }
     }
 
-    pub fn standings_of(&self, text: &str) -> Vec<Standing> {
+    pub fn standings_of(&self, text: &str) -> &[Standing] {
         let version = self.all.get(&digest::of_text(self.scope, text));
-        version.map(|version| version.standings.clone()).unwrap_or_default()
+        version.map_or(&[], |version| &version.standings)
     }
 
     /// Those that no other memory has, as far as the log and the baselines show.

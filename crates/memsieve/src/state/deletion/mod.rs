@@ -11,6 +11,7 @@ mod queue;
 mod references;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use memsieve_plugin::{Entry, text};
@@ -25,6 +26,9 @@ use crate::digest;
 use crate::error::Result;
 use crate::held::HeldEntry;
 use crate::quotations::DeletedTexts;
+
+/// All writes wait meanwhile, and a backup may read for minutes.
+pub(super) const SCRUB_PATIENCE: Duration = Duration::from_secs(1);
 
 /// A memory that its store no longer has.
 pub(crate) struct DeletedMemory {
@@ -80,7 +84,7 @@ impl State {
             let is_in_baseline = references.finish(db)?;
             Ok(Removal { records, is_in_baseline })
         })?;
-        self.database.scrub()?;
+        self.database.scrub(SCRUB_PATIENCE)?;
         Ok(removal)
     }
 }
@@ -106,17 +110,19 @@ fn forget_in_scope(
         records += queue::remove_deleted(db, held, true, now)?;
     }
     let mut gone = versions.gone(db, &baselines)?;
-    own_entries.iter().for_each(|entry| gone.learn(&entry.text));
-    for DeletedMemory { entry, .. } in memories {
-        gone.learn(&entry.text);
-        if gone.has(&entry.text) {
-            keep_distrust(db, entry, &versions.standings_of(&entry.text), now)?;
-        }
-    }
+    let entries = Vec::from_iter(memories.iter().map(|memory| &memory.entry).chain(own_entries));
+    entries.iter().for_each(|entry| gone.learn(&entry.text));
 
     records += queue::remove_by_text(db, &mut gone, memories, now)?;
     records += references.withdraw(db, &baselines, &gone)?;
-    Ok(records + remove_traces(db, gone)?)
+    records += remove_traces(db, &mut gone)?;
+
+    // An earlier version is known by its excerpt alone, which is all of it unless it is long.
+    let whole_texts = entries.iter().map(|entry| &entry.text).filter(|text| gone.has(text));
+    for text in BTreeSet::from_iter(whole_texts.chain(&gone.excerpts)) {
+        keep_distrust(db, scope, text, versions.standings_of(text), now)?;
+    }
+    Ok(records)
 }
 
 /// A discarded entry never was a memory. So a baseline, or any other write of its text, is left alone.
@@ -128,39 +134,45 @@ pub(super) fn remove_discarded(db: &mut dyn Session, held: &HeldEntry, now: Time
     if !log::stored_copies(db, scope, &digests)?.is_empty() || queue::has_any(db, scope, &digests)? {
         return Ok(());
     }
-    keep_distrust(db, entry, &[Standing { origin: entry.origin, is_confirmed: false }], now)?;
+    keep_distrust(db, scope, &entry.text, &[Standing { origin: entry.origin, is_confirmed: false }], now)?;
     let mut gone = Gone { scope, digests, excerpts: BTreeSet::new() };
     gone.learn(&entry.text);
-    remove_traces(db, gone).map(drop)
+    remove_traces(db, &mut gone).map(drop)
 }
 
 /// The history no longer shows where the text came from. So it is noted as if a read had shown it, and
 /// gains no trust by being written again.
-fn keep_distrust(db: &mut dyn Session, entry: &Entry, standings: &[Standing], now: Timestamp) -> Result<()> {
+fn keep_distrust(
+    db: &mut dyn Session,
+    scope: &str,
+    text: &str,
+    standings: &[Standing],
+    now: Timestamp,
+) -> Result<()> {
     let is_distrusted = |standing: &&Standing| standing.origin.is_outside() || standing.is_confirmed;
-    let scope = entry.scope.as_deref();
+    let scope = if scope.is_empty() { None } else { Some(scope) };
     for standing in standings.iter().filter(is_distrusted) {
-        recalls::add(db, scope, &recalls::digest_of(scope, &entry.text), *standing, now)?;
+        recalls::add(db, scope, &recalls::digest_of(scope, text), *standing, now)?;
     }
     Ok(())
 }
 
 /// Removes the texts from the records that all writes of a text share, and from those of other entries.
-fn remove_traces(db: &mut dyn Session, mut gone: Gone) -> Result<usize> {
+fn remove_traces(db: &mut dyn Session, gone: &mut Gone) -> Result<usize> {
     if gone.digests.is_empty() {
         return Ok(0);
     }
-    let mut records = log::remove_by_text(db, &gone)?;
-    records += history::remove_writes(db, &mut gone)?;
+    let mut records = log::remove_by_text(db, gone)?;
+    records += history::remove_writes(db, gone)?;
     let sql = "SELECT seq, body FROM observations WHERE text_digest IN (?*)";
     for mut row in rows_among(db, sql, &[], &gone.digests)? {
         gone.learn(&observations::remove_text(db, row.integer()?, row)?);
         records += 1;
     }
-    records += history::remove_queries(db, &gone)?;
+    records += history::remove_queries(db, gone)?;
     let texts = DeletedTexts::new(gone.excerpts.iter().map(String::as_str));
     records += log::remove_quotations(db, gone.scope, &texts)?;
-    Ok(records + queue::remove_quotations(db, &gone, &texts)?)
+    Ok(records + queue::remove_quotations(db, gone, &texts)?)
 }
 
 /// Ids, each with the name of its store.

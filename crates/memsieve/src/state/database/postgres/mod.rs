@@ -2,6 +2,8 @@
 
 mod connection;
 
+use std::time::Duration;
+
 use parking_lot::Mutex;
 
 use self::connection::{Address, Connection};
@@ -95,7 +97,7 @@ impl Database for Postgres {
     }
 
     /// There is nothing to do here: PostgreSQL's own vacuum reuses the space of deleted rows.
-    fn scrub(&self) -> Result<()> {
+    fn scrub(&self, _: Duration) -> Result<()> {
         Ok(())
     }
 }

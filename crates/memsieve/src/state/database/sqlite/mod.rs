@@ -151,9 +151,19 @@ impl Database for Sqlite {
     }
 
     /// Deleted rows are zeroed, but the write-ahead log has their earlier pages.
-    fn scrub(&self) -> Result<()> {
-        if self.is_lasting {
-            self.read("PRAGMA wal_checkpoint(TRUNCATE)", &[])?;
+    fn scrub(&self, patience: Duration) -> Result<()> {
+        if !self.is_lasting {
+            return Ok(());
+        }
+        let connection = self.connection.lock();
+        self.checked(connection.busy_timeout(patience))?;
+        let is_in_use = connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
+        self.checked(connection.busy_timeout(BUSY_TIMEOUT))?;
+        if self.checked(is_in_use)? {
+            tracing::warn!(
+                "{} is in use, so its write-ahead log has deleted text until the next deletion",
+                self.name
+            );
         }
         Ok(())
     }
