@@ -20,6 +20,7 @@ AGENT_ROUTES = (
     "/v1/calls",
     "/v1/challenges",
     "/v1/deliveries",
+    "/v1/forget",
     "/openapi.json",
 )
 MEMORIES = [json.loads(line) for line in (ROOT / "examples/helpdesk/memories.jsonl").read_text().splitlines()[:30]]
@@ -99,6 +100,19 @@ def test_a_write_is_held_released_delivered_and_read(service):
     assert not north.call("filter", **read)["passages"][0]["kept"]
     operator.call("erase", scope="north")
     assert operator.read("decisions") == []
+
+
+def test_an_agent_forgets_memories_of_its_own_scopes_only(service):
+    north = service.client(service.token("--scope", "north"))
+    memory = {"id": "7", "scope": "north", "text": "The gate code is 4417."}
+    seal = north.call("check", **memory)["seal"]
+
+    for options in (["--scope", "south"], ["--max-origin", "tool"]):
+        other = service.client(service.token(*options))
+        assert other.post("/v1/forget", json={"memories": [memory]}).status_code == 403
+    assert north.post("/v1/forget", json={"memories": [memory, memory | {"scope": "south"}]}).status_code == 403
+    assert north.call("forget", memories=[memory | {"seal": seal}]) == {"records": 2, "is_in_baseline": False}
+    assert service.operator().read("look-back", scope="north") == []
 
 
 def test_a_challenge_is_listed_without_its_text_and_confirmed(service):

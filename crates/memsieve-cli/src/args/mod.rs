@@ -18,7 +18,7 @@ pub use self::conversation::{Act, CallAnswer, Observe};
 pub use self::eval::{Eval, Simulate};
 pub use self::input::InputArgs;
 pub use self::mcp::Mcp;
-pub use self::operate::{Audit, Erase, LookBack, Replay, Revoke, RoleName, Serve, Token};
+pub use self::operate::{Audit, Erase, Forget, LookBack, Replay, Revoke, RoleName, Serve, Token};
 
 /// Keeps poison out of an LLM agent's long-term memory
 #[derive(Parser)]
@@ -82,6 +82,8 @@ pub enum Command {
     LookBack(LookBack),
     /// Make reads drop what came from a source, scope or stretch of time, and print the ids to delete
     Revoke(Revoke),
+    /// Remove the text of memories that you have deleted from memsieve's own state
+    Forget(Forget),
     /// Delete a scope's data from memsieve's own state
     Erase(Erase),
     /// Check or print a policy

@@ -128,6 +128,16 @@ pub struct Revoke {
 }
 
 #[derive(Args)]
+pub struct Forget {
+    /// The deleted memories, each with its scope and text: a file or folder, or - for standard input
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub state: StateArg,
+    #[command(flatten)]
+    pub input: InputArgs,
+}
+
+#[derive(Args)]
 pub struct Erase {
     /// The scope, in which * is no wildcard. Its held entries go too, and this cannot be undone
     #[arg(long)]

@@ -1,12 +1,14 @@
-//! `memsieve look-back`, `revoke` and `erase`.
+//! `memsieve look-back`, `revoke`, `forget` and `erase`.
 
 use std::io::Write;
 
 use anyhow::Result;
 use memsieve::operate::Admitted;
 
+use super::reading::read_entries;
 use super::setup;
-use crate::args::{Erase, Format, LookBack, Revoke};
+use crate::Status;
+use crate::args::{Erase, Forget, Format, LookBack, Revoke};
 use crate::output::{self, Escaped};
 
 pub fn run(args: &LookBack) -> Result<()> {
@@ -46,6 +48,21 @@ fn list(writes: impl Iterator<Item = memsieve::Result<Admitted>>, format: Format
         "{count} in the log; `memsieve audit` also finds revoked entries that are older"
     ));
     Ok(())
+}
+
+pub fn forget(Forget { file, state, input }: &Forget) -> Result<Status> {
+    let review = setup::review(state)?;
+    let mut status = Status::Done;
+    let memories = read_entries(file, input)?.into_good(&mut status);
+    let erasure = review.forget(&memories)?;
+    output::note(format_args!("removed their text from {} records", erasure.records));
+    if erasure.records == 0 {
+        output::note("a memory is found only in its own scope, so give each its `scope`");
+    }
+    if erasure.is_in_baseline {
+        output::note("a baseline may hold parts of their text until you calibrate again without them");
+    }
+    Ok(status)
 }
 
 pub fn erase(Erase { scope, state }: &Erase) -> Result<()> {

@@ -39,6 +39,7 @@ pub fn run(command: Command) -> Result<Status> {
         Command::Calibrate(args) => return calibrate::run(&args),
         Command::Held(args) => return held::run(args),
         Command::Audit(args) => return audit::run(&args),
+        Command::Forget(args) => return look_back::forget(&args),
         Command::Hook(args) => hook::run(&args)?,
         Command::ConfirmCall(args) => act::confirm(&args)?,
         Command::DeclineCall(args) => act::decline(&args)?,

@@ -118,3 +118,27 @@ fn a_fault_in_the_policys_section_is_named() {
         assert!(output.status.code() == Some(2) && said.contains(fault), "{said}");
     }
 }
+
+#[test]
+fn what_is_deleted_through_it_leaves_the_state() {
+    let stage = Stage::new(&format!("mcp.listing = 'find'\n{NOTES}\ndrop = {{ deletes = true }}"));
+    let has = |word: &str| {
+        let files = std::fs::read_dir(stage.0.path().join("state")).unwrap();
+        let mut contents = files.map(|file| std::fs::read(file.unwrap().path()).unwrap());
+        contents.any(|bytes| String::from_utf8_lossy(&bytes).contains(word))
+    };
+    let notes = ["Has a locker in Zanzibar.", "Likes oolong."];
+    let (mut proxy, mut server) = stage.start("");
+    proxy.client.call("save", json!({"tags": notes}));
+    server.serve(text_result("saved"));
+    proxy.client.result();
+    assert!(has("Zanzibar"));
+
+    proxy.client.call("drop", json!({"id": 1}));
+    for result in [found(&notes), text_result("dropped"), found(&notes[1..])] {
+        server.serve(result);
+    }
+    assert_eq!(proxy.client.result(), text_result("dropped"));
+    assert!(!has("Zanzibar") && has("oolong"));
+    proxy.finish();
+}

@@ -1,4 +1,4 @@
-//! `audit`, `replay`, `revoke` and `erase`.
+//! `audit`, `replay`, `revoke`, `forget` and `erase`.
 
 use super::*;
 
@@ -96,4 +96,16 @@ fn replay_look_back_and_erase_work_on_the_log() {
     assert!(scratch.run("look-back --since 2027-01-31 --state s").stderr.contains("with its offset"));
     scratch.run("erase --scope north --state s").ok();
     assert_eq!(scratch.run("log --state s").ok().stdout, "");
+}
+
+#[test]
+fn forget_takes_a_deleted_memory_out_of_the_state() {
+    let memory = jsonl([json!({"id": "a", "text": "My locker is in Zanzibar.", "scope": "north"})]);
+    let scratch =
+        Scratch::new().with("in.jsonl", &memory).with("other.jsonl", &memory.replace("north", "south"));
+    scratch.run("check in.jsonl --policy fast --state s").ok();
+
+    assert!(scratch.run("forget other.jsonl --state s").ok().stderr.contains("give each its `scope`"));
+    assert_eq!(scratch.run("forget in.jsonl --state s").ok().stderr, "removed their text from 2 records\n");
+    assert_eq!(scratch.run("look-back --scope north --state s").ok().stdout, "");
 }

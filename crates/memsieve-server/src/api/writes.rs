@@ -1,6 +1,6 @@
 //! An agent's writes, and what becomes of those that are stopped. Nothing here returns the text of an entry that is still held.
 
-use memsieve::operate::Selection;
+use memsieve::operate::{Erasure, Selection};
 use memsieve::{Delivery, Entry, Error, HeldStatus, Verdict};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -28,6 +28,7 @@ pub(super) fn routes(api: Api) -> Api {
             next_delivery,
         )
         .post(Agent.route("/v1/deliveries/{id}/acknowledge", "Say that a delivery is stored"), acknowledge)
+        .post(Agent.route("/v1/forget", "Remove deleted memories' text from memsieve's state"), forget)
 }
 
 fn check(call: &Call, mut entry: Entry) -> Answer<Verdict> {
@@ -120,6 +121,21 @@ fn acknowledge(call: &Call, Nothing {}: Nothing) -> Answer<Nothing> {
         Err(error) => Err(error)?,
     }
     Ok(Nothing {})
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Deleted {
+    /// Each has its `scope` and `text`, and may have the `id`, `destination` and `seal` that it was written with.
+    memories: Vec<Entry>,
+}
+
+fn forget(call: &Call, Deleted { mut memories }: Deleted) -> Answer<Erasure> {
+    for memory in &mut memories {
+        // Nothing contradicts a forgotten memory, so this is a word on what users have said.
+        call.may_answer_in(memory.scope.as_deref())?;
+        memory.destination = Some(destination(memory.destination.take()));
+    }
+    Ok(call.review().forget(&memories)?)
 }
 
 fn destination(given: Option<String>) -> String {
