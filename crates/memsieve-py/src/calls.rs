@@ -2,16 +2,20 @@
 
 use std::path::PathBuf;
 
+use memsieve::operate::{Admitted, Selection};
 use memsieve::{
     Call, Entry, Error, Guard, HeldStatus, Origin, Policy, Query, Reference, Result, Retrieval, Review,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::uncalibrated::Notice;
+
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum GuardCall {
     Check(Entry),
+    CheckAll(Vec<Entry>),
     Observe(Entry),
     Act(Call),
     Filter(Retrieval),
@@ -25,6 +29,12 @@ enum GuardCall {
     ChangedDetectors(Option<String>),
     Reload(Option<PathBuf>, Vec<Reference>),
     Export(String),
+}
+
+impl GuardCall {
+    fn may_calibrate(&self) -> bool {
+        matches!(self, Self::Calibrate(_) | Self::Adopt(_) | Self::SealStored(_) | Self::Reload(..))
+    }
 }
 
 #[derive(Deserialize)]
@@ -42,14 +52,37 @@ enum ReviewCall {
     Acknowledge(String),
     Erase(String),
     Forget(Vec<Entry>),
+    Log(Selection, Option<i64>, usize),
+    LookBack(Selection),
+    Revoke(Selection),
+    RevokedWrites(String),
+    Revocations(()),
+    Restore(String),
 }
 
-pub fn on_guard(guard: &Guard, request: &[u8]) -> Result<Vec<u8>> {
-    match unpack(request)? {
-        GuardCall::Check(entry) => pack(guard.check(&entry)),
+pub fn on_guard(guard: &Guard, notice: &Notice, request: &[u8]) -> Result<Vec<u8>> {
+    let call: GuardCall = unpack(request)?;
+    let _calibrating = if call.may_calibrate() { Some(notice.hold_back()) } else { None };
+    match call {
+        GuardCall::Check(entry) => {
+            let verdict = guard.check(&entry)?;
+            notice.consider(guard, entry.scope.as_deref(), &verdict.sat_out);
+            pack(Ok(verdict))
+        }
+        GuardCall::CheckAll(entries) => {
+            let verdicts = guard.try_check_all(&entries)?;
+            for (entry, verdict) in entries.iter().zip(&verdicts) {
+                notice.consider(guard, entry.scope.as_deref(), &verdict.sat_out);
+            }
+            pack(Ok(verdicts))
+        }
         GuardCall::Observe(entry) => pack(guard.observe(&entry)),
         GuardCall::Act(call) => pack(guard.act(&call)),
-        GuardCall::Filter(retrieval) => pack(guard.filter(&retrieval)),
+        GuardCall::Filter(retrieval) => {
+            let filtered = guard.filter(&retrieval)?;
+            notice.consider(guard, retrieval.query.scope.as_deref(), &filtered.sat_out);
+            pack(Ok(filtered))
+        }
         GuardCall::FilterEach(retrieval) => pack(guard.filter_each(&retrieval)),
         GuardCall::RecordQuery(query) => pack(guard.record_query(&query)),
         GuardCall::Calibrate(reference) => pack(guard.calibrate(&reference)),
@@ -85,6 +118,22 @@ pub fn on_review(review: &Review, request: &[u8]) -> Result<Vec<u8>> {
         ReviewCall::Erase(scope) => pack(review.erase(&scope)),
         ReviewCall::Forget(memories) => pack(review.forget(&memories).map(|erasure| erasure.records)),
         ReviewCall::Acknowledge(id) => pack(review.acknowledge(&id)),
+        ReviewCall::Log(selection, before, limit) => {
+            pack(review.log(selection, before).take(limit).collect::<Result<Vec<_>>>())
+        }
+        ReviewCall::LookBack(selection) => pack(review.look_back(&selection).collect::<Result<Vec<_>>>()),
+        ReviewCall::Revoke(selection) => pack(review.revoke(&selection)),
+        ReviewCall::RevokedWrites(id) => pack(revoked_writes(review, &id)),
+        ReviewCall::Revocations(()) => pack(review.revocations()),
+        ReviewCall::Restore(id) => pack(review.restore(&id)),
+    }
+}
+
+/// Python's copy of a revocation lacks its place in the log, so the stored one is used.
+fn revoked_writes(review: &Review, id: &str) -> Result<Vec<Admitted>> {
+    match review.revocations()?.iter().find(|revocation| revocation.id == id) {
+        Some(revocation) => review.revoked_writes(revocation).collect(),
+        None => Err(Error::NotFound(format!("no revocation has the id `{id}`"))),
     }
 }
 

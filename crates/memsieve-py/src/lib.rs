@@ -7,6 +7,7 @@ mod errors;
 mod files;
 mod logs;
 mod process;
+mod uncalibrated;
 
 use std::ffi::OsString;
 use std::io::IsTerminal;
@@ -19,9 +20,13 @@ use pyo3::prelude::*;
 
 use crate::detector::PythonPlugin;
 use crate::process::{Owned, unlocked};
+use crate::uncalibrated::Notice;
 
 #[pyclass(frozen, module = "memsieve._native")]
-struct Guard(Owned<memsieve::Guard>);
+struct Guard {
+    host: Owned<memsieve::Guard>,
+    notice: Notice,
+}
 
 #[pymethods]
 impl Guard {
@@ -41,16 +46,16 @@ impl Guard {
             for (name, dispatcher) in detectors {
                 builder = builder.link_plugin(&name, Arc::new(PythonPlugin(dispatcher)));
             }
-            Ok(Self(Owned::new(builder.open()?)))
+            Ok(Self { host: Owned::new(builder.open()?), notice: Notice::default() })
         })
     }
 
     fn call(&self, py: Python<'_>, request: &[u8]) -> PyResult<Vec<u8>> {
-        unlocked(py, || calls::on_guard(&self.0, request))
+        unlocked(py, || calls::on_guard(&self.host, &self.notice, request))
     }
 
     fn review(&self) -> Review {
-        Review(Owned::new(self.0.review().clone()))
+        Review(Owned::new(self.host.review().clone()))
     }
 }
 

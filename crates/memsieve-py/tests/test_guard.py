@@ -92,7 +92,7 @@ def test_a_reload_reads_the_file_again_and_a_bad_one_changes_nothing(state, poli
 
 def test_a_guard_given_no_policy_takes_the_remembered_one_and_reloads_its_file(state, policy, caplog, monkeypatch):
     monkeypatch.chdir(policy(BLOCKING).parent)
-    Guard(state, "policy.toml")
+    Guard(state, "policy.toml").calibrate(REFERENCE)
     monkeypatch.chdir(state)
     assert Guard(policy=None, state=state).check(OVERRIDE).action == "block"
     assert not caplog.records
@@ -145,6 +145,7 @@ def test_vectors_may_be_arrays(policy):
 
 
 def test_logs_go_to_logging_without_the_text(guard, caplog):
+    guard.calibrate(REFERENCE)
     guard.check(OVERRIDE)
     assert not caplog.records
     with caplog.at_level(logging.INFO, "memsieve"):

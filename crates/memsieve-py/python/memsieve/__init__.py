@@ -20,6 +20,7 @@ from .errors import (
 )
 from .files import read_entries
 from .guard import Guard
+from .past import Admitted, LoggedDecision, Revocation, Selection
 from .prompt import render
 from .redaction import redact
 from .reports import Adoption, Calibration, ChangedDetector
@@ -30,6 +31,7 @@ __version__ = _native.VERSION
 
 __all__ = [
     "Action",
+    "Admitted",
     "Adoption",
     "Attribution",
     "Calibration",
@@ -49,6 +51,7 @@ __all__ = [
     "HeldStatus",
     "Host",
     "InputError",
+    "LoggedDecision",
     "MemsieveError",
     "ModelError",
     "Origin",
@@ -59,7 +62,9 @@ __all__ = [
     "Reference",
     "Retrieval",
     "Review",
+    "Revocation",
     "SatOut",
+    "Selection",
     "Signal",
     "Span",
     "StaleBaselineError",

@@ -10,6 +10,7 @@ from . import _native
 from ._text import well_formed
 from .entries import Call, Entry, Query, Reference
 from .errors import InputError
+from .past import Selection
 from .verdicts import Finding, Span
 
 _T = TypeVar("_T")
@@ -79,6 +80,13 @@ def tool_call(given: Call) -> Call:
 
 def query(given: Query | str) -> Query:
     return Query(given) if isinstance(given, str) else given
+
+
+def selection(given: Selection) -> Any:
+    """The host takes times as text."""
+    if not isinstance(given, Selection):
+        raise TypeError(f"expected a Selection, not `{type(given).__name__}`")
+    return as_json(given)
 
 
 def reference(given: Reference) -> Reference:

@@ -44,7 +44,7 @@ class Guard:
         keys = None if seal_keys is None else list(seal_keys)
         self._native = _native.Guard(policy, state, keys, [*linked])
         self.review = Review._of(self._native.review())
-        """The held entries."""
+        """The held entries, the log and the revocations."""
 
     def check(self, entry: Entry | str) -> Verdict:
         """Screens one write. If it is admitted, store it with the verdict's seal; if not, it is already held."""
@@ -54,8 +54,15 @@ class Guard:
         return verdict
 
     def check_all(self, entries: Iterable[Entry | str]) -> list[Verdict]:
-        """Screens writes in order."""
-        return [self.check(entry) for entry in _wire.entries(entries)]
+        """Screens writes in order, with the verdicts that `check` would give. The detectors work on several at a time.
+
+        If any entry is bad input, it raises `InputError`, and none is screened.
+        """
+        batch = _wire.entries(entries)
+        verdicts = _wire.call(self._native, "check_all", batch, list[Verdict])
+        for entry, verdict in zip(batch, verdicts, strict=True):
+            _wire.count_in_characters(verdict.findings, entry.text)
+        return verdicts
 
     def observe(self, entry: Entry) -> Verdict:
         """Reports text that enters the entry's `conversation`: a message, or a tool's result.

@@ -1,4 +1,4 @@
-"""The life of a held entry."""
+"""What a person does with a state: deciding held entries, looking back, revoking and forgetting."""
 
 import builtins
 import os
@@ -12,9 +12,12 @@ from msgspec import Struct
 from . import _native, _wire
 from ._threads import in_thread
 from .entries import Entry
+from .past import Admitted, LoggedDecision, Revocation, Selection
 from .verdicts import Verdict
 
 HeldStatus = Literal["held", "challenged", "waiting", "cleared", "approved", "released", "discarded"]
+
+_EVERYTHING = Selection()
 
 
 class HeldEntry(Struct, frozen=True):
@@ -44,7 +47,7 @@ class Erasure(Struct, frozen=True):
 
 
 class Review:
-    """The held queue of a state folder. It needs no policy and no model. Each method has an `async` twin."""
+    """The held queue, log and revocations of a state. It needs no policy and no model. Each method has an `async` twin."""
 
     def __init__(self, state: str | os.PathLike[str], *, seal_keys: Iterable[str] | None = None) -> None:
         self._native = _native.Review(state, None if seal_keys is None else list(seal_keys))
@@ -94,6 +97,36 @@ class Review:
         """Records that a delivery is in its store."""
         _wire.call(self._native, "acknowledge", held, NoneType)
 
+    def log(
+        self, selection: Selection = _EVERYTHING, *, limit: int = 50, before: int | None = None
+    ) -> builtins.list[LoggedDecision]:
+        """The selected decisions, newest first. For the next page, give the last one's `number` as `before`."""
+        arguments = (_wire.selection(selection), before, limit)
+        return _wire.call(self._native, "log", arguments, builtins.list[LoggedDecision])
+
+    def look_back(self, selection: Selection) -> builtins.list[Admitted]:
+        """The selected writes that were admitted, newest first, and then those that were let through later.
+
+        It goes as far back as the log, and leaves out ids that were forgotten or that a later write has taken.
+        """
+        return _wire.call(self._native, "look_back", _wire.selection(selection), builtins.list[Admitted])
+
+    def revoke(self, selection: Selection) -> Revocation:
+        """Makes reads drop what was admitted for a scope, a source or a stretch of time. Later writes are screened."""
+        return _wire.call(self._native, "revoke", _wire.selection(selection), Revocation)
+
+    def revoked_writes(self, revocation: str) -> builtins.list[Admitted]:
+        """The writes that the revocation with this id covers, with the notes made from them. Delete these."""
+        return _wire.call(self._native, "revoked_writes", revocation, builtins.list[Admitted])
+
+    def revocations(self) -> builtins.list[Revocation]:
+        """The revocations in force."""
+        return _wire.call(self._native, "revocations", None, builtins.list[Revocation])
+
+    def restore(self, revocation: str) -> None:
+        """Undoes the revocation with this id."""
+        _wire.call(self._native, "restore", revocation, NoneType)
+
     def forget(self, memories: Iterable[Entry]) -> int:
         """Removes the text of memories that you have deleted from the state, and returns how many records had it.
 
@@ -106,6 +139,12 @@ class Review:
         """Deletes a scope's baseline, history, conversations, decisions and held entries from the state, for good."""
         return _wire.call(self._native, "erase", scope, Erasure)
 
+    alog = in_thread(log)
+    alook_back = in_thread(look_back)
+    arevoke = in_thread(revoke)
+    arevoked_writes = in_thread(revoked_writes)
+    arevocations = in_thread(revocations)
+    arestore = in_thread(restore)
     aforget = in_thread(forget)
     aerase = in_thread(erase)
     alist = in_thread(list)

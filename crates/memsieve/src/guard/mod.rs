@@ -23,6 +23,7 @@ use crate::error::{Error, Result};
 use crate::experiment::replay::{self, Flip, Replay};
 use crate::filtered::Filtered;
 use crate::gate::{Adoption, Gate, LookAhead};
+use crate::input;
 use crate::models::ModelInfo;
 use crate::pipeline::assess::View;
 use crate::policy::Policy;
@@ -103,7 +104,20 @@ impl Guard {
         self.check_each(entries).collect()
     }
 
-    /// The same, with each verdict as soon as it is made. An entry that the iterator does not reach leaves no trace.
+    /// As [`check_all`](Self::check_all), for a caller who cannot use a part of the verdicts. If any entry is bad
+    /// input, none is screened, and the error gives its position. Any other error ends the batch where it occurs.
+    pub fn try_check_all(&self, entries: &[Entry]) -> Result<Vec<Verdict>> {
+        let gate = self.gate();
+        for (position, entry) in entries.iter().enumerate() {
+            input::entry(&gate.ensemble.policy, entry).map_err(|error| match error {
+                Error::Input(problem) => Error::Input(format!("entries[{position}]: {problem}")),
+                other => other,
+            })?;
+        }
+        self.check_each(entries).collect()
+    }
+
+    /// As [`check_all`](Self::check_all), with each verdict as soon as it is made. An entry that the iterator does not reach leaves no trace.
     pub fn check_each<'a>(
         &self,
         entries: impl IntoIterator<Item = &'a Entry>,
