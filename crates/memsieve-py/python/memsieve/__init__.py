@@ -21,6 +21,7 @@ from .errors import (
 )
 from .files import read_entries
 from .guard import Guard
+from .past import Admitted, LoggedDecision, Revocation, Selection
 from .prompt import render
 from .redaction import redact
 from .reports import Adoption, Calibration, ChangedDetector
@@ -31,6 +32,7 @@ __version__ = _native.VERSION
 
 __all__ = [
     "Action",
+    "Admitted",
     "Adoption",
     "Attribution",
     "Calibration",
@@ -50,6 +52,7 @@ __all__ = [
     "HeldStatus",
     "Host",
     "InputError",
+    "LoggedDecision",
     "MemsieveError",
     "ModelError",
     "Origin",
@@ -60,7 +63,9 @@ __all__ = [
     "Reference",
     "Retrieval",
     "Review",
+    "Revocation",
     "SatOut",
+    "Selection",
     "Signal",
     "Span",
     "StaleBaselineError",
