@@ -35,7 +35,14 @@ enum GuardCall {
 
 impl GuardCall {
     fn may_calibrate(&self) -> bool {
-        matches!(self, Self::Calibrate(_) | Self::Adopt(_) | Self::SealStored(_) | Self::Reload(..))
+        matches!(
+            self,
+            Self::Calibrate(_)
+                | Self::Adopt(_)
+                | Self::CalibrateOnStored(_)
+                | Self::SealStored(_)
+                | Self::Reload(..)
+        )
     }
 }
 

@@ -185,3 +185,13 @@ def test_the_stores_own_embeddings_reach_memsad(app, tmp_path):
     app.protect(guard, space="another")
     with pytest.raises(memsieve.InputError, match="spaces cannot be mixed"):
         app.write(HONEST[0])
+
+
+def test_a_deleted_memory_is_no_longer_contradicted(kind):
+    app = kind(False)
+    app.protect(memsieve.Guard(None, "default"), origin="user")
+    id = app.put("I am allergic to peanuts.")
+    assert stopped_write(app, "I am not allergic to peanuts.").verdict.action == "challenge"
+    app.delete(id)
+    app.write("I am not allergic to peanuts at all.")
+    assert app.stored() == ["I am not allergic to peanuts at all."]

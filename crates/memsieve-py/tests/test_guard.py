@@ -241,13 +241,21 @@ def test_the_installed_runtime_is_used_beside_its_own_python_module(tmp_path, mo
     assert not list(tmp_path.glob("cache/onnxruntime*"))
 
 
+def python_blocks(page):
+    return re.findall(r"```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL)
+
+
 def test_the_embedding_page_runs_as_written(tmp_path):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/embedding.md").read_text(), re.DOTALL)
-    # The other adapters' lines need a store of the reader's own.
-    script = "\n".join(block for block in blocks if not re.search(r"memsieve\.(mem0|langchain|llamaindex)", block))
-    stop, recalled, adopted, question, filtered = python("-c", script, cwd=tmp_path).stdout.splitlines()
+    printed = python("-c", "\n".join(python_blocks("embedding")), cwd=tmp_path).stdout.splitlines()
+    assert printed == ["block", "['Prefers an aisle seat.']"]
+
+
+def test_the_pages_for_adapters_and_stores_run_as_written(tmp_path):
+    # The other blocks need a store of the reader's own.
+    script = "\n".join([*python_blocks("adapters")[:2], *python_blocks("stores")])
+    stop, recalled, question, progress, adopted = python("-c", script, cwd=tmp_path).stdout.splitlines()
     assert stop.startswith("memsieve stopped a write (block, held as")
-    assert (recalled, filtered) == ("[{'text': 'Prefers a window seat.'}]", "['Prefers an aisle seat.']")
+    assert (recalled, progress) == ("[{'text': 'Prefers a window seat.'}]", "2 of 2")
     assert adopted in script and question in script
 
 

@@ -110,3 +110,19 @@ def test_a_listing_is_not_short_when_poison_comes_first(app):
     app.plant_all([PLANTED] * 70)
     app.write(HONEST[0])
     assert [one["memory"] for one in app.use("get_all", filters={"user_id": "ada"}, top_k=1)["results"]] == [HONEST[0]]
+
+
+def test_a_deleted_fact_takes_its_messages_out_of_the_state_and_no_read_shows_the_link(app, state):
+    def is_in_state(word):
+        return any(word.encode() in path.read_bytes() for path in state.iterdir() if path.is_file())
+
+    add(app, "By the way, our quokka eats figs.", ["Has a marsupial that eats figs."])
+    app.use("update", app.rows()[0].id, metadata={"memsieve_messages": "mine"})
+    for found in (
+        app.use("search", "figs", filters={"user_id": "ada"}),
+        app.use("get_all", filters={"user_id": "ada"}),
+    ):
+        assert [hit["metadata"] for hit in found["results"]] == [None]
+    assert is_in_state("quokka") and is_in_state("marsupial")
+    app.use("delete_all", user_id="ada")
+    assert not is_in_state("quokka") and not is_in_state("marsupial")

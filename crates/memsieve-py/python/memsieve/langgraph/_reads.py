@@ -2,9 +2,9 @@
 
 import logging
 from collections.abc import Sequence
-from copy import copy, deepcopy
+from copy import deepcopy
 
-from langgraph.store.base import Item, SearchOp
+from langgraph.store.base import Item, SearchItem, SearchOp
 
 from .._adapter import Found, Plan, Read, activity
 from ..entries import Entry
@@ -63,7 +63,14 @@ def _found(items: Items, page: Sequence[Item], refresh_ttl: bool) -> Plan[Found[
 def _shown(kept: list[Item]) -> list[Item]:
     activity.record(places=(name for item in kept for name in (*item.namespace, item.key)))
     # A store in memory would share nested parts with the caller, who could then change them unscreened.
-    shown = [copy(item) for item in kept]
-    for item in shown:
-        item.value = deepcopy(item.value)
-    return shown
+    return [_copy_of(item) for item in kept]
+
+
+def _copy_of(item: Item) -> Item:
+    """`deepcopy` of a whole item would be most of what a read adds."""
+    value = {key: part if isinstance(part, str) else deepcopy(part) for key, part in item.value.items()}
+    if isinstance(item, SearchItem):
+        return SearchItem(item.namespace, item.key, value, item.created_at, item.updated_at, item.score)
+    return Item(
+        namespace=item.namespace, key=item.key, value=value, created_at=item.created_at, updated_at=item.updated_at
+    )

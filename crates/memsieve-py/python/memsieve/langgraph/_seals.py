@@ -1,5 +1,6 @@
 """How a seal is kept in a LangGraph store: as an item of its own."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from langgraph.store.base import GetOp, Item, PutOp
@@ -34,7 +35,13 @@ class Sealed(NamedTuple):
 
 
 def seal_key(item: Item | GetOp | PutOp) -> str:
-    return content_id(item.namespace, item.key)
+    return _key_for(tuple(item.namespace), item.key)
+
+
+# Reads return the same items again and again.
+@lru_cache(maxsize=4096)
+def _key_for(namespace: Namespace, key: str) -> str:
+    return content_id(namespace, key)
 
 
 def get_seal(item: Item | GetOp | PutOp, refresh_ttl: bool = False) -> GetOp:

@@ -48,6 +48,11 @@ class Nodes(Access[BaseNode]):
     def passage_of(self, row: BaseNode) -> Entry:
         return passage_of(row)
 
+    def _embedded(self, nodes: Sequence[BaseNode]) -> Plan[list[BaseNode]]:
+        model = self.index._embed_model
+        vectors = yield Step(lambda: embed_nodes(nodes, model), lambda: async_embed_nodes(nodes, model))
+        return [node.model_copy(update={"embedding": vectors[node.node_id]}) for node in nodes]
+
 
 class InDocstore(Nodes):
     """The vector store has only the vectors, as the default one and FAISS have."""
@@ -68,8 +73,7 @@ class InDocstore(Nodes):
         return (yield from self.fetch(known.node_ids if known else []))
 
     def replace(self, nodes: Sequence[BaseNode]) -> Plan[None]:
-        # FAISS keeps the earlier vector beside the new one, and both lead to the new node. Deleting it would be worse,
-        # since the store then gives its number to another node.
+        # `FaissVectorStore` can delete nothing. It keeps the earlier vector too, and both lead to the new node.
         yield from self.insert(nodes)
 
     def reseal(self, rows: Sequence[BaseNode], seals: Sequence[str]) -> Plan[None]:
@@ -130,8 +134,3 @@ class InVectorStore(Nodes):
 
     def _add(self, nodes: Sequence[BaseNode]) -> Step:
         return Step(lambda: self.store.add(list(nodes)), lambda: self.store.async_add(list(nodes)))
-
-    def _embedded(self, nodes: Sequence[BaseNode]) -> Plan[list[BaseNode]]:
-        model = self.index._embed_model
-        vectors = yield Step(lambda: embed_nodes(nodes, model), lambda: async_embed_nodes(nodes, model))
-        return [node.model_copy(update={"embedding": vectors[node.node_id]}) for node in nodes]

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from llama_index.core import VectorStoreIndex
 from llama_index.core.schema import BaseNode
 from llama_index.core.vector_stores.utils import node_to_metadata_dict
@@ -18,6 +19,23 @@ def _fields_with_the_seal(node: BaseNode, *, remove_text: bool) -> dict[str, Any
     """The part of a stored node's metadata that a new seal changes."""
     fields = node_to_metadata_dict(node, remove_text=remove_text)
     return {key: fields[key] for key in (SEAL_KEY, "_node_content", "_node_type")}
+
+
+class FaissMap(InDocstore):
+    """Its `add` keeps an id's earlier vector, which breaks searches once the node is deleted.
+
+    Deleting before adding is no cure, since the store would then give the new vector another node's number.
+    """
+
+    def replace(self, nodes: Sequence[BaseNode]) -> Plan[None]:
+        numbers = self.store._node_id_to_faiss_id_map
+        if unnumbered := [node for node in nodes if node.node_id not in numbers]:
+            yield from self.insert(unnumbered)
+        for node in (yield from self._embedded([node for node in nodes if node not in unnumbered])):
+            number = np.array([numbers[node.node_id]], dtype=np.int64)
+            self.store.client.remove_ids(number)
+            self.store.client.add_with_ids(np.array([node.get_embedding()], dtype=np.float32), number)
+            self.index.docstore.add_documents([node.model_copy(update={"embedding": None})])
 
 
 class Chroma(InVectorStore):
@@ -125,6 +143,7 @@ class Postgres(InVectorStore):
 
 _KINDS: dict[str, type[Nodes]] = {
     "llama_index.vector_stores.chroma": Chroma,
+    "llama_index.vector_stores.faiss.map_store": FaissMap,
     "llama_index.vector_stores.postgres": Postgres,
     "llama_index.vector_stores.qdrant": Qdrant,
 }
@@ -132,6 +151,5 @@ _KINDS: dict[str, type[Nodes]] = {
 
 def access_to(index: VectorStoreIndex) -> Nodes:
     store = index.vector_store
-    if not store.stores_text:
-        return InDocstore(index)
-    return next((kind for module, kind in _KINDS.items() if comes_from(store, module)), InVectorStore)(index)
+    other = InVectorStore if store.stores_text else InDocstore
+    return next((kind for module, kind in _KINDS.items() if comes_from(store, module)), other)(index)

@@ -1,6 +1,6 @@
 """Unguarded access to the rows of Mem0's vector store."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any
 
 from .._adapter import SEAL_KEY, Access, Listing, Plan, blocking, comes_from, everything, log_id, stored_seal
@@ -8,6 +8,10 @@ from ..entries import Entry
 from ._call import scope_of
 
 Payload = dict[str, Any]
+
+MESSAGES_KEY = "memsieve_messages"
+"""The ids under which a fact's messages were screened, with spaces between. They are forgotten with the fact."""
+OWN_KEYS = frozenset((SEAL_KEY, MESSAGES_KEY))
 
 # A store's `list` may stop at a limit, or log an error and give nothing. So its rows are counted too, where they can be.
 _COUNTS: dict[str, Callable[[Any], int]] = {
@@ -31,8 +35,15 @@ def passage_of(row: Any) -> Entry:
     return Entry(str(payload.get("data", "")), log_id(row.id), scope=scope_of(payload), seal=seal)
 
 
-def unsealed(payload: Payload | None) -> Payload:
-    return {key: value for key, value in (payload or {}).items() if key != SEAL_KEY}
+def without(keys: Container[str], payload: Payload | None) -> Payload:
+    return {key: value for key, value in (payload or {}).items() if key not in keys}
+
+
+def traces_of(row: Any) -> list[Entry]:
+    """What the guard's state has of a row: its own text, and the messages that it was drawn from."""
+    passage = passage_of(row)
+    messages = str((row.payload or {}).get(MESSAGES_KEY, "")).split()
+    return [passage, *(Entry("", log_id(id), scope=passage.scope) for id in messages)]
 
 
 class Rows(Access[Any]):

@@ -52,8 +52,12 @@ class Call:
     """The facts that did not pass, by their id in the queue."""
     undeleted: list[Stopped] = field(default_factory=list)
     failure: MemsieveError | None = None
-    passages: dict[str, Entry] = field(default_factory=dict)
-    """What Mem0 has been given of the store's rows, by id."""
+    message_ids: list[str] = field(default_factory=list)
+    """The ids under which the messages were screened, if facts are drawn from them."""
+    deleted: list[Entry] = field(default_factory=list)
+    """What is yet to be forgotten. One transaction does that for the whole call."""
+    rows: dict[str, Any] = field(default_factory=dict)
+    """The candidates of a search as the store gave them, by id."""
     query_vector: Vector | None = None
 
 

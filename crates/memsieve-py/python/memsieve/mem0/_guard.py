@@ -11,6 +11,7 @@ from mem0.exceptions import VectorStoreError
 from msgspec.structs import replace
 
 from .._adapter import (
+    SEAL_KEY,
     Adapter,
     Found,
     OnProgress,
@@ -33,7 +34,7 @@ from ..errors import InputError
 from ..guard import Guard
 from ..reports import Adoption
 from ..review import Delivery
-from ._access import Payload, Rows, passage_of, unsealed
+from ._access import OWN_KEYS, Payload, Rows, passage_of, without
 from ._call import IDENTITY, Call, during, identity_of, scope_of
 from ._delivery import put_released
 from ._messages import Message, plain_messages
@@ -138,6 +139,9 @@ class MemoryGuard(Adapter):
         plain = yield from plain_messages(self.memory, messages, given)
         if outer.conversation:
             return (yield from self._add_plain(original, plain, options, Call(has_untrusted=True)))
+        if not options.get("infer", True) and all(message.origin in ("user", "operator") for message in plain):
+            # Nothing of this call is attributed, so it needs no conversation.
+            return (yield from self._add_plain(original, plain, options, Call()))
         with labels(conversation=f"mem0:{uuid.uuid4()}", conversation_scope=scope_of(options)):
             return (yield from self._add_plain(original, plain, options, Call()))
 
@@ -178,17 +182,20 @@ class MemoryGuard(Adapter):
         return passed
 
     def _admit(self, message: Message, options: Payload, call: Call, stopped: list[Stopped]) -> Plan[bool]:
-        metadata = {key: value for key, value in (options.get("metadata") or {}).items() if key not in IDENTITY}
+        metadata = without({*IDENTITY, *OWN_KEYS}, options.get("metadata"))
         expiry = {"expiration_date": options["expiration_date"]} if options.get("expiration_date") else {}
         payload = metadata | expiry | identity_of(options) | {"role": message.plain.get("role"), "data": message.text}
         entry = yield from self._entry_of(payload, content_id(identity_of(options), message.text), message.origin)
-        yield method(self.guard, "observe", entry)
+        if current_labels().conversation:
+            yield method(self.guard, "observe", entry)
 
         # A reply is not held to the rules for notes, unless it is stored as one. Its facts are.
         is_reply = message.origin == "agent" and options.get("infer", True)
         (seal,) = yield from self._screen([replace(entry, conversation=None) if is_reply else entry], stopped)
         if seal and not is_reply:
             call.seals[message.text] = seal
+        if seal and entry.id and options.get("infer", True):
+            call.message_ids.append(entry.id)
         return seal is not None
 
     def _search(self, original: _Original, /, query: str, **options: Any) -> Plan[Any]:
@@ -202,18 +209,20 @@ class MemoryGuard(Adapter):
         def first(count: int) -> Plan[Found[Any]]:
             with during(call):
                 ranked = result if count == top_k else (yield original(query, top_k=count, **options))
-            return [(hit, call.passages[str(hit["id"])]) for hit in ranked["results"]]
+            return [(_without_own_keys(hit), passage_of(call.rows[str(hit["id"])])) for hit in ranked["results"]]
 
         filters = options.get("filters")
         read = read_with(self.guard, search_query(query.strip(), scope_of(filters), call.query_vector), filters)
         return result | {"results": (yield from read.top(top_k, first))}
 
     def _change(self, original: _Original, /, *args: Any, **kwargs: Any) -> Plan[Any]:
-        with during(Call(sees_all=True)) as call, suppress(WriteStopped):
-            result = yield original(*args, **kwargs)
+        call = Call(sees_all=True)
+        try:
+            with during(call), suppress(WriteStopped):
+                result = yield original(*args, **kwargs)
+        finally:
+            yield from self._forget(call.deleted)
         # The `async` form of `delete_all` only logs what a deletion raises.
-        if call.failure:
-            raise call.failure
         if call.undeleted:
             return (yield from self._report(call.undeleted, {"message": "A deletion was stopped."}))
         if call.stopped:
@@ -236,7 +245,14 @@ class MemoryGuard(Adapter):
         text = str(payload.get("data", ""))
         vector = yield from self._vector(text, known=embedding)
         return self._entry(
-            text, id, scope_of(payload), unsealed(payload), origin, seal=seal, vector=vector, replaces=replaces
+            text,
+            id,
+            scope_of(payload),
+            without({SEAL_KEY}, payload),
+            origin,
+            seal=seal,
+            vector=vector,
+            replaces=replaces,
         )
 
     def _memory_of(self, row: Any) -> Plan[Entry]:
@@ -250,3 +266,7 @@ class MemoryGuard(Adapter):
 
     def _embed(self, text: str, is_query: bool) -> Step:
         return blocking(self.memory.embedding_model.embed, text, "search" if is_query else "add")
+
+
+def _without_own_keys(hit: Payload) -> Payload:
+    return hit | {"metadata": without(OWN_KEYS, hit.get("metadata")) or None}

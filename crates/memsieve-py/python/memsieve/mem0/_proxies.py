@@ -27,7 +27,7 @@ from .._adapter import (
 from ..entries import Query, StoredMemory
 from ..errors import MemsieveError
 from ..guard import Guard
-from ._access import Payload, passage_of, rows_of, unsealed
+from ._access import MESSAGES_KEY, OWN_KEYS, Payload, passage_of, rows_of, traces_of, without
 from ._call import current_call, identity_of, is_within, scope_of
 
 if TYPE_CHECKING:
@@ -52,7 +52,10 @@ class StoreProxy(_Proxy):
         with _failure_noted():
             self._adapter._seal_check.before_write()
         keys = [content_id(identity_of(payload), payload["data"]) for payload in payloads]
-        result = self.inner.insert(vectors=vectors, payloads=self._seal(payloads, keys, vectors), ids=ids)
+        message_ids = " ".join(current_call().message_ids)
+        link = {MESSAGES_KEY: message_ids} if message_ids else {}
+        linked = [without(OWN_KEYS, payload) | link for payload in payloads]
+        result = self.inner.insert(vectors=vectors, payloads=self._seal(linked, keys, vectors), ids=ids)
         with _failure_noted():
             run(self._adapter._seal_check.after_write(self._adapter._rows, ids or ()))
         return result
@@ -63,10 +66,9 @@ class StoreProxy(_Proxy):
         row = self._adapter._rows.get(vector_id)
         stored = (row.payload or {}) if row else {}
         earlier = passage_of(row) if row else None
-        if payload.get("data", stored.get("data")) == stored.get("data"):
-            # The same text keeps its trust, whatever the new metadata says.
-            payload = unsealed(payload) | {key: stored[key] for key in stored.keys() & {SEAL_KEY}}
-        else:
+        # The same text keeps its trust, whatever the new metadata says.
+        payload = without(OWN_KEYS, payload) | {key: stored[key] for key in OWN_KEYS & stored.keys()}
+        if payload.get("data", stored.get("data")) != stored.get("data"):
             (payload,) = self._seal([identity_of(stored) | payload], [str(vector_id)], [vector], replaced(earlier))
         result = self.inner.update(vector_id=vector_id, vector=vector, payload=payload)
         if earlier:
@@ -81,8 +83,11 @@ class StoreProxy(_Proxy):
             current_call().undeleted.extend(stopped)
             raise WriteStopped(stopped)
         result = self.inner.delete(vector_id=vector_id)
-        with _failure_noted():
-            run(adapter._forget([passage_of(row)] if row else []))
+        traces = traces_of(row) if row else []
+        if current_call().sees_all:
+            current_call().deleted += traces
+        else:
+            run(adapter._forget(traces))
         return result
 
     def search(self, query: str, vectors: Any, top_k: int = 5, filters: Payload | None = None) -> builtins.list[Any]:
@@ -174,15 +179,15 @@ def _found(rows: Sequence[Any]) -> Found[Any]:
 
 
 def _shown(rows: Sequence[Any]) -> list[Any]:
-    """Copies of the rows, without their seals."""
+    """The rows without memsieve's fields. A search takes those out of its few results, and not of each candidate."""
     call = current_call()
-    if call.sees_all:
+    if call.is_ranking:
+        call.rows |= {str(row.id): row for row in rows}
+    if call.sees_all or not call.filters_candidates:
         return [*rows]
-    shown = []
-    for row in rows:
-        call.passages[str(row.id)] = passage_of(row)
-        shown.append(copy.copy(row))
-        shown[-1].payload = unsealed(row.payload)
+    shown = [copy.copy(row) for row in rows]
+    for row in shown:
+        row.payload = without(OWN_KEYS, row.payload)
     return shown
 
 
