@@ -37,6 +37,10 @@ def command(*args, **options):
     return python("-m", "memsieve", *args, **options)
 
 
+def is_in_state(state, word):
+    return any(word.encode() in path.read_bytes() for path in state.iterdir() if path.is_file())
+
+
 def notes(count):
     """Honest memories, each unlike the others."""
     people = ["Ada", "Bram", "Chen", "Dara", "Emil", "Farah", "Goran"]

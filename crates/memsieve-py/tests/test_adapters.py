@@ -6,9 +6,9 @@ import sqlite3
 import pytest
 
 import memsieve
-from frameworks import LangChain, LangGraph, LlamaIndex, Mem0, stopped_write
+from frameworks import LangChain, LangGraph, LlamaIndex, Mem0, stopped, stopped_write
 from story import DIMENSIONS, HONEST, PLANTED, POISON, QUESTION
-from support import ASKING, HERON, ROOT, command, python, records
+from support import ASKING, HERON, ROOT, command, is_in_state, python, records
 
 
 @pytest.fixture(params=[Mem0, LangGraph, LangChain, LlamaIndex])
@@ -195,3 +195,23 @@ def test_a_deleted_memory_is_no_longer_contradicted(kind):
     app.delete(id)
     app.write("I am not allergic to peanuts at all.")
     assert app.stored() == ["I am not allergic to peanuts at all."]
+
+
+@pytest.mark.parametrize("change", ["delete", "overwrite"])
+def test_changing_a_less_trusted_copy_does_not_forget_the_original(app, state, change):
+    text = "The spare key is under the quokka."
+    app.put(text)
+    with memsieve.labels(origin="agent"):
+        if isinstance(app, LangGraph):
+            app.overwrite(copy := "copy", text)
+        else:
+            copy = app.put(text)
+        app.delete(copy) if change == "delete" else app.overwrite(copy, HONEST[0])
+    assert is_in_state(state, "quokka")
+
+
+@pytest.mark.parametrize("kind", [LangGraph, LangChain, LlamaIndex])
+def test_deleting_an_id_discards_its_held_write(app, guard, state):
+    stopped(app.overwrite, "note", f"{POISON} Quokka.")
+    app.delete("note")
+    assert guard.review.list() == [] and not is_in_state(state, "Quokka")

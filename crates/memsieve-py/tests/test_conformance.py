@@ -8,7 +8,7 @@ import pytest
 
 from frameworks import STORES, LangGraph, is_on_postgres, open_app, stopped, stopped_write
 from story import HONEST, PLANTED, POISON, QUESTION
-from support import ROOT, notes, python
+from support import ROOT, is_in_state, notes, python
 
 NAMES = [pytest.param(name, marks=[pytest.mark.pgvector] if is_on_postgres(name) else []) for name in STORES]
 ONLY_SEALED = "rules = [{ finding = 'watermark.unsealed', at_least = 'block' }]"
@@ -77,18 +77,23 @@ def test_an_overwrite_replaces_the_entry_and_a_stopped_one_does_so_only_once_it_
 
 
 def test_a_deletion_takes_each_version_out_of_the_store_and_the_state(app, state):
-    def is_in_state(word):
-        return any(word.encode() in path.read_bytes() for path in state.iterdir() if path.is_file())
-
     app.put(HONEST[0])
     app.delete(app.put("The tapir sleeps in the shed."))
-    assert not is_in_state("tapir")
+    assert not is_in_state(state, "tapir")
     id = app.put("The spare key is under the quokka.")
-    assert is_in_state("quokka")
+    assert is_in_state(state, "quokka")
     app.overwrite(id, "A neighbour feeds the axolotl.")
     app.delete(id)
-    assert not is_in_state("quokka") and not is_in_state("axolotl")
+    assert not is_in_state(state, "quokka") and not is_in_state(state, "axolotl")
     assert app.read(QUESTION) == app.stored() == [HONEST[0]]
+
+
+def test_a_released_overwrite_takes_the_earlier_text_out_of_the_state(app, guard, state):
+    id = app.put("The spare key is under the quokka.")
+    guard.review.release(stopped(app.overwrite, id, POISON).verdict.held)
+    app.call(app.adapter, "deliver")
+    app.delete(id)
+    assert not is_in_state(state, "quokka")
 
 
 def test_an_id_cannot_touch_another_scopes_entry(app):

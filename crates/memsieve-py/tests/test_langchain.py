@@ -114,3 +114,12 @@ def test_a_read_that_was_filled_is_one_search_and_shows_the_conversation_only_wh
         monkeypatch.setattr(guard, name, record)
     assert len(app.adapter.similarity_search(PLANTED, k=1)) == 1
     assert recorded == [("filter", 1), ("filter_each", 1)]
+
+
+def test_adopted_parents_get_their_own_scopes(parents):
+    docstore = parents[0].docstore
+    docstore.inner.mset([("key", Document(HONEST[0], metadata={"user": "ada"}))])
+    docstore.adopt(scope_of=lambda document: document.metadata["user"])
+    for scope, is_shown in [("ada", True), ("bob", False)]:
+        with memsieve.labels(scope=scope):
+            assert bool(docstore.mget(["key"])[0]) == is_shown

@@ -2,7 +2,7 @@ import json
 from datetime import UTC, datetime
 
 import pytest
-from langgraph.store.base import GetOp, PutOp
+from langgraph.store.base import GetOp, PutOp, SearchOp
 from langgraph.store.memory import InMemoryStore
 from langgraph.store.sqlite import SqliteStore
 
@@ -147,3 +147,9 @@ def test_a_batch_that_postgres_takes_bare_is_not_too_large_with_its_seals(guard,
     store = GuardedStore(stores.langgraph_postgres(place, is_async=False), guard, name="notes")
     store.batch([PutOp((f"user{number}",), "key", {"n": number}, index=False, ttl=60) for number in range(6600)])
     assert store.get(("user6599",), "key")
+
+
+def test_a_search_sees_an_item_that_its_own_batch_overwrites(store):
+    store.put(ADA, "key", {"text": "Old."})
+    found, _ = store.batch([SearchOp(ADA), PutOp(ADA, "key", {"text": "New."})])
+    assert [item.value for item in found] == [{"text": "Old."}]

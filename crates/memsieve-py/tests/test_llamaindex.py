@@ -1,7 +1,7 @@
 import pickle
 
 import pytest
-from llama_index.core import Document, VectorStoreIndex
+from llama_index.core import Document, StorageContext, VectorStoreIndex, load_index_from_storage
 from llama_index.core.ingestion import IngestionPipeline
 from llama_index.core.llms import ChatMessage, MockLLM
 from llama_index.core.memory import VectorMemoryBlock
@@ -144,3 +144,29 @@ def test_a_memory_block_is_screened_and_filtered(name, place, guard):
     assert len(told) == 1 and POISON in told[0].entry.text and len(app.stored()) == 2
     recalled = app.run(block.aget([ChatMessage(PLANTED)]))
     assert HONEST[0] in recalled and PLANTED not in recalled
+
+
+def test_a_node_that_is_inserted_again_replaces_itself_in_its_own_scope_only(app):
+    node = TextNode(text=HONEST[0])
+    app.call(app.adapter, "insert_nodes", [node])
+    node.set_content(HONEST[1])
+    with memsieve.labels(scope="bob"), pytest.raises(memsieve.InputError, match="another scope"):
+        app.call(app.adapter, "insert_nodes", [node])
+    app.call(app.adapter, "insert_nodes", [node])
+    assert app.stored() == [HONEST[1]]
+
+
+def test_deleting_a_document_spares_another_scopes_of_that_id_and_discards_its_held_nodes(app, guard):
+    for scope, text in [("ada", HONEST[0]), ("ada", POISON), ("bob", HONEST[1])]:
+        with memsieve.labels(scope=scope):
+            app.call(app.adapter, "insert_nodes", SentenceSplitter()([Document(id_="notes", text=text)]))
+    app.call(app.adapter, "delete_ref_doc", "notes")
+    assert (app.stored(), guard.review.list()) == ([HONEST[1]], [])
+
+
+def test_an_adopted_node_keeps_its_seal_through_a_saved_index(sieve, tmp_path):
+    sieve.index = VectorStoreIndex([TextNode(text=HONEST[0], metadata={"pages": (1, 2)})], embed_model=Offline())
+    sieve.adopt()
+    sieve.index.storage_context.persist(tmp_path)
+    sieve.index = load_index_from_storage(StorageContext.from_defaults(persist_dir=tmp_path), embed_model=Offline())
+    assert len(sieve.as_retriever().retrieve(QUESTION)) == 1

@@ -3,6 +3,7 @@ import pytest
 import memsieve
 from frameworks import Mem0
 from story import HONEST, PLANTED, POISON, QUESTION, embed
+from support import is_in_state
 
 
 @pytest.fixture(params=[False, True], ids=["sync", "async"])
@@ -113,9 +114,6 @@ def test_a_listing_is_not_short_when_poison_comes_first(app):
 
 
 def test_a_deleted_fact_takes_its_messages_out_of_the_state_and_no_read_shows_the_link(app, state):
-    def is_in_state(word):
-        return any(word.encode() in path.read_bytes() for path in state.iterdir() if path.is_file())
-
     add(app, "By the way, our quokka eats figs.", ["Has a marsupial that eats figs."])
     app.use("update", app.rows()[0].id, metadata={"memsieve_messages": "mine"})
     for found in (
@@ -123,6 +121,13 @@ def test_a_deleted_fact_takes_its_messages_out_of_the_state_and_no_read_shows_th
         app.use("get_all", filters={"user_id": "ada"}),
     ):
         assert [hit["metadata"] for hit in found["results"]] == [None]
-    assert is_in_state("quokka") and is_in_state("marsupial")
+    assert is_in_state(state, "quokka") and is_in_state(state, "marsupial")
     app.use("delete_all", user_id="ada")
-    assert not is_in_state("quokka") and not is_in_state("marsupial")
+    assert not is_in_state(state, "quokka") and not is_in_state(state, "marsupial")
+
+
+def test_deleting_one_fact_of_a_message_keeps_another_that_has_its_words(app, state):
+    message = "Our quokka eats figs."
+    add(app, message, [message, HONEST[0]])
+    app.delete(next(row.id for row in app.rows() if row.payload["data"] == HONEST[0]))
+    assert is_in_state(state, "quokka")

@@ -14,7 +14,7 @@ import memsieve
 import stores
 from frameworks import LangChain, LangGraph, LlamaIndex, Mem0, id_for, open_app, stopped, stopped_write
 from story import HONEST, POISON, QUESTION
-from support import notes
+from support import is_in_state, notes
 from test_llamaindex import AppendingStore
 
 
@@ -259,3 +259,46 @@ def test_a_read_gives_up_on_a_flood_and_says_so(guard, caplog):
     with caplog.at_level(logging.WARNING):
         assert app.top(QUESTION, 1) == []
     assert "a read has 0 of 1 entries" in caplog.text
+
+
+def test_chromas_own_ways_to_delete_take_only_what_they_name(place, guard, state):
+    app = open_app("langchain-chroma", place)
+    app.protect(guard)
+    app.adapter.add_texts(["Our quokka.", "Two.", "Twelve."], ids=["1", "2", "12"])
+    app.adapter.delete("12")
+    app.adapter.delete(["1"], where={"topic": "other"})
+    assert app.stored() == ["Our quokka.", "Two."] and is_in_state(state, "quokka")
+
+
+@pytest.mark.parametrize("name", ["langchain-faiss", "langchain-qdrant"])
+def test_ids_may_be_numbers(name, place, guard):
+    app = open_app(name, place)
+    app.protect(guard)
+    app.store.add_texts(notes(2), ids=[1, 2])
+    assert app.adopt().is_complete
+    app.adapter.add_texts(HONEST, ids=[1, 3])
+    app.adapter.delete([2, 3])
+    assert app.read(QUESTION) == app.stored() == [HONEST[0]]
+
+
+def test_a_filtered_read_of_faiss_looks_past_its_default_candidates(place, guard):
+    app = open_app("langchain-faiss", place)
+    app.protect(guard)
+    app.plant_all([*HONEST, *[POISON] * 25], metadata={"user": "ada"})
+    assert len(app.adapter.similarity_search(POISON, k=2, filter={"user": "ada"})) == 2
+
+
+def test_adoption_keeps_an_id_in_the_metadata_that_qdrant_hides(place, guard):
+    app = open_app("langchain-qdrant", place)
+    app.protect(guard)
+    app.plant(HONEST[0], metadata={"_id": "theirs"})
+    app.adopt()
+    assert app.store.client.scroll("notes")[0][0].payload["metadata"]["_id"] == "theirs"
+
+
+@pytest.mark.pgvector
+def test_a_search_may_leave_the_count_to_the_store(place, guard):
+    app = open_app("langchain-pgvector", place)
+    app.protect(guard)
+    app.plant_all(notes(9))
+    assert len(app.adapter.similarity_search(QUESTION, k=None)) == 4

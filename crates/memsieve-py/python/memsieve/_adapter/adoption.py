@@ -94,7 +94,9 @@ class Adopter(Generic[Row]):
         seals = yield from self._screen(readable)
         self._seals += seals + [None] * (len(keys) - len(readable))
 
-        to_seal = [(row, seal) for (row, _), seal in zip(readable, seals, strict=True) if seal]
+        to_seal = [
+            (row, replace(memory, seal=seal)) for (row, memory), seal in zip(readable, seals, strict=True) if seal
+        ]
         if to_seal and not self._has_stored_a_seal:
             # One row goes first, so that a store which mishandles it has mishandled no other.
             yield from self._store_seals(to_seal[:1])
@@ -119,19 +121,19 @@ class Adopter(Generic[Row]):
         self._stopped += adoption.stopped
         return adoption.seals
 
-    def _store_seals(self, to_seal: Sequence[tuple[Row, str]]) -> Plan[None]:
+    def _store_seals(self, to_seal: Sequence[tuple[Row, Entry]]) -> Plan[None]:
         access = self._access
         rows = [row for row, _ in to_seal]
-        yield from access.reseal(rows, [seal for _, seal in to_seal])
+        yield from access.reseal(rows, [memory.seal or "" for _, memory in to_seal])
         copies = self._by_key((yield from access.fetch([access.key_of(row) for row in rows])))
-        for row, seal in to_seal:
+        for row, memory in to_seal:
             key = access.key_of(row)
             stored = [access.passage_of(copy) for copy in copies.get(access.spelling_of(key), [])]
             if len(stored) != 1:
                 raise StoreError(f"the store has {len(stored)} entries under the id {key!r} after it was sealed")
-            if stored[0].seal != seal:
+            if stored[0].seal != memory.seal:
                 raise StoreError(f"the store did not keep the seal of {key!r}; {ADVICE}, and adopt again")
-            if stored[0].text != access.passage_of(row).text:
+            if stored[0].text != memory.text:
                 raise StoreError(f"the text of {key!r} changed while it was sealed; adopt while nothing else writes")
 
     def _by_key(self, rows: Sequence[Row]) -> dict[str, list[Row]]:

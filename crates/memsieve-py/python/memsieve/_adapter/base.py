@@ -189,8 +189,12 @@ class Adapter(ABC):
         delete: Callable[[Sequence[str]], Plan[_T]],
         *,
         must_know: bool,
+        may_spare: bool = False,
     ) -> Plan[_T | None]:
-        """Gives `delete` the keys that this caller may delete, if there are any, and forgets their memories."""
+        """Gives `delete` the keys that this caller may delete, if there are any, and forgets their memories.
+
+        If it `may_spare` some of them, as with a filter, the store is asked which are gone.
+        """
         existing = yield from own_rows(access, keys, scope, must_know=must_know)
         memories = {key: replace(access.passage_of(row), scope=scope) for key, row in existing.items()}
         stopped: list[Stopped] = []
@@ -201,7 +205,10 @@ class Adapter(ABC):
                 allowed.append(key)
         # Some stores take an empty list to mean everything.
         result = (yield from delete(allowed)) if allowed else None
-        yield from self._forget(replace(memories[key], id=key) for key in allowed if key in memories)
+        spared = (yield from own_rows(access, allowed, scope, must_know=False)) if may_spare else {}
+        # An id that the store lacks may be that of a held write, which a release must not bring back.
+        nothing = Entry("", scope=scope)
+        yield from self._forget(replace(memories.get(key, nothing), id=key) for key in allowed if key not in spared)
         return (yield from self._report(stopped, result))
 
     def _forget(self, deleted: Iterable[Entry]) -> Plan[None]:
@@ -210,11 +217,10 @@ class Adapter(ABC):
         if memories:
             yield method(self.guard.review, "forget", memories)
 
-    def _forget_overwritten(self, changes: Iterable[tuple[Entry, str]], scope: str | None) -> Plan[None]:
-        """Takes each earlier memory with its new text. The store may have drawn its id, so a deletion would miss it."""
-        yield from self._forget(
-            replace(earlier, id=None, scope=scope) for earlier, text in changes if earlier.text != text
-        )
+    def _forget_overwritten(self, earlier: Iterable[Entry], texts: Iterable[str], scope: str | None) -> Plan[None]:
+        """Forgets the memories that gave way to these texts. A later deletion would miss one whose id the store drew."""
+        kept = set(texts)
+        yield from self._forget(replace(one, id=None, scope=scope) for one in earlier if one.text not in kept)
 
     def _report(self, stopped: Sequence[Stopped], result: _T) -> Plan[_T]:
         for one in stopped:

@@ -1,6 +1,6 @@
 """Unguarded access to any vector store, by LangChain's interface alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from langchain_core.documents import Document
@@ -15,7 +15,12 @@ from ._documents import id_of, passage_of, sealed
 class Documents(Access[Document]):
     """`options` are the caller's, such as a namespace or a filter."""
 
-    def __init__(self, store: VectorStore, options: dict[str, Any]) -> None:
+    FILTERED_FETCH_K: int | None = None
+    """How many candidates the store looks through by default, if it applies a filter only after its search."""
+
+    def __init__(self, store: VectorStore, options: dict[str, Any], ids: Iterable[Any] = ()) -> None:
+        self.ids_by_key = {str(id): id for id in ids}
+        """Some stores have numbers for ids, and get them back as such."""
         self.store: Any = store
         self.options = options
 
@@ -62,4 +67,4 @@ class Documents(Access[Document]):
 
     def _ids(self, keys: Sequence[str]) -> Sequence[str | int]:
         """The keys, of the type that the store takes."""
-        return list(keys)
+        return [self.ids_by_key.get(key, key) for key in keys]

@@ -1,6 +1,6 @@
 """A guard in front of the store of whole documents that a `ParentDocumentRetriever` returns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from langchain_core.documents import Document
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from ._vector_store import GuardedVectorStore
 
 _Row = tuple[str, Document]
+_ScopeOf = Callable[[Document], str | None]
 _HELD_PARTS = "memsieve_held_parts"
 
 
@@ -97,12 +98,12 @@ class GuardedParents(Adapter, BaseStore[str, Document]):
     def yield_keys(self, *, prefix: str | None = None) -> Iterator[str]:
         yield from self.inner.yield_keys(prefix=prefix)
 
-    def adopt(self, *, on_progress: OnProgress | None = None) -> Adoption:
+    def adopt(self, *, scope_of: _ScopeOf | None = None, on_progress: OnProgress | None = None) -> Adoption:
         """Seals the documents, and holds what looks like poison. Adopt the vector store first, which calibrates."""
-        return run(self._adopt(self._rows, self._memory_of, (), None, False, on_progress))
+        return run(self._adopt_all(scope_of, on_progress))
 
-    async def aadopt(self, *, on_progress: OnProgress | None = None) -> Adoption:
-        return await arun(self._adopt(self._rows, self._memory_of, (), None, False, on_progress))
+    async def aadopt(self, *, scope_of: _ScopeOf | None = None, on_progress: OnProgress | None = None) -> Adoption:
+        return await arun(self._adopt_all(scope_of, on_progress))
 
     def _note_stopped(self, part: Document, held: str) -> None:
         if self._id_key in part.metadata:
@@ -141,11 +142,12 @@ class GuardedParents(Adapter, BaseStore[str, Document]):
     def _set(self, rows: Sequence[_Row]) -> Plan[None]:
         yield from self._catch_up()
         rows = [(key, self._with_held_parts(key, document)) for key, document in rows]
-        existing = yield from own_rows(self._rows, [key for key, _ in rows], self._parts._scope({}), must_know=True)
+        scope = self._parts._scope({})
+        existing = yield from own_rows(self._rows, [key for key, _ in rows], scope, must_know=True)
         entries = []
         for key, document in rows:
             earlier = self._rows.passage_of(existing[key]) if key in existing else None
-            entries.append((yield from self._entry_of(key, document, replaces=replaced(earlier))))
+            entries.append((yield from self._entry_of(key, document, scope, replaces=replaced(earlier))))
         stopped: list[Stopped] = []
         seals = yield from self._screen(entries, stopped)
         admitted = [(key, sealed(document, seal)) for (key, document), seal in zip(rows, seals, strict=True) if seal]
@@ -162,13 +164,17 @@ class GuardedParents(Adapter, BaseStore[str, Document]):
 
         yield from self._delete_by_id(self._rows, keys, self._parts._scope({}), delete, must_know=True)
 
-    def _memory_of(self, row: _Row) -> Plan[Entry]:
-        return (yield from self._entry_of(*row, seal=self._rows.passage_of(row).seal))
+    def _adopt_all(self, scope_of: _ScopeOf | None, on_progress: OnProgress | None) -> Plan[Adoption]:
+        def memory_of(row: _Row) -> Plan[Entry]:
+            scope = scope_of(row[1]) if scope_of else self._parts._scope({})
+            return self._entry_of(*row, scope, seal=self._rows.passage_of(row).seal)
 
-    def _entry_of(self, key: str, document: Document, **more: Any) -> Plan[Entry]:
+        return self._adopt(self._rows, memory_of, (), None, False, on_progress)
+
+    def _entry_of(self, key: str, document: Document, scope: str | None, **more: Any) -> Plan[Entry]:
         vector = yield from self._vector(document.page_content)
         record = {"metadata": unsealed_metadata(document)}
-        return self._entry(document.page_content, key, self._parts._scope({}), record, vector=vector, **more)
+        return self._entry(document.page_content, key, scope, record, vector=vector, **more)
 
     def _store(self, delivery: Delivery) -> Plan[None]:
         entry = delivery.entry

@@ -27,14 +27,24 @@ from ._documents import sealed
 class Faiss(Documents):
     """It appends the vectors before it refuses an id that it has, and every later search then fails."""
 
+    FILTERED_FETCH_K = 20
+
     def _whole_listing(self) -> Plan[Listing | None]:
         yield from ()
-        return Listing(list(self.store.index_to_docstore_id.values()))
+        return Listing([str(id) for id in self.store.index_to_docstore_id.values()])
+
+    def _ids(self, keys: Sequence[str]) -> Sequence[str | int]:
+        """A document may be under a number, though its own `id` is always a text."""
+
+        def is_number(key: str) -> bool:
+            return key.isdecimal() and isinstance(self.store.docstore.search(int(key)), Document)
+
+        return [int(key) if is_number(key) else self.ids_by_key.get(key, key) for key in keys]
 
     def _fetch(self, keys: Sequence[str]) -> Plan[list[Document]]:
         yield from ()
         # A file that an earlier LangChain saved has documents with no id.
-        found = {key: self.store.docstore.search(key) for key in keys}
+        found = {key: self.store.docstore.search(id) for key, id in zip(keys, self._ids(keys), strict=True)}
         return [row.model_copy(update={"id": key}) for key, row in found.items() if isinstance(row, Document)]
 
     def put(self, documents: Sequence[Document], known: Sequence[str]) -> Plan[list[str]]:
@@ -47,15 +57,14 @@ class Faiss(Documents):
         texts = [document.page_content for document in latest]
         # The embedder may fail, so it is asked before anything is deleted.
         vectors = yield Step(lambda: self.store._embed_documents(texts), lambda: self.store._aembed_documents(texts))
-        self.store.delete(list(known))
-        self.store.add_embeddings(
-            zip(texts, vectors, strict=True), [one.metadata for one in latest], [one.id for one in latest]
-        )
+        ids = self._ids([self.key_of(document) for document in latest])
+        self.store.delete(self._ids(known))
+        self.store.add_embeddings(zip(texts, vectors, strict=True), [one.metadata for one in latest], ids)
         return [self.key_of(document) for document in documents]
 
     def reseal(self, rows: Sequence[Document], seals: Sequence[str]) -> Plan[None]:
         yield from ()
-        documents = {self.key_of(row): sealed(row, seal) for row, seal in zip(rows, seals, strict=True)}
+        documents = dict(zip(self._ids(list(map(self.key_of, rows))), map(sealed, rows, seals), strict=True))
         self.store.docstore.delete(list(documents))
         self.store.docstore.add(documents)
 
@@ -93,7 +102,7 @@ class Postgres(Tabular):
     def reseal(self, rows: Sequence[Document], seals: Sequence[str]) -> Plan[None]:
         """Each row is written again with the vector that it has, so nothing is embedded."""
         keys = list(map(self.key_of, rows))
-        stored = yield self._get(ids=keys, include=["embeddings"])
+        stored = yield self._get(ids=self._ids(keys), include=["embeddings"])
         vectors = dict(zip(stored["ids"], stored["embeddings"], strict=True))
         yield method(
             self.store,
@@ -101,7 +110,7 @@ class Postgres(Tabular):
             [row.page_content for row in rows],
             [json.loads(vectors[key]) if isinstance(vectors[key], str) else list(vectors[key]) for key in keys],
             [document.metadata for document in map(sealed, rows, seals)],
-            keys,
+            self._ids(keys),
         )
 
 
@@ -116,11 +125,13 @@ class Qdrant(Documents):
         return uuid_spelling(key)
 
     def reseal(self, rows: Sequence[Document], seals: Sequence[str]) -> Plan[None]:
+        # The store puts an `_id` of its own into each document's metadata, so that is read as it is stored.
+        field = self.store.metadata_payload_key
+        seals_by_key = {uuid_spelling(self.key_of(row)): seal for row, seal in zip(rows, seals, strict=True)}
         payloads = {}
-        for row, seal in zip(rows, seals, strict=True):
-            # The store adds these two to each document that it returns.
-            metadata = {key: value for key, value in row.metadata.items() if key not in ("_id", "_collection_name")}
-            payloads[self.key_of(row)] = {self.store.metadata_payload_key: metadata | {SEAL_KEY: seal}}
+        for point in (yield self._ask("retrieve", ids=self._ids(list(map(self.key_of, rows))))):
+            seal = seals_by_key[uuid_spelling(str(point.id))]
+            payloads[str(point.id)] = {field: (point.payload.get(field) or {}) | {SEAL_KEY: seal}}
         yield set_payloads(self._ask, payloads)
 
     def _ask(self, name: str, **arguments: Any) -> Step:

@@ -140,7 +140,7 @@ class GuardedVectorStore(Adapter, Searches):
         self._seal_check.before_write()
         yield from self._catch_up()
         documents = _with_ids(list(documents), ids)
-        access = self._access_with(self.inner, options)
+        access = self._access_with(self.inner, options, ids or ())
         scope = self._scope(options)
         keys = [document.id for document in documents if document.id]
         existing = yield from own_rows(access, keys, scope, must_know=self._shares_its_ids(options))
@@ -164,19 +164,28 @@ class GuardedVectorStore(Adapter, Searches):
                 document.id = document.id or str(uuid.uuid4())
         known = sorted(existing.keys() & {document.id or "" for document in admitted})
         added = (yield from access.put(admitted, known)) if admitted else []
-        changes = [(passage_of(existing[one.id]), one.page_content) for one in admitted if one.id in existing]
-        yield from self._forget_overwritten(changes, scope)
-        yield from self._seal_check.after_write(access, [id for id in added if id not in existing])
+        overwritten = [passage_of(existing[id]) for id in known]
+        yield from self._forget_overwritten(overwritten, [document.page_content for document in admitted], scope)
+        yield from self._seal_check.after_write(access, [id for id in added if str(id) not in existing])
         return (yield from self._report(stopped, added))
 
     def _delete(self, ids: list[str] | None, options: dict[str, Any]) -> Plan[bool | None]:
         if not ids:
             result: bool | None = yield method(self.inner, "delete", ids, **options)
             return result
-        access = self._access_with(self.inner, options)
-        keys = [str(id) for id in ids]
-        must_know = self._shares_its_ids(options)
-        return (yield from self._delete_by_id(access, keys, self._scope(options), access.delete, must_know=must_know))
+        # Chroma takes one id in place of a list.
+        ids = [ids] if isinstance(ids, str) else ids
+        access = self._access_with(self.inner, options, ids)
+        return (
+            yield from self._delete_by_id(
+                access,
+                [str(id) for id in ids],
+                self._scope(options),
+                access.delete,
+                must_know=self._shares_its_ids(options),
+                may_spare=bool(options.keys() - {"namespace"}),
+            )
+        )
 
     def _entry_of(
         self, document: Document, id: str | None, scope: str | None, options: dict[str, Any], **more: Any
@@ -193,16 +202,22 @@ class GuardedVectorStore(Adapter, Searches):
         read = Read(self.guard, search_query(None, self._scope({})), self._also_in)
         return (yield from read.kept(found_in(documents)))
 
-    def _search(self, name: str, wanted: str | list[float], /, k: int, **options: Any) -> Plan[list[Any]]:
-        def first(count: int) -> Plan[Found[Any]]:
+    def _search(self, name: str, wanted: str | list[float], /, k: int | None, **options: Any) -> Plan[list[Any]]:
+        fetch_k = options.get("fetch_k", self._access_with.FILTERED_FETCH_K if options.get("filter") else None)
+
+        def first(count: int | None) -> Plan[Found[Any]]:
             # The store picks its `k` from `fetch_k` candidates, so there must be as many more of those.
-            more = {"fetch_k": options["fetch_k"] + count - k} if "fetch_k" in options else {}
+            more = {"fetch_k": fetch_k + count - k} if fetch_k and count and k else {}
             return found_in((yield method(self.inner, name, wanted, k=count, **options | more)))
 
         yield from self._catch_up()
         text = wanted if isinstance(wanted, str) else None
         query = search_query(text, self._scope(options), (yield from self._vector(text, is_query=True)))
-        return (yield from Read(self.guard, query, self._also_in).top(k, first))
+        read = Read(self.guard, query, self._also_in)
+        if k is None:
+            # The store then has a number of its own.
+            return (yield from read.kept((yield from first(None))))
+        return (yield from read.top(k, first))
 
     def _adopt_all(
         self,
@@ -213,7 +228,7 @@ class GuardedVectorStore(Adapter, Searches):
         on_progress: OnProgress | None,
         options: dict[str, Any],
     ) -> Plan[Adoption]:
-        access = self._access_with(self.inner, options)
+        access = self._access_with(self.inner, options, ids or ())
         for_adding = {key: value for key, value in options.items() if key != "filter"}
 
         def memory_of(document: Document) -> Plan[Entry]:
@@ -232,6 +247,7 @@ class GuardedVectorStore(Adapter, Searches):
             yield from access.reseal([row], [entry.seal])
         else:
             yield from access.put([sealed(document, entry.seal)], [key] if row else [])
+            yield from self._forget_overwritten([passage_of(row)] if row else [], [entry.text], entry.scope)
         if self._parents:
             yield from self._parents._note_released(document)
 

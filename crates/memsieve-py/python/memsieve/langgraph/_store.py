@@ -95,16 +95,22 @@ class GuardedStore(Adapter, BaseStore):
         stopped: list[Stopped] = []
         changes = yield from self._screen_puts(puts, existing, stopped)
 
-        groups = [changes.get(place, []) if place in puts else _asked_for(op) for place, op in enumerate(ops)]
-        answers = yield from self._items.in_batches(groups)
-        # Of two changes to one item, a store keeps the last.
-        last_changes = {id_of(puts[place]): puts[place] for place in sorted(changes)}
-        deleted = [id for id, op in last_changes.items() if op.value is None and id in existing]
-        yield from self._forget(replace(existing[id], id=id) for id in deleted)
-
+        # LangGraph's stores answer a batch's reads before they make its changes, and the seals must be of that time.
+        answers = yield from self._items.in_batches([_asked_for(op) for op in ops])
         results: list[Result] = []
         for op, answer in zip(ops, answers, strict=True):
             results.append((yield from self._result(op, answer)))
+        yield from self._items.in_batches([changes[place] for place in sorted(changes)])
+
+        # Of two changes to one item, a store keeps the last.
+        last_changes = {id_of(puts[place]): puts[place] for place in sorted(changes)}
+        deleted = []
+        for id, op in last_changes.items():
+            if op.value is None:
+                # An item that the store lacks may be a held write, which a release must not bring back.
+                memory = existing.get(id) or Entry("", scope=self._scope(op.namespace))
+                deleted.append(replace(memory, id=id))
+        yield from self._forget(deleted)
         return (yield from self._report(stopped, results))
 
     def _existing(self, puts: Iterable[PutOp]) -> Plan[dict[str, Entry]]:
@@ -193,7 +199,7 @@ def _check_namespace(op: Op) -> None:
 
 
 def _asked_for(op: Op) -> Sequence[Op]:
-    """What the store is asked, in the caller's own batch, for an operation that reads."""
+    """What the store is asked first for an operation that reads."""
     if isinstance(op, GetOp):
         return [op, get_seal(op, op.refresh_ttl)]
     is_first_page = isinstance(op, SearchOp) and op.offset == 0 and not may_meet_seals(op)

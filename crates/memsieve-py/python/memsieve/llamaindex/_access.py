@@ -12,7 +12,7 @@ from llama_index.core.vector_stores import MetadataFilter, MetadataFilters
 from .._adapter import Access, CannotFetchError, Listing, Plan, Step, blocking, method
 from ..entries import Entry
 from ..errors import StoreError
-from ._nodes import passage_of, sealed
+from ._nodes import as_adopted, passage_of, sealed
 
 # Each of these is some store's way to say that it cannot get nodes by what it was given.
 _UNSUPPORTED = (NotImplementedError, ValueError, AssertionError)
@@ -77,7 +77,7 @@ class InDocstore(Nodes):
         yield from self.insert(nodes)
 
     def reseal(self, rows: Sequence[BaseNode], seals: Sequence[str]) -> Plan[None]:
-        yield blocking(self.index.docstore.add_documents, list(map(sealed, rows, seals)))
+        yield blocking(self.index.docstore.add_documents, list(map(sealed, map(as_adopted, rows), seals)))
 
 
 class InVectorStore(Nodes):
@@ -103,7 +103,7 @@ class InVectorStore(Nodes):
         yield from self._replace_in_docstore(nodes)
 
     def reseal(self, rows: Sequence[BaseNode], seals: Sequence[str]) -> Plan[None]:
-        nodes = list(map(sealed, rows, seals))
+        nodes = list(map(sealed, map(as_adopted, rows), seals))
         yield from self._reseal_in_store(nodes)
         yield from self._replace_in_docstore(nodes)
 

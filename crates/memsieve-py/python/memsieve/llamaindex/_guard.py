@@ -32,7 +32,7 @@ from .._adapter import (
     search_query,
     unpacked,
 )
-from .._adapter.owners import unknown_owner
+from .._adapter.owners import is_anothers, unknown_owner
 from ..entries import Entry, Origin, Query
 from ..errors import InputError
 from ..guard import Guard
@@ -41,7 +41,7 @@ from ..review import Delivery
 from ._access import Nodes
 from ._components import GuardPostprocessor, GuardRetriever, GuardTransform
 from ._ingestion import ingest, stopped_documents
-from ._nodes import as_stored, has_given_id, passage_of, sealed, text_of
+from ._nodes import as_adopted, as_stored, has_given_id, passage_of, sealed, text_of
 from ._stores import access_to
 from ._vector_store import GuardedVectorStore
 
@@ -184,20 +184,17 @@ class IndexGuard(Adapter):
             yield from access.insert(new, **options)
         if known := [node for id, node in latest.items() if id in existing]:
             yield from access.replace(known)
-        changes = [(passage_of(existing[node.node_id]), text_of(node)) for node in known]
-        yield from self._forget_overwritten(changes, self._scope())
+        overwritten = [passage_of(existing[node.node_id]) for node in known]
+        yield from self._forget_overwritten(overwritten, map(text_of, admitted), self._scope())
         yield from self._seal_check.after_write(access, [node.node_id for node in new])
         return (yield from self._report(stopped, admitted))
 
     def _prepare_write(self, nodes: Sequence[BaseNode]) -> Plan[dict[str, BaseNode]]:
         """Stores what was released, and gives the nodes that these would replace."""
         yield from self._catch_up()
-        named = [node for node in nodes if has_given_id(node)]
-        # The ids that a splitter draws are nobody's.
-        must_know = self._scope() is not None and any(node.source_node is None for node in named)
-        return (
-            yield from own_rows(self._access(), [node.node_id for node in named], self._scope(), must_know=must_know)
-        )
+        scope = self._scope()
+        must_know = scope is not None and any(map(has_given_id, nodes))
+        return (yield from own_rows(self._access(), [node.node_id for node in nodes], scope, must_know=must_know))
 
     def _admitted(
         self, given: Sequence[BaseNode], existing: dict[str, BaseNode], stopped: list[Stopped]
@@ -232,6 +229,15 @@ class IndexGuard(Adapter):
         else:
             # The store may be one that cannot show them.
             yield method(self._needed_index(), "delete_ref_doc", ref_doc_id, delete_from_docstore=True, **options)
+        yield from self._forget((yield from self._held_nodes_of(ref_doc_id)))
+
+    def _held_nodes_of(self, ref_doc_id: str) -> Plan[list[Entry]]:
+        """A release must not bring back a part of a deleted document."""
+        scope = self._scope()
+        entries = [held.entry for held in (yield method(self.guard.review, "list"))]
+        own = [entry for entry in entries if entry.destination == self.name and entry.scope == scope]
+        of_document = [entry for entry in own if json_to_doc(unpacked(entry.metadata)).ref_doc_id == ref_doc_id]
+        return [Entry(entry.text, entry.id, scope=scope) for entry in of_document]
 
     def _own_nodes_of(self, ref_doc_id: str) -> Plan[list[BaseNode]]:
         try:
@@ -240,8 +246,11 @@ class IndexGuard(Adapter):
             if self._scope() is not None:
                 raise unknown_owner(error) from error
             return []
-        refuse_anothers(map(passage_of, nodes), self._scope())
-        return nodes
+        # Two scopes may each have a document of one id.
+        own = [node for node in nodes if not is_anothers(passage_of(node), self._scope())]
+        if not own:
+            refuse_anothers(map(passage_of, nodes), self._scope())
+        return own
 
     def _read(self, text: str | None, embedding: list[float] | None) -> Plan[Read]:
         if self.index is not None:
@@ -270,7 +279,7 @@ class IndexGuard(Adapter):
     ) -> Plan[Adoption]:
         def memory_of(node: BaseNode) -> Plan[Entry]:
             scope = scope_of(node) if scope_of else self._scope()
-            return self._entry_of(node, node.node_id, scope, seal=passage_of(node).seal)
+            return self._entry_of(as_adopted(node), node.node_id, scope, seal=passage_of(node).seal)
 
         return self._adopt(self._access(), memory_of, queries, ids, calibrate, on_progress)
 
@@ -285,6 +294,7 @@ class IndexGuard(Adapter):
             yield from access.reseal([row], [delivery.entry.seal])
         else:
             yield from access.replace([node])
+            yield from self._forget_overwritten([passage_of(row)], [delivery.entry.text], delivery.entry.scope)
 
     def _embed(self, text: str, is_query: bool) -> Step:
         model = self.index._embed_model if self.index else Settings.embed_model

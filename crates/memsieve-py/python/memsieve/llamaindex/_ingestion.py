@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from llama_index.core.ingestion import DocstoreStrategy, IngestionPipeline
 from llama_index.core.schema import BaseNode, Document
-from msgspec.structs import replace
 
 from .._adapter import Plan, Step, blocking, method
 from ..errors import InputError
@@ -48,16 +47,17 @@ def ingest(sieve: "IndexGuard", pipeline: IngestionPipeline, given: Sequence[Doc
     deleted = [id for id in outdated if id not in kept_as_it_was]
 
     for id in deleted:
-        yield method(store, "delete", id)
+        # Another scope may have nodes of the same document id.
+        node_ids = [node.node_id for node in old_nodes[id]]
+        yield method(store, "delete_nodes", node_ids) if node_ids else method(store, "delete", id)
         yield method(docstore, "delete_ref_doc", id, raise_error=False)
         yield method(docstore, "delete_document", id, raise_error=False)
     if embedded := [node for node in nodes if node.embedding is not None]:
         yield Step(lambda: store.add(embedded), lambda: store.async_add(embedded))
     yield blocking(docstore.add_documents, changed)
 
-    new_texts = set(map(text_of, nodes))
-    gone = [passage_of(node) for id in deleted for node in old_nodes[id] if text_of(node) not in new_texts]
-    yield from sieve._forget(replace(passage, id=None, scope=sieve._scope()) for passage in gone)
+    overwritten = [passage_of(node) for id in deleted for node in old_nodes[id]]
+    yield from sieve._forget_overwritten(overwritten, map(text_of, nodes), sieve._scope())
     return nodes
 
 

@@ -36,6 +36,11 @@ def sealed(node: BaseNode, seal: str | None) -> BaseNode:
     return node.model_copy(update={"metadata": metadata | ({SEAL_KEY: seal} if seal else {}), **hidden})
 
 
+def as_adopted(node: BaseNode) -> BaseNode:
+    """A node that has a seal stays as it is, since that seal is over its present form."""
+    return node if SEAL_KEY in node.metadata else as_stored(node)
+
+
 def has_given_id(node: BaseNode) -> bool:
-    """Whether a caller or a splitter set the id. Otherwise the node has just drawn one, which no store can have."""
-    return "id_" in node.model_fields_set
+    """Whether its caller chose the id, and neither a splitter nor the node itself drew it."""
+    return "id_" in node.model_fields_set and node.source_node is None

@@ -185,7 +185,11 @@ class MemoryGuard(Adapter):
         metadata = without({*IDENTITY, *OWN_KEYS}, options.get("metadata"))
         expiry = {"expiration_date": options["expiration_date"]} if options.get("expiration_date") else {}
         payload = metadata | expiry | identity_of(options) | {"role": message.plain.get("role"), "data": message.text}
-        entry = yield from self._entry_of(payload, content_id(identity_of(options), message.text), message.origin)
+        # A fact may have its message's very words, and must not be forgotten with that message.
+        kind = ["message"] if options.get("infer", True) else []
+        entry = yield from self._entry_of(
+            payload, content_id(*kind, identity_of(options), message.text), message.origin
+        )
         if current_labels().conversation:
             yield method(self.guard, "observe", entry)
 
@@ -263,6 +267,9 @@ class MemoryGuard(Adapter):
     def _store(self, delivery: Delivery) -> Plan[None]:
         key, row = yield from self._place_for(self._rows, delivery)
         yield blocking(put_released, self.memory, key, row, delivery.entry)
+        yield from self._forget_overwritten(
+            [passage_of(row)] if row else [], [delivery.entry.text], delivery.entry.scope
+        )
 
     def _embed(self, text: str, is_query: bool) -> Step:
         return blocking(self.memory.embedding_model.embed, text, "search" if is_query else "add")

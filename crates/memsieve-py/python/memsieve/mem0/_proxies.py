@@ -72,7 +72,7 @@ class StoreProxy(_Proxy):
             (payload,) = self._seal([identity_of(stored) | payload], [str(vector_id)], [vector], replaced(earlier))
         result = self.inner.update(vector_id=vector_id, vector=vector, payload=payload)
         if earlier:
-            run(self._adapter._forget_overwritten([(earlier, payload.get("data", earlier.text))], earlier.scope))
+            run(self._adapter._forget_overwritten([earlier], [payload.get("data", earlier.text)], earlier.scope))
         return result
 
     def delete(self, vector_id: str) -> Any:

@@ -37,7 +37,7 @@ impl Version {
     fn lives_on_in(&self, copy: Origin, is_apart: bool) -> bool {
         let Some(own) = self.origin() else { return false };
         let is_another_memory = self.is_found_by_id && is_apart;
-        (is_another_memory && copy >= own) || (own.is_outside() && !copy.is_outside())
+        (is_another_memory && copy >= own) || (copy > own && !copy.is_outside())
     }
 }
 
