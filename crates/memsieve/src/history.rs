@@ -8,7 +8,7 @@ use crate::digest;
 use crate::error::Result;
 use crate::models::Models;
 use crate::policy::schema;
-use crate::state::{Scope, State, StoredQuery, StoredWrite};
+use crate::state::{ReadAhead, Scope, State, StoredQuery, StoredWrite};
 use crate::vectors::StoredVector;
 
 type Lazy<T> = LazyLock<Result<T>, Box<dyn FnOnce() -> Result<T> + Send>>;
@@ -61,6 +61,7 @@ impl History {
     /// What a write is compared with. `write_key` names its own earlier tries, which are left out.
     pub fn at_write(
         state: &Arc<State>,
+        read_ahead: Option<&Arc<ReadAhead>>,
         seeds: &Seeds,
         entry: &Arc<Entry>,
         write_key: Option<&str>,
@@ -69,9 +70,14 @@ impl History {
             let state = Arc::clone(state);
             let seeds = seeds.clone();
             let entry = Arc::clone(entry);
+            let read_ahead = read_ahead.cloned();
             move || {
                 let scope = entry.scope.as_deref();
-                let (mut own_turn, others) = split_own_turn(state.queries(scope)?, &entry);
+                let live = match read_ahead {
+                    Some(ahead) => ahead.queries.clone(),
+                    None => state.queries(scope)?,
+                };
+                let (mut own_turn, others) = split_own_turn(live, &entry);
                 drop_searches_with_outside_text(&mut own_turn, &entry);
                 Ok(QueryHistory { past: seeds.followed_by(scope, others), own_turn })
             }
@@ -81,8 +87,12 @@ impl History {
         let scope = entry.scope.clone();
         let write_key = write_key.map(String::from);
         let at_most = seeds.limits.recent_writes;
+        let read_ahead = read_ahead.cloned();
         Self::new(deletions, queries, move || {
-            let mut writes = state.recent_writes(scope.as_deref(), at_most)?;
+            let mut writes = match read_ahead {
+                Some(ahead) => ahead.recent_writes.clone(),
+                None => state.recent_writes(scope.as_deref(), at_most)?,
+            };
             writes.retain(|write| write_key.is_none() || write.key != write_key);
             Ok(writes)
         })

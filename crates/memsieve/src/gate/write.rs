@@ -1,5 +1,7 @@
 //! The path of a write.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use memsieve_plugin::{Entry, Origin};
 
@@ -12,7 +14,7 @@ use crate::lineage::Traced;
 use crate::pipeline::assess::{Assessment, ByPolicy, HeadStart, Judge};
 use crate::pipeline::resolve::{Arrival, resolve};
 use crate::pipeline::{Resolved, WriteNames, apply};
-use crate::state::ConversationKey;
+use crate::state::{ConversationKey, EntryFacts};
 use crate::verdict::Verdict;
 
 /// A write that no detector has looked at yet.
@@ -26,7 +28,7 @@ pub(crate) struct Write {
 impl Gate {
     pub fn check(&self, entry: &Entry, head_start: Option<HeadStart>) -> Result<Verdict> {
         let _warming = if head_start.is_none() { self.warm_models(entry) } else { None };
-        let write = self.resolve_write(entry)?;
+        let write = self.resolve_write_in_its_turn(entry)?;
         let verdict = self.screen(&write, head_start)?;
         // This write's verdict is already on record, so trouble with another entry must not lose it.
         if write.is_any_waiting
@@ -66,11 +68,25 @@ impl Gate {
         self.resolve_write_as(given, None)
     }
 
-    /// `known` is what its conversation showed of it earlier. With none, it is traced now.
-    pub(super) fn resolve_write_as(&self, given: &Entry, known: Option<Traced>) -> Result<Write> {
+    /// It is screened at once, so what its screening will ask of the state can be read now.
+    fn resolve_write_in_its_turn(&self, given: &Entry) -> Result<Write> {
         let policy = &self.ensemble.policy;
         let entry = input::entry(policy, given)?;
+        let (facts, read_ahead) = self.state.facts_of_write(&entry, Timestamp::now(), policy)?;
+        let mut write = self.resolve_write_with(entry, facts, None)?;
+        write.resolved.read_ahead = read_ahead.map(Arc::new);
+        Ok(write)
+    }
+
+    /// `known` is what its conversation showed of it earlier. With none, it is traced now.
+    pub(super) fn resolve_write_as(&self, given: &Entry, known: Option<Traced>) -> Result<Write> {
+        let entry = input::entry(&self.ensemble.policy, given)?;
         let facts = self.state.entry_facts(&entry, Timestamp::now())?;
+        self.resolve_write_with(entry, facts, known)
+    }
+
+    fn resolve_write_with(&self, entry: Entry, facts: EntryFacts, known: Option<Traced>) -> Result<Write> {
+        let policy = &self.ensemble.policy;
         let calibrated = self.calibrated_by_id(entry.scope.as_deref(), &facts.baseline_id)?;
         let key = ConversationKey::of(&entry.conversation, &entry.conversation_scope, &entry.scope);
         let traced = match &key {
@@ -85,13 +101,17 @@ impl Gate {
         };
         let trust = resolve(entry, arrival, policy, &facts.authority);
         let conversation = self.share_conversation(key, &facts.authority);
-        let resolved = Resolved { trust, calibrated, authority: facts.authority, conversation };
+        let resolved =
+            Resolved { trust, calibrated, authority: facts.authority, conversation, read_ahead: None };
         Ok(Write { resolved, names, is_any_waiting: facts.is_any_waiting })
     }
 
     /// The verdict of the write that this one is a retry of.
     pub fn verdict_of_earlier_try(&self, write: &Write) -> Result<Option<Verdict>> {
         let Some(key) = &write.names.retry_key else { return Ok(None) };
+        if write.resolved.read_ahead.as_ref().is_some_and(|ahead| !ahead.may_be_retry(key)) {
+            return Ok(None);
+        }
         let trust = &write.resolved.trust;
         let Some(mut earlier) = self.state.earlier_verdict(&trust.entry, key)? else { return Ok(None) };
         // The log lacks the sentence that a note came from.

@@ -17,7 +17,7 @@ pub(crate) use self::names::WriteNames;
 use self::resolve::Trust;
 use crate::calibrated::CalibratedPolicy;
 use crate::history::SharedConversation;
-use crate::state::Authority;
+use crate::state::{Authority, ReadAhead};
 
 /// An entry after the first step, with what the other two need.
 pub(crate) struct Resolved {
@@ -28,4 +28,6 @@ pub(crate) struct Resolved {
     pub authority: Arc<Authority>,
     /// The conversation that its caller named. It is loaded only if a detector asks.
     pub conversation: Option<SharedConversation>,
+    /// What a remote state has already answered. With none, each thing is read when it is needed.
+    pub read_ahead: Option<Arc<ReadAhead>>,
 }

@@ -1,6 +1,6 @@
 //! The baselines, and the detectors that were fitted again from them.
 
-use super::database::{Durability, Session, params};
+use super::database::{Durability, Session, Turn, params};
 use super::{Scope, State, label};
 use crate::error::Result;
 
@@ -33,7 +33,7 @@ impl State {
     }
 
     pub fn put_baseline(&self, baseline: &StoredBaseline) -> Result<()> {
-        self.write(Durability::Synced, |db| replace(db, baseline))
+        self.write(Turn::Baselines, Durability::Synced, |db| replace(db, baseline))
     }
 
     pub fn refit(&self, key: &str) -> Result<Option<Vec<u8>>> {
@@ -44,7 +44,7 @@ impl State {
     pub fn put_refit(&self, baseline_id: &str, key: &str, bytes: &[u8]) -> Result<()> {
         let sql = "INSERT INTO refits (key, scope, body) SELECT ?2, scope, ?3 FROM baselines WHERE id = ?1
             ON CONFLICT (key) DO NOTHING";
-        self.write(Durability::Eventual, |db| db.run(sql, params![baseline_id, key, bytes]))
+        self.write(Turn::Baselines, Durability::Eventual, |db| db.run(sql, params![baseline_id, key, bytes]))
     }
 }
 

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::database::{Durability, Session, json, params};
+use super::database::{Durability, Session, Turn, json, params};
 use super::selecting::{self, Matching};
 use super::{Scope, State, label};
 use crate::digest;
@@ -58,16 +58,17 @@ impl State {
     ) -> Result<()> {
         let sql = "INSERT INTO challenged_calls (id, scope, due, body) VALUES (?1, ?2, ?3, ?4)
             ON CONFLICT (id) DO UPDATE SET due = ?3";
-        self.write(Durability::Eventual, |db| {
-            db.run(sql, params![call.id, label(call.scope), call.answer_by, &json(&call.asked)?])?;
-            self.forget(db, now, kept_for)
+        let scope = label(call.scope);
+        self.sweep(now, kept_for)?;
+        self.write(Turn::Scope(scope), Durability::Eventual, |db| {
+            db.run(sql, params![call.id, scope, call.answer_by, &json(&call.asked)?])
         })
     }
 
     /// Ends a challenge, and returns whether this scope had it open.
     pub fn answer_call(&self, id: &str, scope: Scope, is_yes: bool, now: Timestamp) -> Result<bool> {
         let scope = label(scope);
-        self.write(Durability::Synced, |db| {
+        self.write(Turn::Scope(scope), Durability::Synced, |db| {
             let sql =
                 "DELETE FROM challenged_calls WHERE id = ?1 AND scope = ?2 AND due > ?3 RETURNING due, body";
             let Some(mut row) = db.query(sql, params![id, scope, now])?.pop() else { return Ok(false) };
@@ -94,9 +95,4 @@ pub(super) fn withdraw_confirmations(db: &mut dyn Session, revoked: &Selection) 
         db.run(&format!("DELETE FROM confirmations WHERE {conditions}"), &values)?;
     }
     Ok(())
-}
-
-pub(super) fn forget_overdue(db: &mut dyn Session, now: Timestamp) -> Result<()> {
-    db.run("DELETE FROM challenged_calls WHERE due <= ?1", params![now])?;
-    db.run("DELETE FROM confirmations WHERE due <= ?1", params![now])
 }

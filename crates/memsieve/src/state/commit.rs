@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use memsieve_plugin::Entry;
 
-use super::database::{Durability, Session, json, params};
+use super::database::{Durability, Session, Turn, json, params};
 use super::places::Place;
 use super::selecting::earlier_admissions;
 use super::{State, StoredWrite, deletion, label, only_row, queue};
@@ -67,7 +67,8 @@ impl State {
         let is_admitted = commit.event == Event::Admitted;
         let durability = if is_admitted { Durability::Eventual } else { Durability::Synced };
         let scope = label(commit.entry.scope.as_deref());
-        self.write(durability, |db| {
+        self.sweep(commit.at, commit.retention)?;
+        self.write(Turn::Scope(scope), durability, |db| {
             let sql = concat!(
                 "SELECT coalesce((",
                 earlier_verdict!(),
@@ -106,7 +107,6 @@ impl State {
             if let Some(recent) = &commit.recent {
                 self.add_write(db, scope, recent, commit.max_recent_writes)?;
             }
-            self.forget(db, commit.at, commit.retention)?;
             Ok(None)
         })
     }

@@ -2,7 +2,7 @@
 
 use serde::de::DeserializeOwned;
 
-use super::database::{Durability, json, params};
+use super::database::{Durability, Turn, json, params};
 use super::{State, StoredBaseline, baselines};
 use crate::error::Result;
 use crate::policy::{Policy, SavedLayer};
@@ -35,7 +35,8 @@ impl State {
 
     pub fn deploy(&self, deployed: &Deployed) -> Result<()> {
         let policy = deployed.policy.map(|policy| json(&policy.to_saved())).transpose()?;
-        self.write(Durability::Synced, |db| {
+        let turn = if deployed.baselines.is_empty() { Turn::Shared } else { Turn::Baselines };
+        self.write(turn, Durability::Synced, |db| {
             if let Some(policy) = &policy {
                 db.run("UPDATE deployment SET policy = ?1 WHERE policy != ?1", params![policy])?;
             }

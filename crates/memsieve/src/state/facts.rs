@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use memsieve_plugin::Entry;
 
-use super::database::{Row, params};
+use super::database::{Param, Row, params};
 use super::{Scope, Standing, State, label, recalls, revocations};
 use crate::error::Result;
 use crate::revocation::Revocations;
@@ -55,25 +55,46 @@ pub(crate) struct EntryFacts {
     pub is_any_waiting: bool,
 }
 
-impl State {
-    pub fn entry_facts(&self, entry: &Entry, now: Timestamp) -> Result<EntryFacts> {
-        let sql = concat!(
-            "SELECT ",
-            authority_version!(),
-            ", ",
-            baseline_in_force!(),
-            ", coalesce((SELECT 1 FROM recalls WHERE digest = ?2 LIMIT 1), 0),
-            coalesce((SELECT 1 FROM released_texts WHERE digest = ?3), 0),
-            coalesce((SELECT 1 FROM held WHERE status = 'waiting' AND due <= ?4 LIMIT 1), 0)"
-        );
+pub(super) struct FactsQuestion<'a> {
+    scope: &'a str,
+    recall_digest: String,
+    release_digest: String,
+    now: Timestamp,
+}
+
+impl<'a> FactsQuestion<'a> {
+    pub const SQL: &'static str = concat!(
+        "SELECT ",
+        authority_version!(),
+        ", ",
+        baseline_in_force!(),
+        ", coalesce((SELECT 1 FROM recalls WHERE digest = ?2 LIMIT 1), 0),
+        coalesce((SELECT 1 FROM released_texts WHERE digest = ?3), 0),
+        coalesce((SELECT 1 FROM held WHERE status = 'waiting' AND due <= ?4 LIMIT 1), 0)"
+    );
+
+    pub fn about(entry: &'a Entry, now: Timestamp) -> Self {
         let scope = entry.scope.as_deref();
         let recall_digest = recalls::digest_of(scope, &entry.text);
-        let release_digest = revocations::release_digest(entry);
-        let mut row = self.read_one(sql, params![label(scope), &recall_digest, &release_digest, now])?;
+        Self { scope: label(scope), recall_digest, release_digest: revocations::release_digest(entry), now }
+    }
+
+    pub fn params(&self) -> [Param<'_>; 4] {
+        [self.scope.into(), (&self.recall_digest).into(), (&self.release_digest).into(), self.now.into()]
+    }
+}
+
+impl State {
+    pub fn entry_facts(&self, entry: &Entry, now: Timestamp) -> Result<EntryFacts> {
+        let question = FactsQuestion::about(entry, now);
+        self.facts_in(self.read_one(FactsQuestion::SQL, &question.params())?, &question)
+    }
+
+    pub(super) fn facts_in(&self, mut row: Row, question: &FactsQuestion) -> Result<EntryFacts> {
         Ok(EntryFacts {
             authority: self.authority_in(&mut row)?,
             baseline_id: row.label()?,
-            recalls: if row.flag()? { self.recalls(&recall_digest)? } else { Vec::new() },
+            recalls: if row.flag()? { self.recalls(&question.recall_digest)? } else { Vec::new() },
             is_released: row.flag()?,
             is_any_waiting: row.flag()?,
         })

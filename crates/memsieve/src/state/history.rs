@@ -8,7 +8,7 @@ use memsieve_plugin::{Query, RecentWrite};
 use quick_cache::sync::Cache;
 use serde::{Deserialize, Serialize};
 
-use super::database::{Durability, Session, packed, params};
+use super::database::{Durability, Session, Turn, packed, params};
 use super::{Scope, State, label};
 use crate::error::Result;
 use crate::policy::schema::History;
@@ -32,11 +32,15 @@ pub(crate) struct StoredWrite {
     pub caller_vector: Option<StoredVector>,
 }
 
+pub(super) const QUERIES: &str = "SELECT body FROM queries WHERE scope = ?1 ORDER BY seq";
+/// It gives the newest first.
+pub(super) const RECENT_WRITES: &str =
+    "SELECT body FROM recent_writes WHERE scope = ?1 ORDER BY seq DESC LIMIT ?2";
+
 impl State {
     /// The scope's live queries, oldest first.
     pub fn queries(&self, scope: Scope) -> Result<Vec<StoredQuery>> {
-        let sql = "SELECT body FROM queries WHERE scope = ?1 ORDER BY seq";
-        self.read(sql, params![label(scope)], |mut row| row.unpacked())
+        self.read(QUERIES, params![label(scope)], |mut row| row.unpacked())
     }
 
     /// Adds a query in place of the same text from the same source, and drops the oldest beyond the limits.
@@ -44,7 +48,7 @@ impl State {
         let Query { scope, source, text, .. } = &stored.query;
         let scope = label(scope.as_deref());
         let source = label(source.as_deref());
-        self.write(Durability::Eventual, |db| {
+        self.write(Turn::Scope(scope), Durability::Eventual, |db| {
             db.run("DELETE FROM queries WHERE scope = ?1 AND source = ?2 AND text = ?3", params![scope, source, text])?;
             let sql = "INSERT INTO queries (scope, source, text, body) VALUES (?1, ?2, ?3, ?4)";
             db.run(sql, params![scope, source, text, packed(stored)?])?;
@@ -57,8 +61,8 @@ impl State {
 
     /// The scope's latest writes, oldest first.
     pub fn recent_writes(&self, scope: Scope, at_most: usize) -> Result<Vec<StoredWrite>> {
-        let sql = "SELECT body FROM recent_writes WHERE scope = ?1 ORDER BY seq DESC LIMIT ?2";
-        let mut writes = self.read(sql, params![label(scope), at_most], |mut row| row.unpacked())?;
+        let mut writes =
+            self.read(RECENT_WRITES, params![label(scope), at_most], |mut row| row.unpacked())?;
         writes.reverse();
         Ok(writes)
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::database::{Durability, params, with_lists};
+use super::database::{Durability, Turn, params, with_lists};
 use super::{Scope, State, label};
 use crate::digest;
 use crate::error::Result;
@@ -40,7 +40,7 @@ impl State {
         }
         let sql = "INSERT INTO kept_seals (digest, scope, seal) VALUES (?1, ?2, ?3)
             ON CONFLICT (digest) DO UPDATE SET seal = ?3";
-        self.write(Durability::Synced, |db| {
+        self.write(Turn::Scope(label(key.scope)), Durability::Synced, |db| {
             for &(text, seal) in sealed {
                 db.run(sql, params![&key.digest_of(text), label(key.scope), seal])?;
             }
@@ -49,7 +49,7 @@ impl State {
     }
 
     pub fn forget_seals(&self, key: StoreKey, texts: &[&str]) -> Result<()> {
-        self.write(Durability::Eventual, |db| {
+        self.write(Turn::Scope(label(key.scope)), Durability::Eventual, |db| {
             for text in texts {
                 db.run("DELETE FROM kept_seals WHERE digest = ?1", params![&key.digest_of(text)])?;
             }

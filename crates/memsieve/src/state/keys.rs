@@ -1,7 +1,7 @@
 //! The keys that seals are made with: the state's own, or those that the caller supplies.
 
 use super::State;
-use super::database::{Durability, Session, params};
+use super::database::{Durability, Session, Turn, params};
 use crate::error::{Error, Result};
 use crate::seal::{Keyring, SealKey};
 
@@ -41,7 +41,7 @@ impl State {
             let message = "the keys come from outside; add the new one to the end of that list";
             return Err(Error::Input(message.into()));
         }
-        self.write(Durability::Synced, |db| {
+        self.write(Turn::Whole, Durability::Synced, |db| {
             db.run("UPDATE deployment SET has_supplied_keys = 0", &[])?;
             insert(db, key)
         })

@@ -24,6 +24,7 @@ mod keys;
 mod observations;
 mod places;
 mod queue;
+mod read_ahead;
 mod recalls;
 mod retention;
 mod revocations;
@@ -38,7 +39,7 @@ use parking_lot::Mutex;
 pub(crate) use self::baselines::StoredBaseline;
 pub(crate) use self::calls::{ChallengedCall, Confirmation};
 pub(crate) use self::commit::Commit;
-use self::database::{Database, Durability, Param, Row, Session, Sqlite, params};
+use self::database::{Database, Durability, Param, Row, Session, Sqlite, Statement, Turn, params};
 pub use self::decisions::{Activity, LoggedDecision};
 pub(crate) use self::deletion::{DeletedMemory, ReferenceFormat, ReferenceMemories};
 pub(crate) use self::deployment::{Deployed, Remembered};
@@ -46,6 +47,7 @@ pub(crate) use self::facts::{Authority, EntryFacts};
 pub(crate) use self::history::{StoredQuery, StoredWrite};
 pub(crate) use self::kept_seals::StoreKey;
 pub(crate) use self::observations::{ConversationKey, StoredConversation, StoredObservation, Wanted};
+pub(crate) use self::read_ahead::ReadAhead;
 pub(crate) use self::recalls::Standing;
 pub(crate) use self::selecting::Matching;
 pub use self::tokens::{Role, Token};
@@ -109,9 +111,7 @@ impl State {
     /// Whether there is a state in this place. Asking makes none.
     pub fn exists(place: &Path) -> Result<bool> {
         match server_at(place)? {
-            Some(server) => {
-                Ok(Self::on(server, Vec::new()).write(Durability::Eventual, |db| db.format())? > 0)
-            }
+            Some(server) => Ok(Self::on(server, Vec::new()).format()? > 0),
             None => Ok(Sqlite::exists_in(place)),
         }
     }
@@ -127,10 +127,18 @@ impl State {
         }
     }
 
+    fn format(&self) -> Result<usize> {
+        self.write(Turn::Shared, Durability::Eventual, |db| db.format())
+    }
+
     /// Brings the database to the newest format, and gives a new one its first key.
     fn migrate(&self) -> Result<()> {
         let migrations = self.database.migrations();
-        self.write(Durability::Synced, |db| {
+        // Most openings change nothing, and must not make all other writes wait.
+        if self.format()? == migrations.len() {
+            return Ok(());
+        }
+        self.write(Turn::Whole, Durability::Synced, |db| {
             let found = db.format()?;
             if found > migrations.len() {
                 return Err(Error::state(format!(
@@ -155,6 +163,14 @@ impl State {
         self.database.read(sql, params)?.into_iter().map(row).collect()
     }
 
+    /// The rows of several queries, for one round trip.
+    fn read_each<const COUNT: usize>(&self, statements: [Statement; COUNT]) -> Result<[Vec<Row>; COUNT]> {
+        self.database
+            .read_all(&statements)?
+            .try_into()
+            .map_err(|_| Error::state("the database gave no answer"))
+    }
+
     /// Runs a query that always gives one row.
     fn read_one(&self, sql: &str, params: &[Param]) -> Result<Row> {
         only_row(self.database.read(sql, params)?)
@@ -166,11 +182,12 @@ impl State {
 
     fn write<T>(
         &self,
+        turn: Turn,
         durability: Durability,
         mut work: impl FnMut(&mut dyn Session) -> Result<T>,
     ) -> Result<T> {
         let mut result = None;
-        self.database.write(durability, &mut |db| {
+        self.database.write(turn, durability, &mut |db| {
             result = Some(work(db)?);
             Ok(())
         })?;
@@ -197,7 +214,8 @@ impl State {
             "confirmations",
             "kept_seals",
         ];
-        let erased = self.write(Durability::Synced, |db| {
+        let erased = self.write(Turn::Scope(scope), Durability::Synced, |db| {
+            db.also_take(Turn::Baselines);
             let mut erased = 0;
             for table in TABLES {
                 let sql = format!("DELETE FROM {table} WHERE scope = ?1 RETURNING 1");

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use memsieve_plugin::{Forgotten, Observation, Origin};
 use serde::{Deserialize, Serialize};
 
-use super::database::{Durability, Row, Session, packed, params};
+use super::database::{Durability, Row, Session, Turn, packed, params};
 use super::{State, label, only_row};
 use crate::digest;
 use crate::error::Result;
@@ -83,6 +83,7 @@ impl Kind {
     const UNTRUSTED: i64 = 2;
     const OUTSIDE_MEMORY: i64 = 4;
     const STOPPED: i64 = 8;
+    const ALL: [i64; 4] = [Self::ANY, Self::UNTRUSTED, Self::OUTSIDE_MEMORY, Self::STOPPED];
 
     fn of(seen: &Observation) -> i64 {
         let bits = [
@@ -109,10 +110,13 @@ impl State {
         let sql = format!(
             "SELECT kind, coalesce(text_digest, ''), {columns} FROM observations WHERE conversation = ?1 ORDER BY seq"
         );
-        let observations = self.read(&sql, params![&key.digits], |row| observation_in(row, wanted))?;
         // The mark is read last. So an observation that is dropped meanwhile shows in one or the other.
-        let sql = "SELECT kinds FROM forgotten WHERE mark = ?1";
-        let kinds = self.read(sql, params![&key.digits[..MARK_DIGITS]], |mut row| row.integer())?.pop();
+        let of_mark = "SELECT kinds FROM forgotten WHERE mark = ?1";
+        let [observed, mut marks] =
+            self.read_each([(&sql, params![&key.digits]), (of_mark, params![&key.digits[..MARK_DIGITS]])])?;
+        let observations =
+            observed.into_iter().map(|row| observation_in(row, wanted)).collect::<Result<_>>()?;
+        let kinds = marks.pop().map(|mut row| row.integer()).transpose()?;
         Ok(StoredConversation { observations, forgotten: Kind::forgotten(kinds.unwrap_or(0)) })
     }
 
@@ -128,7 +132,8 @@ impl State {
         let has_untrusted = observations.iter().any(|stored| stored.seen.is_untrusted());
         let durability = if has_untrusted { Durability::Synced } else { Durability::Eventual };
         let limits = policy.conversations;
-        self.write(durability, |db| {
+        self.sweep(now, policy.retention())?;
+        self.write(Turn::Scope(&key.scope), durability, |db| {
             note_use(db, key, now, limits.max_per_scope)?;
             for stored in observations {
                 if policy.can_keep_observed(&stored.seen.text) {
@@ -139,8 +144,7 @@ impl State {
             }
             // The two sides have a bound each, so that no flood of pages pushes the user's words out.
             trim(db, key, "kind = 1", limits)?;
-            trim(db, key, "kind > 1", limits)?;
-            self.forget(db, now, policy.retention())
+            trim(db, key, "kind > 1", limits)
         })
     }
 }
@@ -225,10 +229,27 @@ fn trim(db: &mut dyn Session, key: &ConversationKey, side: &str, limits: Convers
     Ok(())
 }
 
-/// Drops some of what was last observed before `horizon`, and counts it.
-pub(super) fn forget_older(db: &mut dyn Session, horizon: Timestamp, at_most: usize) -> Result<usize> {
-    db.run("DELETE FROM conversations WHERE used < ?1", params![horizon.as_microsecond()])?;
-    drop_where(db, "seq IN (SELECT seq FROM observations WHERE at < ?1 LIMIT ?2)", params![horizon, at_most])
+/// Drops some of what was last observed before `horizon`, in the scopes that nobody is writing.
+pub(super) fn forget_older(db: &mut dyn Session, horizon: Timestamp, at_most: usize) -> Result<()> {
+    let is_due = "at < ?1 AND can_take_scope(scope)";
+    let its_mark = format!("substr(conversation, 1, {MARK_DIGITS})");
+    // SQLite has no aggregate that joins bits.
+    let kinds = Kind::ALL.map(|bit| format!("max(kind & {bit})")).join(" + ");
+    let sql = format!(
+        "INSERT INTO forgotten (mark, scope, kinds) SELECT mark, min(scope), {kinds}
+            FROM (SELECT {its_mark} AS mark, scope, kind FROM observations WHERE {is_due} LIMIT ?2) AS due
+            WHERE TRUE GROUP BY mark ON CONFLICT (mark) DO UPDATE SET kinds = forgotten.kinds | excluded.kinds"
+    );
+    db.run(&sql, params![horizon, at_most])?;
+    // This may meet other rows than that did, so it drops only those whose mark is there.
+    let is_marked = format!(
+        "EXISTS (SELECT 1 FROM forgotten WHERE mark = {its_mark} AND kinds & observations.kind = observations.kind)"
+    );
+    let sql = format!(
+        "DELETE FROM observations WHERE at < ?1 AND {is_marked}
+            AND seq IN (SELECT seq FROM observations WHERE {is_due} LIMIT ?2)"
+    );
+    db.run(&sql, params![horizon, at_most])
 }
 
 /// Takes the text out of the observation whose `body` is next in the row, and returns it. Its labels and admissions
@@ -247,15 +268,13 @@ pub(super) fn remove_text(db: &mut dyn Session, seq: i64, mut row: Row) -> Resul
     Ok(text)
 }
 
-/// This is the only way in which an observation is deleted, but for the erasure of its scope.
-fn drop_where(db: &mut dyn Session, condition: &str, values: &[super::Param]) -> Result<usize> {
+/// Deletes observations, and leaves their marks.
+fn drop_where(db: &mut dyn Session, condition: &str, values: &[super::Param]) -> Result<()> {
     let sql = format!("DELETE FROM observations WHERE {condition} RETURNING conversation, scope, kind");
-    let dropped = db.query(&sql, values)?;
-    let count = dropped.len();
-    for mut row in dropped {
+    for mut row in db.query(&sql, values)? {
         mark(db, &row.text()?, &row.text()?, row.integer()?)?;
     }
-    Ok(count)
+    Ok(())
 }
 
 fn mark(db: &mut dyn Session, conversation: &str, scope: &str, kind: i64) -> Result<()> {

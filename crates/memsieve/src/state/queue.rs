@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::database::{Durability, Param, Row, Session, json, params};
+use super::database::{Durability, Param, Row, Session, Turn, json, params};
 use super::places::Place;
 use super::selecting::{self, Matching};
-use super::{State, deletion, revocations};
+use super::{State, deletion, label, revocations};
 use crate::error::Result;
 use crate::held::{Event, HeldEntry, HeldStatus, Position};
 use crate::selection::Selection;
@@ -105,9 +105,10 @@ impl State {
         now: Timestamp,
         can_screen: impl Fn(&Verdict) -> bool,
     ) -> Result<Option<HeldEntry>> {
-        let sql = "SELECT id, screenings, verdict FROM held WHERE status = 'waiting' AND due <= ?1 ORDER BY due LIMIT 64";
+        let sql = "SELECT id, scope, screenings, verdict FROM held WHERE status = 'waiting' AND due <= ?1 ORDER BY due LIMIT 64";
         for mut row in self.database.read(sql, params![now])? {
             let id = row.text()?;
+            let scope = row.text()?;
             let screenings = row.integer()?;
             if !can_screen(&row.json()?) {
                 continue;
@@ -118,7 +119,7 @@ impl State {
                 "UPDATE held SET due = ?3, screenings = screenings + 1
                     WHERE id = ?1 AND status = 'waiting' AND due <= ?2 RETURNING {HELD}"
             );
-            return self.claim(&sql, params![&id, now, next_due]);
+            return self.claim(&scope, &sql, params![&id, now, next_due]);
         }
         Ok(None)
     }
@@ -142,13 +143,14 @@ impl State {
         let sql = "SELECT id, scope FROM held WHERE status = 'approved' AND due <= ?2 AND destination || '' = ?1 ORDER BY seq";
         for mut row in self.database.read(sql, params![destination, now])? {
             let id = row.text()?;
-            if !is_wanted(&row.text()?) {
+            let scope = row.text()?;
+            if !is_wanted(&scope) {
                 continue;
             }
             let sql = format!(
                 "UPDATE held SET due = ?3 WHERE id = ?1 AND status = 'approved' AND due <= ?2 RETURNING {HELD}"
             );
-            if let Some(claimed) = self.claim(&sql, params![&id, now, until])? {
+            if let Some(claimed) = self.claim(&scope, &sql, params![&id, now, until])? {
                 return Ok(Some(claimed));
             }
         }
@@ -156,8 +158,10 @@ impl State {
     }
 
     /// Runs an update that returns the entry unless another process has claimed it first.
-    fn claim(&self, sql: &str, params: &[Param]) -> Result<Option<HeldEntry>> {
-        self.write(Durability::Eventual, |db| db.query(sql, params)?.pop().map(held_entry).transpose())
+    fn claim(&self, scope: &str, sql: &str, params: &[Param]) -> Result<Option<HeldEntry>> {
+        self.write(Turn::Scope(scope), Durability::Eventual, |db| {
+            db.last_query(sql, params)?.pop().map(held_entry).transpose()
+        })
     }
 
     /// Applies an event to a held entry, and stores its `since`, `entry` and `verdict` as they are given.
@@ -169,7 +173,7 @@ impl State {
         let HeldEntry { id, since, entry, verdict, .. } = held;
         // A cleared entry passed a screening, so its release is no word on its text.
         let is_text_released = event == Event::ReleasedByReviewer && held.status != HeldStatus::Cleared;
-        let reached = self.write(Durability::Synced, |db| {
+        let reached = self.write(Turn::Scope(label(entry.scope.as_deref())), Durability::Synced, |db| {
             let position = position(db, id)?;
             if position.status != Some(held.status) {
                 return Ok(None);

@@ -5,7 +5,7 @@
 use jiff::Timestamp;
 use memsieve_plugin::Origin;
 
-use super::database::{Durability, Session, params};
+use super::database::{Durability, Session, Turn, params};
 use super::{Scope, State, label};
 use crate::digest;
 use crate::error::Result;
@@ -29,11 +29,12 @@ impl State {
         retention: Retention,
     ) -> Result<()> {
         let digests: Vec<String> = recalls.iter().map(|(text, _)| digest_of(scope, text)).collect();
-        self.write(Durability::Eventual, |db| {
+        self.sweep(now, retention)?;
+        self.write(Turn::Scope(label(scope)), Durability::Eventual, |db| {
             for (digest, (_, standing)) in digests.iter().zip(recalls) {
                 add(db, scope, digest, *standing, now)?;
             }
-            self.forget(db, now, retention)
+            Ok(())
         })
     }
 

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use memsieve_plugin::Entry;
 
-use super::database::{Durability, Session, json, params};
+use super::database::{Durability, Session, Turn, json, params};
 use super::selecting::{self, Matching};
 use super::{State, calls, label, only_row, queue};
 use crate::digest;
@@ -28,7 +28,7 @@ impl State {
     /// to the store.
     pub fn add_revocation(&self, mut revocation: Revocation, now: Timestamp) -> Result<Revocation> {
         let reach = revocation.reach();
-        self.write(Durability::Synced, |db| {
+        self.write(Turn::Whole, Durability::Synced, |db| {
             let mut values = Vec::new();
             let conditions = selecting::conditions(&reach, Matching::AnyAdmission, "at", &mut values);
             db.run(&format!("DELETE FROM released_texts WHERE {conditions}"), &values)?;
@@ -50,7 +50,7 @@ impl State {
 
     /// Returns whether there was one.
     pub fn remove_revocation(&self, id: &str, now: Timestamp) -> Result<bool> {
-        self.write(Durability::Synced, |db| {
+        self.write(Turn::Whole, Durability::Synced, |db| {
             next_order(db, now)?;
             Ok(!db.query("DELETE FROM revocations WHERE id = ?1 RETURNING 1", params![id])?.is_empty())
         })

@@ -124,7 +124,7 @@ fn a_scopes_writes_stay_near_their_limit_and_only_the_latest_are_read() {
             vector: None,
             caller_vector: None,
         };
-        state.write(Durability::Eventual, |db| state.add_write(db, "north", &write, 3)).unwrap();
+        state.write(Turn::Whole, Durability::Eventual, |db| state.add_write(db, "north", &write, 3)).unwrap();
         assert!(state.recent_writes(Some("north"), 1000).unwrap().len() < 3 + 16);
     }
     let latest = state.recent_writes(Some("north"), 3).unwrap();
@@ -138,7 +138,7 @@ fn a_transaction_that_fails_undoes_its_own_changes_and_no_others() {
         let key = SealKey::generate().unwrap();
         let failing =
             |db: &mut dyn Session| keys::insert(db, &key).and_then(|()| db.run("SELECT nothing", &[]));
-        assert!(state.write(Durability::Synced, failing).is_err());
+        assert!(state.write(Turn::Whole, Durability::Synced, failing).is_err());
         state.add_key(&key).unwrap();
         assert_eq!(state.keyring().unwrap().keys().len(), 2);
     }
@@ -171,7 +171,7 @@ fn an_approved_entry_outlasts_retention_and_is_claimed_again_only_after_its_leas
 fn a_newer_format_or_another_file_is_refused() {
     let folder = tempfile::tempdir().unwrap();
     let open = || State::open(folder.path(), Missing::Create, Vec::new());
-    open().unwrap().write(Durability::Synced, |db| db.migrate("", 99)).unwrap();
+    open().unwrap().write(Turn::Whole, Durability::Synced, |db| db.migrate("", 99)).unwrap();
     let refusal = || open().err().unwrap().to_string();
     assert!(refusal().ends_with("has format 99, and this memsieve knows up to 3; upgrade memsieve"));
 

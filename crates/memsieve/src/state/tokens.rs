@@ -4,7 +4,7 @@ use memsieve_plugin::Origin;
 use serde::{Deserialize, Serialize};
 
 use super::State;
-use super::database::{Durability, json, params};
+use super::database::{Durability, Turn, json, params};
 use crate::error::Result;
 
 /// What a token's holder may do.
@@ -40,7 +40,9 @@ pub struct Token {
 impl State {
     pub fn add_token(&self, digest: &str, token: &Token) -> Result<()> {
         let sql = "INSERT INTO tokens (digest, id, body) VALUES (?1, ?2, ?3)";
-        self.write(Durability::Synced, |db| db.run(sql, params![digest, &token.id, &json(token)?]))
+        self.write(Turn::Shared, Durability::Synced, |db| {
+            db.run(sql, params![digest, &token.id, &json(token)?])
+        })
     }
 
     pub fn token(&self, digest: &str) -> Result<Option<Token>> {
@@ -56,6 +58,6 @@ impl State {
     /// Returns whether there was one.
     pub fn remove_token(&self, id: &str) -> Result<bool> {
         let sql = "DELETE FROM tokens WHERE id = ?1 RETURNING 1";
-        self.write(Durability::Synced, |db| Ok(!db.query(sql, params![id])?.is_empty()))
+        self.write(Turn::Shared, Durability::Synced, |db| Ok(!db.last_query(sql, params![id])?.is_empty()))
     }
 }

@@ -4,6 +4,14 @@ CREATE FUNCTION json_each(list text) RETURNS TABLE(value jsonb)
     AS $$
     SELECT jsonb_array_elements(list::jsonb)
 $$;
+CREATE FUNCTION lock_of_scope(scope TEXT) RETURNS BIGINT LANGUAGE sql STABLE AS $$
+    SELECT hashtextextended(current_schema() || ' ' || scope, 0)
+$$;
+
+CREATE FUNCTION can_take_scope(scope TEXT) RETURNS BOOLEAN LANGUAGE plpgsql COST 10000 AS $$
+    BEGIN RETURN pg_try_advisory_xact_lock(lock_of_scope(scope)); END
+$$;
+
 CREATE FUNCTION matches_pattern(label text, pattern text) RETURNS boolean
     LANGUAGE sql IMMUTABLE
     AS $$

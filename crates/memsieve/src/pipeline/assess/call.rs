@@ -31,7 +31,7 @@ pub(crate) struct AssessedCall {
 impl Assessor<'_> {
     pub fn call(self, ResolvedCall { call, resolved }: &ResolvedCall) -> Result<AssessedCall> {
         let Resolved { trust, calibrated, .. } = resolved;
-        let history = History::at_write(self.state, &calibrated.seeds, &trust.entry, None);
+        let history = History::at_write(self.state, None, &calibrated.seeds, &trust.entry, None);
         let surroundings = self.surroundings_of(resolved, history);
         let arguments = call.arguments.to_string();
         let bytes = arguments.len() + conversation_bytes(resolved);

@@ -45,9 +45,10 @@ impl Assessor<'_> {
         }
         let entry = &trust.entry;
         let blocks_since = calibrated.policy.scrutiny.since(Timestamp::now());
+        let may_have_block = write.read_ahead.as_ref().is_none_or(|ahead| ahead.may_have_block(entry));
         let case = Case {
             mode: trust.mode,
-            is_scrutinised: self.state.has_block(entry, &names.held_id, blocks_since)?,
+            is_scrutinised: may_have_block && self.state.has_block(entry, &names.held_id, blocks_since)?,
             sample_draw: self.sample_draw(entry),
             ..case
         };
@@ -123,7 +124,13 @@ impl Assessor<'_> {
 
     pub(super) fn inspection_of_write<'a>(self, write: &'a Resolved, names: &WriteNames) -> Inspection<'a> {
         let Resolved { trust, calibrated, .. } = write;
-        let history = History::at_write(self.state, &calibrated.seeds, &trust.entry, names.history_key());
+        let history = History::at_write(
+            self.state,
+            write.read_ahead.as_ref(),
+            &calibrated.seeds,
+            &trust.entry,
+            names.history_key(),
+        );
         Inspection {
             entry: &trust.entry,
             moment: Moment::Write,

@@ -20,7 +20,7 @@ use self::copies::Versions;
 pub(super) use self::indexing::{index_earlier_records, index_held_entry};
 pub(super) use self::references::KnownReferences;
 pub(crate) use self::references::{ReferenceFormat, ReferenceMemories};
-use super::database::{Durability, Param, Row, Session, with_lists};
+use super::database::{Durability, Param, Row, Session, Turn, with_lists};
 use super::{Standing, State, label, observations, recalls};
 use crate::digest;
 use crate::error::Result;
@@ -29,6 +29,9 @@ use crate::quotations::DeletedTexts;
 
 /// All writes wait meanwhile, and a backup may read for minutes.
 pub(super) const SCRUB_PATIENCE: Duration = Duration::from_secs(1);
+
+/// PostgreSQL has room for only so many locks.
+const MAX_SCOPES_TAKEN: usize = 64;
 
 /// A memory that its store no longer has.
 pub(crate) struct DeletedMemory {
@@ -75,10 +78,14 @@ impl State {
         for memory in memories {
             by_scope.entry(label(memory.entry.scope.as_deref())).or_default().push(memory);
         }
-        let removal = self.write(Durability::Synced, |db| {
+        let turn = if by_scope.len() > MAX_SCOPES_TAKEN { Turn::Whole } else { Turn::Shared };
+        let removal = self.write(turn, Durability::Synced, |db| {
             let mut references = references::Pruning::new(&self.known_references, format);
             let mut records = 0;
             for (scope, memories) in &by_scope {
+                if turn != Turn::Whole {
+                    db.also_take(Turn::Scope(scope));
+                }
                 records += forget_in_scope(db, scope, memories, &mut references, now)?;
             }
             let is_in_baseline = references.finish(db)?;
@@ -164,6 +171,15 @@ fn remove_traces(db: &mut dyn Session, gone: &mut Gone) -> Result<usize> {
     }
     let mut records = log::remove_by_text(db, gone)?;
     records += history::remove_writes(db, gone)?;
+    // A conversation of another scope may have recalled the text.
+    for mut row in rows_among(
+        db,
+        "SELECT DISTINCT scope FROM observations WHERE text_digest IN (?*)",
+        &[],
+        &gone.digests,
+    )? {
+        db.also_take(Turn::Scope(&row.text()?));
+    }
     let sql = "SELECT seq, body FROM observations WHERE text_digest IN (?*)";
     for mut row in rows_among(db, sql, &[], &gone.digests)? {
         gone.learn(&observations::remove_text(db, row.integer()?, row)?);

@@ -11,8 +11,8 @@ use quick_cache::sync::Cache;
 
 use super::{Gone, Places, place_of};
 use crate::error::Result;
-use crate::state::database::{Param, Session, params, with_lists};
-use crate::state::{Scope, State, StoredBaseline, label, only_row};
+use crate::state::database::{Param, Session, Turn, params, with_lists};
+use crate::state::{Scope, State, StoredBaseline, label};
 
 /// The memories that a baseline keeps, by the digest of their text. Several may have one text.
 pub(crate) type ReferenceMemories = HashMap<String, Vec<Entry>>;
@@ -76,7 +76,7 @@ impl<'a> Pruning<'a> {
         {
             let id = row.text()?;
             let key = (id.clone(), row.integer()?);
-            let read = || load(db, &id).map(|stored| self.format.memories(&stored).map(Arc::new));
+            let read = || load(db, &id).map(|stored| self.format.memories(&stored?).map(Arc::new));
             let memories = self.known.0.get_or_insert_with(&key, read)?;
             baselines.push(BaselineOfScope { id, memories });
         }
@@ -90,7 +90,8 @@ impl<'a> Pruning<'a> {
         baselines: &[BaselineOfScope],
         gone: &Gone,
     ) -> Result<usize> {
-        let sql = "INSERT INTO deleted_references (baseline, digest, scope) VALUES (?1, ?2, ?3)
+        // The baselines' turn is taken only if one has the text, so a calibration may have replaced this one by then.
+        let sql = "INSERT INTO deleted_references (baseline, digest, scope) SELECT id, ?2, ?3 FROM baselines WHERE id = ?1
             ON CONFLICT (baseline, digest) DO NOTHING";
         let mut count = 0;
         for baseline in baselines {
@@ -103,6 +104,7 @@ impl<'a> Pruning<'a> {
                     }
                     None => self.may_be_in_unknown = true,
                 }
+                db.also_take(Turn::Baselines);
                 db.run(sql, params![&baseline.id, digest, gone.scope])?;
             }
         }
@@ -113,16 +115,20 @@ impl<'a> Pruning<'a> {
     pub fn finish(self, db: &mut dyn Session) -> Result<bool> {
         for (id, digests) in &self.withdrawn {
             // The id stays, since every scale does. A new one would make all seals earlier ones.
-            let bytes = self.format.without(&load(db, id)?, digests)?;
+            let Some(stored) = load(db, id)? else { continue };
+            let bytes = self.format.without(&stored, digests)?;
             db.run("UPDATE baselines SET body = ?2 WHERE id = ?1", params![id, bytes])?;
         }
         Ok(self.may_be_in_unknown || !self.withdrawn.is_empty())
     }
 }
 
-fn load(db: &mut dyn Session, id: &str) -> Result<StoredBaseline> {
-    let mut row = only_row(db.query("SELECT scope, id, body FROM baselines WHERE id = ?1", params![id])?)?;
-    Ok(StoredBaseline { scope: row.label()?, id: row.text()?, bytes: row.bytes()? })
+fn load(db: &mut dyn Session, id: &str) -> Result<Option<StoredBaseline>> {
+    let Some(mut row) = db.query("SELECT scope, id, body FROM baselines WHERE id = ?1", params![id])?.pop()
+    else {
+        return Ok(None);
+    };
+    Ok(Some(StoredBaseline { scope: row.label()?, id: row.text()?, bytes: row.bytes()? }))
 }
 
 impl State {

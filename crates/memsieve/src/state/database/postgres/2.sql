@@ -5,6 +5,16 @@ CREATE FUNCTION matches_pattern(label TEXT, pattern TEXT) RETURNS BOOLEAN LANGUA
     SELECT label LIKE replace(replace(replace(replace(pattern, '!', '!!'), '%', '!%'), '_', '!_'), '*', '%') ESCAPE '!'
 $$;
 
+-- A transaction that writes a scope's rows has this advisory lock.
+CREATE FUNCTION lock_of_scope(scope TEXT) RETURNS BIGINT LANGUAGE sql STABLE AS $$
+    SELECT hashtextextended(current_schema() || ' ' || scope, 0)
+$$;
+
+-- It takes that lock if nobody has it. Its cost has the planner test a row's other conditions first.
+CREATE FUNCTION can_take_scope(scope TEXT) RETURNS BOOLEAN LANGUAGE plpgsql COST 10000 AS $$
+    BEGIN RETURN pg_try_advisory_xact_lock(lock_of_scope(scope)); END
+$$;
+
 -- SQLite has this function built in.
 CREATE FUNCTION json_each(list TEXT) RETURNS TABLE (value JSONB) LANGUAGE sql IMMUTABLE AS $$
     SELECT jsonb_array_elements(list::jsonb)

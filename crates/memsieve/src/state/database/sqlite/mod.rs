@@ -11,7 +11,7 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode};
 
 use super::values::Cell;
-use super::{Database, Durability, Param, Row, Session};
+use super::{Database, Durability, Param, Row, Session, Turn};
 use crate::error::{Error, Result};
 use crate::pattern;
 
@@ -132,6 +132,7 @@ impl Database for Sqlite {
 
     fn write(
         &self,
+        _: Turn,
         durability: Durability,
         work: &mut dyn FnMut(&mut dyn Session) -> Result<()>,
     ) -> Result<()> {
@@ -235,7 +236,7 @@ fn create_private(folder: &Path, database: &Path) -> std::io::Result<()> {
     }
 }
 
-/// PostgreSQL gets a function of the same name from its migration.
+/// PostgreSQL gets functions of the same names from its migration.
 fn add_functions(db: Connection) -> Sql<Connection> {
     let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;
     db.create_scalar_function("matches_pattern", 2, flags, |call| {
@@ -243,6 +244,7 @@ fn add_functions(db: Connection) -> Sql<Connection> {
         let wanted: String = call.get(1)?;
         Ok(pattern::matches(&wanted, &label))
     })?;
+    db.create_scalar_function("can_take_scope", 1, flags, |_| Ok(true))?;
     Ok(db)
 }
 
