@@ -134,6 +134,10 @@ class Adapter(ABC):
             return least_trusted(self._origin or "agent", "agent")
         return self._given_origin() or "document"
 
+    def _id_for(self, *content: object, origin: Origin | None = None) -> str:
+        """The id of a write whose store will draw one. With the origin in it, no copy takes a more trusted one's place."""
+        return content_id(origin or self._origin_of_write(), *content)
+
     def _entry(
         self, text: str, id: str, scope: str | None, record: dict[str, Any], origin: Origin | None = None, **more: Any
     ) -> Entry:

@@ -194,7 +194,7 @@ class GuardedVectorStore(Adapter, Searches):
         metadata = unsealed_metadata(document)
         vector = yield from self._vector(text)
         record = {"metadata": metadata, "options": options}
-        return self._entry(text, id or content_id(scope, text, metadata), scope, record, vector=vector, **more)
+        return self._entry(text, id or self._id_for(scope, text, metadata), scope, record, vector=vector, **more)
 
     def _get(self, ids: Sequence[str]) -> Plan[list[Document]]:
         yield from self._catch_up()

@@ -205,7 +205,7 @@ class IndexGuard(Adapter):
         for node in nodes:
             earlier = passage_of(existing[node.node_id]) if node.node_id in existing else None
             # A splitter draws new ids on every run.
-            id = content_id(scope, text_of(node)) if node.source_node and earlier is None else node.node_id
+            id = self._id_for(scope, text_of(node)) if node.source_node and earlier is None else node.node_id
             entries.append((yield from self._entry_of(node, id, scope, replaces=replaced(earlier))))
         seals = yield from self._screen(entries, stopped)
         if (documents := stopped_documents.get()) is not None:

@@ -26,6 +26,8 @@ def ingest(sieve: "IndexGuard", pipeline: IngestionPipeline, given: Sequence[Doc
     if docstore is None or store is None or pipeline.docstore_strategy == DocstoreStrategy.DUPLICATES_ONLY:
         return list((yield method(pipeline, "run", documents=list(given))))
 
+    # A released node must be in the store before the nodes of its document are looked up.
+    yield from sieve._catch_up()
     documents = pipeline._prepare_inputs(list(given), None)
     earlier_hashes = {}
     for document in documents:

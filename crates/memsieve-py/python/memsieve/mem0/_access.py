@@ -21,7 +21,7 @@ _COUNTS: dict[str, Callable[[Any], int]] = {
     "qdrant": lambda store: store.client.count(store.collection_name, exact=True).count,
 }
 # Mem0 itself always gives a vector to `update`. With none, some other stores do nothing, and some fail.
-_UPDATES_WITHOUT_A_VECTOR = ("chroma", "pgvector", "qdrant")
+_UPDATES_WITHOUT_A_VECTOR = ("pgvector", "qdrant")
 
 
 def rows_of(listed: Any) -> list[Any]:
@@ -92,6 +92,10 @@ class Rows(Access[Any]):
             # Its `update` writes the whole store to disk for each row.
             self._store.docstore.update(payloads)
             self._store._save()
+            return
+        if self._kind == "chroma":
+            # Each of its updates waits for the disk, so one is made for all rows.
+            self._store.collection.update(ids=list(payloads), metadatas=list(payloads.values()))
             return
         for id, payload in payloads.items():
             vector = None if self._kind in _UPDATES_WITHOUT_A_VECTOR else self._embed(str(payload.get("data", "")))

@@ -52,8 +52,8 @@ class Call:
     """The facts that did not pass, by their id in the queue."""
     undeleted: list[Stopped] = field(default_factory=list)
     failure: MemsieveError | None = None
-    message_ids: list[str] = field(default_factory=list)
-    """The ids under which the messages were screened, if facts are drawn from them."""
+    message_ids: dict[str, str] = field(default_factory=dict)
+    """The ids under which the messages were screened, by their text, if facts are drawn from them."""
     deleted: list[Entry] = field(default_factory=list)
     """What is yet to be forgotten. One transaction does that for the whole call."""
     rows: dict[str, Any] = field(default_factory=dict)

@@ -22,7 +22,6 @@ from .._adapter import (
     WriteStopped,
     arun,
     blocking,
-    content_id,
     current_labels,
     labels,
     method,
@@ -185,11 +184,10 @@ class MemoryGuard(Adapter):
         metadata = without({*IDENTITY, *OWN_KEYS}, options.get("metadata"))
         expiry = {"expiration_date": options["expiration_date"]} if options.get("expiration_date") else {}
         payload = metadata | expiry | identity_of(options) | {"role": message.plain.get("role"), "data": message.text}
-        # A fact may have its message's very words, and must not be forgotten with that message.
-        kind = ["message"] if options.get("infer", True) else []
-        entry = yield from self._entry_of(
-            payload, content_id(*kind, identity_of(options), message.text), message.origin
-        )
+        # An earlier memory may have this message's very words, and must not be forgotten with it.
+        kind = "message" if options.get("infer", True) else "memory"
+        id = self._id_for(kind, identity_of(options), message.text, origin=message.origin)
+        entry = yield from self._entry_of(payload, id, message.origin)
         if current_labels().conversation:
             yield method(self.guard, "observe", entry)
 
@@ -198,8 +196,8 @@ class MemoryGuard(Adapter):
         (seal,) = yield from self._screen([replace(entry, conversation=None) if is_reply else entry], stopped)
         if seal and not is_reply:
             call.seals[message.text] = seal
-        if seal and entry.id and options.get("infer", True):
-            call.message_ids.append(entry.id)
+        if seal and kind == "message":
+            call.message_ids[message.text] = id
         return seal is not None
 
     def _search(self, original: _Original, /, query: str, **options: Any) -> Plan[Any]:

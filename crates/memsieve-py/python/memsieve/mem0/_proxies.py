@@ -18,7 +18,6 @@ from .._adapter import (
     Stopped,
     WriteStopped,
     blocking,
-    content_id,
     current_labels,
     replaced,
     run,
@@ -51,8 +50,11 @@ class StoreProxy(_Proxy):
         """Inserts all or none. Mem0 then tries each fact alone, and reports and logs only those that went in."""
         with _failure_noted():
             self._adapter._seal_check.before_write()
-        keys = [content_id(identity_of(payload), payload["data"]) for payload in payloads]
-        message_ids = " ".join(current_call().message_ids)
+        call = current_call()
+        keys = [self._adapter._id_for("memory", identity_of(one), one["data"], origin=call.origin) for one in payloads]
+        # A message that is stored word for word is a memory, and goes only with its own deletion.
+        texts = {payload["data"] for payload in payloads}
+        message_ids = " ".join(id for text, id in call.message_ids.items() if text not in texts)
         link = {MESSAGES_KEY: message_ids} if message_ids else {}
         linked = [without(OWN_KEYS, payload) | link for payload in payloads]
         result = self.inner.insert(vectors=vectors, payloads=self._seal(linked, keys, vectors), ids=ids)
