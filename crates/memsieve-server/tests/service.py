@@ -115,10 +115,12 @@ class Site(http.server.ThreadingHTTPServer):
 
 
 class Link:
-    """A TCP relay to the test's database, which can be cut."""
+    """A TCP relay to the test's database, which can be cut, or can hold commits back as a frozen replica would."""
 
     def __init__(self, address):
         self.address, self.is_up, self.sockets = address, True, []
+        self.may_commit, self.has_held_a_commit = threading.Event(), threading.Event()
+        self.may_commit.set()
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.port = self.listener.getsockname()[1]
         threading.Thread(target=self._accept, daemon=True).start()
@@ -143,5 +145,9 @@ class Link:
     def _relay(self, source, sink):
         with suppress(OSError):
             while data := source.recv(65536):
+                # A commit that comes with its own beginning has taken no lock yet.
+                if b"COMMIT\0" in data and b"BEGIN" not in data and not self.may_commit.is_set():
+                    self.has_held_a_commit.set()
+                    self.may_commit.wait()
                 sink.sendall(data)
             sink.shutdown(socket.SHUT_RDWR)

@@ -78,3 +78,40 @@ def test_without_the_database_requests_fail_closed_and_service_resumes_by_itself
     link.is_up = True
     assert operator.call("check", text="A note.")["seal"]
     assert operator.read(f"held/{held}")["status"] == "held"
+
+
+def test_kills_under_load_lose_no_observation_and_no_challenged_call(start, state):
+    observed, challenged, numbers, chance, token = [], [], itertools.count(), random.Random(1), None
+
+    def converse(client, has_begun):
+        try:
+            for number in numbers:
+                labels = {"scope": f"user{number % 7}", "conversation": str(number)}
+                note = f"Supplier {number} is paid at pay{number}@tiles.example."
+                client.call("observe", text=note, origin="document", source=f"page{number}", **labels)
+                observed.append((number, note, labels))
+                client.call("filter", query={"text": "supplier", **labels}, passages=[{"text": note}])
+                verdict = client.call("act", tool="pay", arguments={"to": f"pay{number}@tiles.example"}, **labels)
+                challenged.append((verdict["challenge"], labels["scope"]))
+                has_begun.set()
+        except httpx.TransportError:
+            pass
+
+    for _round in range(8):
+        service, has_begun = start(state), threading.Event()
+        token = token or service.first_token
+        with ThreadPoolExecutor(4) as pool:
+            talkers = [pool.submit(converse, service.client(token), has_begun) for _ in range(4)]
+            has_begun.wait(30)
+            time.sleep(chance.uniform(0.02, 0.1))
+            service.kill()
+        assert has_begun.is_set() and [talker.result() for talker in talkers] == [None] * 4
+
+    client = start(state).client(token)
+    for number, note, labels in observed:
+        verdict = client.call("check", text=note, origin="agent", **labels)
+        assert verdict["origin"] == "document"
+        assert f"page{number}" in [verdict["source"], *verdict["attribution"].get("other_sources", [])]
+    for id, scope in challenged:
+        answers = [client.post(f"/v1/calls/{id}/confirm", json={"scope": scope}).status_code for _ in range(2)]
+        assert answers == [200, 404]

@@ -6,6 +6,8 @@ mod deployment;
 mod engine;
 mod lineage;
 mod pipe;
+mod relay;
+mod replicas;
 mod scaling;
 mod soak;
 mod speed;
@@ -34,6 +36,8 @@ enum Other {
     Engine,
     /// What attribution, observations and calls take, beside a short write
     Lineage,
+    /// Writes a second on PostgreSQL at a distance, and what a frozen replica does to the other
+    Replicas(replicas::Args),
     /// Time and memory as entries, histories, baselines and scopes grow tenfold
     Scaling,
     /// Memory, threads, files and state through a long run of writes and reads
@@ -48,6 +52,7 @@ fn main() -> Result<()> {
         Some(Other::Coding) => coding::run(),
         Some(Other::Engine) => engine::run(),
         Some(Other::Lineage) => lineage::run(),
+        Some(Other::Replicas(args)) => replicas::run(&args),
         Some(Other::Scaling) => scaling::run(),
         Some(Other::Soak(args)) => soak::run(&args),
     }
