@@ -13,7 +13,6 @@ from llama_index.core.storage.docstore.utils import doc_to_json, json_to_doc
 
 from .._adapter import (
     Adapter,
-    CannotFetchError,
     OnProgress,
     OnStop,
     Plan,
@@ -26,13 +25,11 @@ from .._adapter import (
     current_labels,
     method,
     own_rows,
-    refuse_anothers,
     replaced,
     run,
     search_query,
     unpacked,
 )
-from .._adapter.owners import is_anothers, unknown_owner
 from ..entries import Entry, Origin, Query
 from ..errors import InputError
 from ..guard import Guard
@@ -40,6 +37,7 @@ from ..reports import Adoption
 from ..review import Delivery
 from ._access import Nodes
 from ._components import GuardPostprocessor, GuardRetriever, GuardTransform
+from ._deletion import delete_document, delete_nodes
 from ._ingestion import ingest, stopped_documents
 from ._nodes import as_adopted, as_stored, has_given_id, passage_of, sealed, text_of
 from ._stores import access_to
@@ -105,17 +103,17 @@ class IndexGuard(Adapter):
 
     def delete_nodes(self, node_ids: Sequence[str], **kwargs: Any) -> None:
         """Deletes nodes of this scope from the index and its docstore, and their text from the guard's state."""
-        run(self._delete(node_ids, kwargs))
+        run(delete_nodes(self, node_ids, kwargs))
 
     async def adelete_nodes(self, node_ids: Sequence[str], **kwargs: Any) -> None:
-        await arun(self._delete(node_ids, kwargs))
+        await arun(delete_nodes(self, node_ids, kwargs))
 
     def delete_ref_doc(self, ref_doc_id: str, **kwargs: Any) -> None:
         """As `delete_nodes`, for all the nodes of a document."""
-        run(self._delete_document(ref_doc_id, kwargs))
+        run(delete_document(self, ref_doc_id, kwargs))
 
     async def adelete_ref_doc(self, ref_doc_id: str, **kwargs: Any) -> None:
-        await arun(self._delete_document(ref_doc_id, kwargs))
+        await arun(delete_document(self, ref_doc_id, kwargs))
 
     def adopt(
         self,
@@ -213,44 +211,6 @@ class IndexGuard(Adapter):
                 node.ref_doc_id or node.node_id for node, seal in zip(nodes, seals, strict=True) if not seal
             )
         return [sealed(node, seal) for node, seal in zip(nodes, seals, strict=True) if seal]
-
-    def _delete(self, ids: Sequence[str], options: dict[str, Any]) -> Plan[None]:
-        if isinstance(ids, str):
-            raise TypeError("expected a list of ids, not one str")
-        access = self._access()
-        scope = self._scope()
-        yield from self._delete_by_id(
-            access, ids, scope, lambda keys: access.delete(keys, **options), must_know=bool(scope)
-        )
-
-    def _delete_document(self, ref_doc_id: str, options: dict[str, Any]) -> Plan[None]:
-        if nodes := (yield from self._own_nodes_of(ref_doc_id)):
-            yield from self._delete([node.node_id for node in nodes], options)
-        else:
-            # The store may be one that cannot show them.
-            yield method(self._needed_index(), "delete_ref_doc", ref_doc_id, delete_from_docstore=True, **options)
-        yield from self._forget((yield from self._held_nodes_of(ref_doc_id)))
-
-    def _held_nodes_of(self, ref_doc_id: str) -> Plan[list[Entry]]:
-        """A release must not bring back a part of a deleted document."""
-        scope = self._scope()
-        entries = [held.entry for held in (yield method(self.guard.review, "list"))]
-        own = [entry for entry in entries if entry.destination == self.name and entry.scope == scope]
-        of_document = [entry for entry in own if json_to_doc(unpacked(entry.metadata)).ref_doc_id == ref_doc_id]
-        return [Entry(entry.text, entry.id, scope=scope) for entry in of_document]
-
-    def _own_nodes_of(self, ref_doc_id: str) -> Plan[list[BaseNode]]:
-        try:
-            nodes = yield from self._access().of_document(ref_doc_id)
-        except CannotFetchError as error:
-            if self._scope() is not None:
-                raise unknown_owner(error) from error
-            return []
-        # Two scopes may each have a document of one id.
-        own = [node for node in nodes if not is_anothers(passage_of(node), self._scope())]
-        if not own:
-            refuse_anothers(map(passage_of, nodes), self._scope())
-        return own
 
     def _read(self, text: str | None, embedding: list[float] | None) -> Plan[Read]:
         if self.index is not None:

@@ -9,6 +9,7 @@ from llama_index.core.schema import BaseNode, Document
 
 from .._adapter import Plan, Step, blocking, method
 from ..errors import InputError
+from ._deletion import own_nodes_of
 from ._nodes import passage_of, text_of
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ def ingest(sieve: "IndexGuard", pipeline: IngestionPipeline, given: Sequence[Doc
         outdated += sorted(set(known.values()) - earlier_hashes.keys())
     old_nodes = {}
     for id in outdated:
-        old_nodes[id] = yield from sieve._own_nodes_of(id)
+        old_nodes[id] = yield from own_nodes_of(sieve, id)
 
     nodes, stopped = yield from _transformed(pipeline, changed)
     # Its hash stays too, so the next run tries the new version again.
