@@ -88,6 +88,8 @@ def test_a_frozen_replica_holds_up_its_own_scope_and_no_other(start, database, s
     live = start(database).client(frozen.first_token)
     for scope in ("north", "south"):
         live.call("observe", text="An old page.", origin="tool", scope=scope, conversation="old")
+    released = live.call("check", text=OVERRIDE, scope="north")["held"]
+    live.call("release", ids=[released])
     frozen.operator().call("check", text="The first note.", scope="north")
 
     with ThreadPoolExecutor(8) as pool:
@@ -101,6 +103,7 @@ def test_a_frozen_replica_holds_up_its_own_scope_and_no_other(start, database, s
             sql("UPDATE observations SET at = 0")
             for client in (live, start(database).client(frozen.first_token)):
                 assert client.call("check", text="A note.", scope="south")["seal"]
+            assert live.call("deliveries/next")["held"] == released
             assert not any(one.done() for one in waiting)
             assert sql("SELECT scope FROM observations").fetchall() == [("north",)]
             assert sql("SELECT scope FROM forgotten").fetchall() == [("south",)]

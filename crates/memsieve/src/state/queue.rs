@@ -46,8 +46,10 @@ fn position_in(row: &mut Row) -> Result<Position> {
     })
 }
 
+/// The update changes nothing. It locks the row, so that no claim comes between this and what the caller does next.
 pub(super) fn position(db: &mut dyn Session, held_id: &str) -> Result<Position> {
-    match db.query(&format!("SELECT {POSITION} FROM held WHERE id = ?1"), params![held_id])?.pop() {
+    let sql = format!("UPDATE held SET due = due WHERE id = ?1 RETURNING {POSITION}");
+    match db.query(&sql, params![held_id])?.pop() {
         Some(mut row) => position_in(&mut row),
         None => Ok(Position::default()),
     }
@@ -105,10 +107,9 @@ impl State {
         now: Timestamp,
         can_screen: impl Fn(&Verdict) -> bool,
     ) -> Result<Option<HeldEntry>> {
-        let sql = "SELECT id, scope, screenings, verdict FROM held WHERE status = 'waiting' AND due <= ?1 ORDER BY due LIMIT 64";
+        let sql = "SELECT id, screenings, verdict FROM held WHERE status = 'waiting' AND due <= ?1 ORDER BY due LIMIT 64";
         for mut row in self.database.read(sql, params![now])? {
             let id = row.text()?;
-            let scope = row.text()?;
             let screenings = row.integer()?;
             if !can_screen(&row.json()?) {
                 continue;
@@ -119,7 +120,7 @@ impl State {
                 "UPDATE held SET due = ?3, screenings = screenings + 1
                     WHERE id = ?1 AND status = 'waiting' AND due <= ?2 RETURNING {HELD}"
             );
-            return self.claim(&scope, &sql, params![&id, now, next_due]);
+            return self.claim(&sql, params![&id, now, next_due]);
         }
         Ok(None)
     }
@@ -143,14 +144,13 @@ impl State {
         let sql = "SELECT id, scope FROM held WHERE status = 'approved' AND due <= ?2 AND destination || '' = ?1 ORDER BY seq";
         for mut row in self.database.read(sql, params![destination, now])? {
             let id = row.text()?;
-            let scope = row.text()?;
-            if !is_wanted(&scope) {
+            if !is_wanted(&row.text()?) {
                 continue;
             }
             let sql = format!(
                 "UPDATE held SET due = ?3 WHERE id = ?1 AND status = 'approved' AND due <= ?2 RETURNING {HELD}"
             );
-            if let Some(claimed) = self.claim(&scope, &sql, params![&id, now, until])? {
+            if let Some(claimed) = self.claim(&sql, params![&id, now, until])? {
                 return Ok(Some(claimed));
             }
         }
@@ -158,8 +158,10 @@ impl State {
     }
 
     /// Runs an update that returns the entry unless another process has claimed it first.
-    fn claim(&self, scope: &str, sql: &str, params: &[Param]) -> Result<Option<HeldEntry>> {
-        self.write(Turn::Scope(scope), Durability::Eventual, |db| {
+    ///
+    /// It does not take the scope's turn, since one caller collects for many scopes, and any of them may be stuck.
+    fn claim(&self, sql: &str, params: &[Param]) -> Result<Option<HeldEntry>> {
+        self.write(Turn::Shared, Durability::Eventual, |db| {
             db.last_query(sql, params)?.pop().map(held_entry).transpose()
         })
     }
