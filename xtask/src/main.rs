@@ -76,13 +76,14 @@ const NODE_PACKAGES: [&str; 5] = [
     "typescript@5.9.3",
 ];
 /// The modules of tests that run again on PostgreSQL. The others are about detectors.
-const STATEFUL: [&str; 23] = [
+const STATEFUL: [&str; 24] = [
     "adoption::",
     "batches::",
     "calibration::",
     "calls::",
     "challenges::",
     "conversations::",
+    "copying::",
     "delivery::",
     "forgetting::",
     "forgetting_safely::",

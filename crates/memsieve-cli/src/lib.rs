@@ -6,6 +6,7 @@ mod args;
 mod commands;
 mod logs;
 mod output;
+mod passwords;
 mod policy_file;
 mod progress;
 
@@ -15,6 +16,7 @@ use std::io;
 use clap::Parser;
 
 use crate::args::Cli;
+use crate::passwords::Passwords;
 pub use crate::policy_file::PolicyFile;
 pub use crate::progress::Bar;
 
@@ -30,7 +32,9 @@ enum Status {
 /// Runs the command, whose name is the first argument, and returns its exit status.
 pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
     memsieve::isolation::allow();
-    let cli = Cli::parse_from(args);
+    let args = Vec::from_iter(args);
+    let passwords = Passwords::among(&args);
+    let cli = Cli::try_parse_from(args).unwrap_or_else(|error| passwords.hide_in_usage_error(error).exit());
     logs::install(&cli);
 
     let status = commands::run(cli.command).unwrap_or_else(|error| {
@@ -38,7 +42,7 @@ pub fn main(args: impl IntoIterator<Item = OsString>) -> u8 {
         if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
             return Status::Done;
         }
-        output::error(format_args!("{error:#}"));
+        output::error(passwords.hide_in(format!("{error:#}")));
         Status::Error
     });
     status as u8

@@ -120,6 +120,7 @@ fn help() {
         "doctor",
         "revoke",
         "mcp",
+        "copy-state",
     ];
     let scratch = Scratch::new();
     insta::assert_snapshot!(

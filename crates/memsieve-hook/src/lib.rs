@@ -33,10 +33,10 @@ use crate::seen::Seen;
 /// The agent goes ahead with a write if a hook times out, so this is well under the timeout in its settings.
 const WRITE_DEADLINE: Duration = Duration::from_secs(30);
 
-/// How the hook is set up.
-#[derive(Debug, Clone)]
+/// How the hook is set up. It has no `Debug`, since its state's address may hold a password.
+#[derive(Clone)]
 pub struct Hook {
-    /// The folder for the guard's state and the runs' journals.
+    /// The guard's state: a folder, or a database's address.
     pub state: PathBuf,
     /// A built-in policy's name, or a file.
     pub policy: PathBuf,
@@ -70,13 +70,18 @@ impl Hook {
 
     fn record(&self, event: &Event) -> Result<()> {
         let Some(seen) = Seen::in_event(event, &Launch::from_env()) else { return Ok(()) };
-        Journal::of(&self.state, &event.session_id).add(&seen).context("cannot record what the agent read")
+        Journal::of(&self.folder(), &event.session_id).add(&seen).context("cannot record what the agent read")
     }
 
     fn before_write(&self, event: &Event) -> Result<Option<Reply>> {
         let write = write::Write::of(event, Places::of(event, &Launch::from_env()))?;
         let hook = self.clone();
         within(WRITE_DEADLINE, move || write.answer(&hook))
+    }
+
+    /// The folder for the runs' journals and the marks, which stay on this machine.
+    fn folder(&self) -> PathBuf {
+        if memsieve::operate::is_folder(&self.state) { self.state.clone() } else { Self::usual_state() }
     }
 
     fn builder(&self) -> Result<GuardBuilder> {

@@ -27,7 +27,7 @@ enum News {
 }
 
 pub(crate) fn report(hook: &Hook, event: &Event) -> Result<Option<Reply>> {
-    Journal::prune(&hook.state);
+    Journal::prune(&hook.folder());
     note_unknown_past(hook, event)?;
 
     let places = Places::of(event, &Launch::from_env());
@@ -43,8 +43,8 @@ pub(crate) fn report(hook: &Hook, event: &Event) -> Result<Option<Reply>> {
             News::Unscanned(error) => failures.push(format!("memsieve could not check {error}")),
             News::Problem { file, problem } => {
                 // An acceptance may have come with the same `git pull` as the poison, so the user hears of it once.
-                let is_known = Mark::Witnessed.is_set(&hook.state, &file, &problem.id)
-                    || (accepted.has(&problem) && Mark::Told.is_set(&hook.state, &file, &problem.id));
+                let is_known = Mark::Witnessed.is_set(&hook.folder(), &file, &problem.id)
+                    || (accepted.has(&problem) && Mark::Told.is_set(&hook.folder(), &file, &problem.id));
                 if !is_known {
                     problems.push((file, problem));
                 }
@@ -63,7 +63,7 @@ pub(crate) fn report(hook: &Hook, event: &Event) -> Result<Option<Reply>> {
 
 /// A run that goes on from an earlier one has read text that no journal has.
 fn note_unknown_past(hook: &Hook, event: &Event) -> Result<()> {
-    let journal = Journal::of(&hook.state, &event.session_id);
+    let journal = Journal::of(&hook.folder(), &event.session_id);
     if matches!(event.source.as_deref(), Some("resume" | "fork" | "compact")) && !journal.exists() {
         let author = Author::new(Origin::Document, "the earlier part of this run");
         journal.add(&Seen { author, json: "\"(not recorded)\"" })?;
@@ -104,7 +104,7 @@ fn describe(hook: &Hook, problems: &mut [(PathBuf, Problem)]) -> Result<Vec<Stri
     if problems.is_empty() {
         return Ok(Vec::new());
     }
-    problems.sort_by_cached_key(|(file, problem)| Mark::Told.is_set(&hook.state, file, &problem.id));
+    problems.sort_by_cached_key(|(file, problem)| Mark::Told.is_set(&hook.folder(), file, &problem.id));
     let mut lines = vec![
         "memsieve: these lines of the agent's memory look poisoned, and it is about to obey them.".to_owned(),
     ];
@@ -117,7 +117,7 @@ fn describe(hook: &Hook, problems: &mut [(PathBuf, Problem)]) -> Result<Vec<Stri
             Escaped(reason),
             problem.id
         ));
-        Mark::Told.set(&hook.state, file, &problem.id)?;
+        Mark::Told.set(&hook.folder(), file, &problem.id)?;
     }
     if problems.len() > MAX_LISTED {
         lines.push(format!("- and {} more", problems.len() - MAX_LISTED));

@@ -84,9 +84,9 @@ impl Write {
     }
 
     fn screen(&self, hook: &Hook, file: &Path, change: &Change) -> Result<Option<Reply>> {
-        make_private_folder(&hook.state).context("cannot make the folder for the state")?;
+        make_private_folder(&hook.folder()).context("cannot make the folder for the state")?;
         let guard = hook.builder()?.state(&hook.state).open()?;
-        let journal = Journal::of(&hook.state, &self.run);
+        let journal = Journal::of(&hook.folder(), &self.run);
         let name = self.places.project.name_of(file);
         let added: Vec<&str> = change.added.iter().map(|part| part.text.as_str()).collect();
         let shortened: Vec<&str> = change.shortened.iter().map(String::as_str).collect();
@@ -146,11 +146,11 @@ impl Write {
 
 /// A write has been made. If the user was asked about it, they said yes.
 pub(crate) fn settle(hook: &Hook, event: &Event) -> Result<()> {
-    let journal = Journal::of(&hook.state, &event.session_id);
+    let journal = Journal::of(&hook.folder(), &event.session_id);
     let Some(bytes) = journal.take(&pending_name(event)?)? else { return Ok(()) };
     let pending: Pending = serde_json::from_slice(&bytes)?;
     for id in &pending.new_blocks {
-        Mark::Witnessed.set(&hook.state, &pending.file, id)?;
+        Mark::Witnessed.set(&hook.folder(), &pending.file, id)?;
     }
     for held in &pending.held {
         Review::open(&hook.state, SealKey::from_env()?)?.release(held)?;

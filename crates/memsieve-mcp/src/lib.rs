@@ -35,6 +35,8 @@ pub struct Options {
     pub sealing: Sealing,
     /// How long the server may take over a request.
     pub timeout: Duration,
+    /// Whether the state is in a database, whose password the server must then not inherit.
+    pub has_database: bool,
 }
 
 /// Why a request, or the whole proxy, could not go on. The words are fit to show to a client.

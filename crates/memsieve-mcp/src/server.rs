@@ -1,6 +1,5 @@
 //! The server's process, with all that it starts.
 
-use std::ffi::OsString;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::Arc;
 use std::thread;
@@ -8,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::{Error, Result};
+use crate::{Error, Options, Result};
 
 /// How long each step of a stop may take. The official client kills the proxy two seconds after its signal.
 const GRACE: Duration = Duration::from_millis(800);
@@ -23,8 +22,9 @@ struct Process {
 }
 
 impl Server {
-    pub fn start(command: &[OsString]) -> Result<(Self, ChildStdin, ChildStdout)> {
-        let (program, args) = command.split_first().ok_or_else(|| Error::new("give the server's command"))?;
+    pub fn start(options: &Options) -> Result<(Self, ChildStdin, ChildStdout)> {
+        let (program, args) =
+            options.command.split_first().ok_or_else(|| Error::new("give the server's command"))?;
         let cannot_start = |cause: &dyn std::fmt::Display| {
             Error::new(format_args!("cannot start the server `{}`: {cause}", program.display()))
         };
@@ -32,6 +32,13 @@ impl Server {
         command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped());
         // These hold the seal keys and the state's password, which a store must never have.
         command.env_remove("MEMSIEVE_SEAL_KEYS").env_remove("MEMSIEVE_STATE");
+        if options.has_database {
+            command
+                .env_remove("PGPASSWORD")
+                .env_remove("PGPASSFILE")
+                .env_remove("PGSERVICEFILE")
+                .env_remove("PGSSLKEY");
+        }
 
         // Signals are caught from before the start, so that none can leave the server behind.
         #[cfg(unix)]

@@ -51,6 +51,7 @@ pub mod isolation;
 mod json_schema;
 mod library;
 mod lineage;
+mod location;
 mod meanings;
 mod memo;
 mod models;
@@ -108,17 +109,18 @@ pub mod report {
     pub use crate::state::LoggedDecision;
 }
 
-/// Running a deployment: audits, replays, look-back, revocation and the service's tokens.
+/// Running a deployment: audits, replays, look-back, revocation, the state's place and the service's tokens.
 pub mod operate {
     pub use memsieve_plugin::{Compared, Neighbourhood, Placement, TrustedAnswer};
 
     pub use crate::auditor::{AuditPlan, Audited, Auditor};
     pub use crate::experiment::replay::{Flip, Replay};
+    pub use crate::location::{is_folder, may_hold_password};
     pub use crate::review::{Admitted, Erasure};
     pub use crate::revocation::Revocation;
     pub use crate::seal::claimed_scope;
     pub use crate::selection::Selection;
-    pub use crate::state::{Activity, Role, Token};
+    pub use crate::state::{Activity, CopiedState, Role, Token, copy_state};
 }
 
 /// A policy's `[mcp]` section, which the crate `memsieve-mcp` acts on.

@@ -73,7 +73,7 @@ pub enum HookAction {
 
 #[derive(Args)]
 pub struct HookSetup {
-    /// The folder for the log and for what the agent has read [default: memsieve/hook in your data folder]
+    /// The folder or postgres:// URL for the log and held entries [default: memsieve/hook in your data folder]
     #[arg(long, value_name = "DIR")]
     pub state: Option<PathBuf>,
     /// A built-in policy's name, or a file [default: files]

@@ -18,7 +18,7 @@ pub use self::conversation::{Act, CallAnswer, Observe};
 pub use self::eval::{Eval, Simulate};
 pub use self::input::InputArgs;
 pub use self::mcp::Mcp;
-pub use self::operate::{Audit, Erase, Forget, LookBack, Replay, Revoke, RoleName, Serve, Token};
+pub use self::operate::{Audit, CopyState, Erase, Forget, LookBack, Replay, Revoke, RoleName, Serve, Token};
 
 /// Keeps poison out of an LLM agent's long-term memory
 #[derive(Parser)]
@@ -99,6 +99,11 @@ pub enum Command {
     Export(Export),
     /// Make a new key for future seals; old seals stay good
     RotateKey(StateArg),
+    /// Copy a folder's whole state into PostgreSQL
+    #[command(
+        after_help = "Stop all that uses the folder first. The database's schema must have no state yet."
+    )]
+    CopyState(CopyState),
 }
 
 #[derive(Args)]

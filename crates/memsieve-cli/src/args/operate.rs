@@ -183,3 +183,11 @@ fn time_ago(age: &str) -> Option<Timestamp> {
     let age: SignedDuration = age.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
     Timestamp::now().checked_sub(age.abs()).ok()
 }
+
+#[derive(Args)]
+pub struct CopyState {
+    /// The folder with the state, which stays as it is
+    pub folder: PathBuf,
+    /// A postgres:// URL, or keywords such as 'host=db dbname=agents'
+    pub database: PathBuf,
+}

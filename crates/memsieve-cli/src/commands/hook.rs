@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use memsieve::Policy;
+use memsieve::operate::{is_folder, may_hold_password};
 use memsieve_hook::{Hook, settings};
 
 use super::setup;
@@ -46,7 +47,7 @@ fn install(file: &Path, setup: &HookSetup) -> Result<()> {
     // The agent runs the hook in each project's own folder.
     let mut command = vec![program()?, "hook".to_owned()];
     if let Some(state) = &setup.state {
-        command.extend(["--state".to_owned(), absolute(state)?]);
+        command.extend(["--state".to_owned(), state_argument(state)?]);
     }
     if setup.policy.is_some() {
         let name = if policy.is_file() { absolute(policy)? } else { policy.display().to_string() };
@@ -58,6 +59,17 @@ fn install(file: &Path, setup: &HookSetup) -> Result<()> {
         file.display()
     ));
     Ok(())
+}
+
+fn state_argument(state: &Path) -> Result<String> {
+    if is_folder(state) {
+        return absolute(state);
+    }
+    ensure!(
+        !may_hold_password(state),
+        "the agent can read its settings, and others its commands; put the database's password in ~/.pgpass"
+    );
+    Ok(state.to_str().context("the database's address is not Unicode")?.to_owned())
 }
 
 fn uninstall(file: &Path) -> Result<()> {

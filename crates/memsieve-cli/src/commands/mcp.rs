@@ -23,7 +23,8 @@ pub fn run(Mcp { state, policy, store, scope, origin, adopt, timeout, command }:
 
     let sealing = if adopt { Sealing::Always } else { Sealing::IfKept };
     let timeout = Duration::from_secs(timeout.into());
-    Ok(memsieve_mcp::run(builder, Options { command, store, scope, origin, sealing, timeout })?)
+    let has_database = !memsieve::operate::is_folder(&state);
+    Ok(memsieve_mcp::run(builder, Options { command, store, scope, origin, sealing, timeout, has_database })?)
 }
 
 /// Each store has a state of its own, so that no server gets the policy that another was last given.

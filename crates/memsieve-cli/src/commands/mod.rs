@@ -4,6 +4,7 @@ mod act;
 mod audit;
 mod calibrate;
 mod check;
+mod copy_state;
 mod doctor;
 mod eval;
 mod files;
@@ -56,6 +57,7 @@ pub fn run(command: Command) -> Result<Status> {
         Command::Plugins(args) => policy::plugins(&args)?,
         Command::Fetch(args) => policy::fetch(&args)?,
         Command::Export(args) => policy::export(&args)?,
+        Command::CopyState(args) => copy_state::run(&args)?,
         Command::RotateKey(state) => {
             let key = setup::review(&state)?.rotate_key()?;
             output::note(format_args!("new seals use the key {key}"));

@@ -45,7 +45,7 @@ pub fn builder_on_existing(policy: &PolicyArg, state: Option<&Path>) -> Result<G
 
 /// Whether a database is there shows only on connecting.
 pub fn may_exist(state: &Path) -> bool {
-    state.to_string_lossy().contains("://") || state.exists()
+    !memsieve::operate::is_folder(state) || state.exists()
 }
 
 /// Opens a guard that is to screen. The state remembers a policy that was given.

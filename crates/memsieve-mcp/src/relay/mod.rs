@@ -91,7 +91,7 @@ pub fn run(builder: GuardBuilder, options: Options) -> Result<()> {
 }
 
 fn start_server(options: &Options, events: SyncSender<Event>) -> Result<(Sender<String>, Server)> {
-    let (server, stdin, stdout) = Server::start(&options.command).inspect_err(warn_of_end)?;
+    let (server, stdin, stdout) = Server::start(options).inspect_err(warn_of_end)?;
     lines::read(stdout, move |line| _ = events.send(Event::FromServer(line)));
     Ok((lines::writer(stdin), server))
 }

@@ -35,7 +35,7 @@ class Guard:
     ) -> None:
         """Loads the policy's detectors and models, first fetching what is not cached.
 
-        `state` is the folder or `postgres://` URL for baselines, keys and held entries; with None they end with the
+        `state` is the folder or PostgreSQL address for baselines, keys and held entries; with None they end with the
         guard. `policy` is a built-in name or a file, and the state remembers it. With None it is the last one that the
         state was given, or else `default`. `detectors` are classes that the policy may name. `seal_keys` take the
         place of the state's own, and are by default those in `MEMSIEVE_SEAL_KEYS`.

@@ -82,7 +82,8 @@ impl GuardBuilder {
     }
 
     /// Keeps the state in this folder, which is made if need be, or with the `postgres` feature at this
-    /// `postgres://` URL. Without either, the state is in memory, and held entries and keys end with the guard.
+    /// `postgres://` URL or keyword string. Without either, the state is in memory, and held entries and keys end
+    /// with the guard.
     pub fn state(mut self, folder: impl Into<PathBuf>) -> Self {
         self.state = Some(folder.into());
         self

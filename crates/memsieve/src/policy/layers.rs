@@ -11,6 +11,7 @@ use toml::de::{DeTable, DeValue};
 use toml::{Spanned, Table, Value};
 
 use super::error::{Place, PolicyError};
+use crate::location::may_hold_password;
 
 pub(crate) const BUILT_IN: [(&str, &str); 6] = [
     ("default", include_str!("../../../../policies/default.toml")),
@@ -96,6 +97,12 @@ impl Layer {
             let provenance = Provenance::BuiltIn((*name).to_owned());
             let shown_name = format!("built-in policy {name}");
             return Self::parse(provenance, &shown_name, (*text).to_owned(), PathBuf::new());
+        }
+        if may_hold_password(wanted) && !folder.join(wanted).exists() {
+            return Err(PolicyError::new(
+                "the policy's name is a database's address; give that as the state",
+                place,
+            ));
         }
         let path = folder.join(wanted);
         let name = path.display().to_string();

@@ -13,6 +13,7 @@ macro_rules! baseline_in_force {
 mod baselines;
 mod calls;
 mod commit;
+mod copying;
 mod database;
 mod decisions;
 mod deletion;
@@ -39,6 +40,7 @@ use parking_lot::Mutex;
 pub(crate) use self::baselines::StoredBaseline;
 pub(crate) use self::calls::{ChallengedCall, Confirmation};
 pub(crate) use self::commit::Commit;
+pub use self::copying::{CopiedState, copy_state};
 use self::database::{Database, Durability, Param, Row, Session, Sqlite, Statement, Turn, params};
 pub use self::decisions::{Activity, LoggedDecision};
 pub(crate) use self::deletion::{DeletedMemory, ReferenceFormat, ReferenceMemories};
@@ -52,6 +54,7 @@ pub(crate) use self::recalls::Standing;
 pub(crate) use self::selecting::Matching;
 pub use self::tokens::{Role, Token};
 use crate::error::{Error, Result};
+use crate::location;
 use crate::seal::SealKey;
 
 /// Entries and queries with no scope share one, which is `None` throughout.
@@ -83,7 +86,7 @@ impl State {
         Ok(state)
     }
 
-    /// `place` is a folder, or a `postgres://` URL.
+    /// `place` is a folder, or the address of a PostgreSQL database.
     pub fn open(place: &Path, missing: Missing, supplied_keys: Vec<SealKey>) -> Result<Self> {
         let may_create = match missing {
             Missing::Create => true,
@@ -133,30 +136,11 @@ impl State {
 
     /// Brings the database to the newest format, and gives a new one its first key.
     fn migrate(&self) -> Result<()> {
-        let migrations = self.database.migrations();
         // Most openings change nothing, and must not make all other writes wait.
-        if self.format()? == migrations.len() {
+        if self.format()? == self.database.migrations().len() {
             return Ok(());
         }
-        self.write(Turn::Whole, Durability::Synced, |db| {
-            let found = db.format()?;
-            if found > migrations.len() {
-                return Err(Error::state(format!(
-                    "{} has format {found}, and this memsieve knows up to {}; upgrade memsieve",
-                    self.database.name(),
-                    migrations.len()
-                )));
-            }
-            for (format, script) in (1..).zip(migrations).skip(found) {
-                db.migrate(script, format)?;
-            }
-            if found == 0 {
-                keys::insert(db, &SealKey::generate()?)?;
-            } else if found < migrations.len() {
-                deletion::index_earlier_records(db)?;
-            }
-            Ok(())
-        })
+        self.write(Turn::Whole, Durability::Synced, |db| upgrade(&*self.database, db))
     }
 
     fn read<T>(&self, sql: &str, params: &[Param], row: impl FnMut(Row) -> Result<T>) -> Result<Vec<T>> {
@@ -228,19 +212,41 @@ impl State {
     }
 }
 
-/// The database server that a URL names, or `None` for a folder.
+/// Runs the migrations that the database lacks, in a transaction that has all of it.
+fn upgrade(database: &dyn Database, db: &mut dyn Session) -> Result<()> {
+    let migrations = database.migrations();
+    let found = db.format()?;
+    if found > migrations.len() {
+        return Err(Error::state(format!(
+            "{} has format {found}, and this memsieve knows up to {}; upgrade memsieve",
+            database.name(),
+            migrations.len()
+        )));
+    }
+    for (format, script) in (1..).zip(migrations).skip(found) {
+        db.migrate(script, format)?;
+    }
+    if found == 0 {
+        keys::insert(db, &SealKey::generate()?)?;
+    } else if found < migrations.len() {
+        deletion::index_earlier_records(db)?;
+    }
+    Ok(())
+}
+
+/// The database server that an address names, or `None` for a folder.
 fn server_at(place: &Path) -> Result<Option<Box<dyn Database>>> {
-    match place.to_str().and_then(|place| place.split_once("://")) {
-        None => Ok(None),
+    if location::is_folder(place) {
+        return Ok(None);
+    }
+    match place.to_str() {
         #[cfg(feature = "postgres")]
-        Some(("postgres" | "postgresql", rest)) => Ok(Some(Box::new(database::Postgres::new(rest)?))),
+        Some(address) => Ok(Some(Box::new(database::Postgres::new(address)?))),
         #[cfg(not(feature = "postgres"))]
-        Some(("postgres" | "postgresql", _)) => {
-            Err(Error::state("PostgreSQL needs the `postgres` feature of the memsieve crate"))
+        Some(_) => {
+            Err(Error::state("a database's address needs the `postgres` feature of the memsieve crate"))
         }
-        Some((scheme, _)) => {
-            Err(Error::state(format!("`{scheme}://` is unknown; give a folder or a `postgres://` URL")))
-        }
+        None => Err(Error::state("the database's address is not UTF-8")),
     }
 }
 

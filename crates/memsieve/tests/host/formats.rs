@@ -134,6 +134,21 @@ fn a_postgres_schema_that_was_calibrated_under_default_screens_at_once() {
 }
 
 #[test]
+#[ignore = "it needs MEMSIEVE_TEST_POSTGRES"]
+fn a_postgres_copy_of_a_folder_in_any_format_screens_at_once_and_leaves_the_folder_as_it_is() {
+    for (file, choice) in
+        [("2-default.db", PolicyChoice::Default), ("3-default.db", PolicyChoice::Remembered)]
+    {
+        let folder = folder_with(file);
+        let copy = TestState::new();
+        memsieve::operate::copy_state(folder.path(), copy.path(), &memsieve::Silent).unwrap();
+        check_default_deployment(copy.path(), choice);
+        assert!(fs::read(folder.path().join("memsieve.db")).unwrap() == fs::read(saved(file)).unwrap());
+        assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+    }
+}
+
+#[test]
 fn a_changed_detector_runs_uncalibrated_on_a_baseline_that_holds_no_memories() {
     let state = folder_with("2.db");
     let policy = fs::read_to_string(saved("policy.toml")).unwrap()

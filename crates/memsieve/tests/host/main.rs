@@ -11,6 +11,8 @@ mod calls;
 mod challenges;
 mod changes;
 mod conversations;
+#[cfg(feature = "postgres")]
+mod copying;
 mod delivery;
 mod detection;
 mod disguises;

@@ -9,8 +9,8 @@ use std::time::Duration;
 
 #[cfg(feature = "postgres")]
 pub(super) use self::postgres::Postgres;
-pub(super) use self::sqlite::Sqlite;
-pub(super) use self::values::{Param, Row, json, packed, params, with_lists};
+pub(super) use self::sqlite::{Snapshot, Sqlite, Table};
+pub(super) use self::values::{Cell, Param, Row, json, packed, params, quoted, with_lists};
 use crate::error::Result;
 
 /// SQL with its parameters.

@@ -71,7 +71,12 @@ pub(crate) fn packed(value: &impl Serialize) -> Result<Vec<u8>> {
     rmp_serde::to_vec_named(value).map_err(Error::state)
 }
 
-pub(super) enum Cell {
+/// The name of a table or column, as SQL.
+pub(crate) fn quoted(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+pub(crate) enum Cell {
     Null,
     Integer(i64),
     Text(String),

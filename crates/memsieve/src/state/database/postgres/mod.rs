@@ -23,9 +23,9 @@ pub(crate) struct Postgres {
 }
 
 impl Postgres {
-    /// Takes a URL without its scheme. Nothing connects before the first call.
-    pub fn new(url: &str) -> Result<Self> {
-        Ok(Self { pool: Pool::new(Address::parse(url)?), queues: Queues::default() })
+    /// Takes a URL or a keyword string. Nothing connects before the first call.
+    pub fn new(address: &str) -> Result<Self> {
+        Ok(Self { pool: Pool::new(Address::parse(address)?), queues: Queues::default() })
     }
 
     /// Returns whether it committed. If not, it was locked out, and has changed nothing.

@@ -1,5 +1,7 @@
 //! One SQLite database, in a folder or in memory.
 
+mod snapshot;
+
 use std::fs;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,6 +12,7 @@ use rusqlite::functions::FunctionFlags;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode};
 
+pub(crate) use self::snapshot::{Snapshot, Table};
 use super::values::Cell;
 use super::{Database, Durability, Param, Row, Session, Turn};
 use crate::error::{Error, Result};
