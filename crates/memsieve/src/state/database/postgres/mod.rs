@@ -37,7 +37,7 @@ impl Postgres {
     ) -> Result<bool> {
         self.pool.with_connection(|connection| {
             let mut transaction = Transaction::begin(connection, &self.pool.address.schema, turn, durability);
-            let Err(error) = work(&mut transaction).and_then(|()| transaction.commit()) else {
+            let Err(error) = work(&mut transaction).and_then(|()| transaction.finish()) else {
                 return Ok(true);
             };
             let outcome = connection.outcome();

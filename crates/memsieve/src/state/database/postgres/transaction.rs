@@ -43,7 +43,8 @@ impl<'a> Transaction<'a> {
         transaction
     }
 
-    pub fn commit(&mut self) -> Result<()> {
+    /// Commits it, unless its last query did.
+    pub fn finish(&mut self) -> Result<()> {
         if self.progress != Progress::Committed {
             self.send_with_commit()?;
         }
