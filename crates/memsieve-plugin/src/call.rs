@@ -18,6 +18,7 @@ pub struct Call {
     pub tool: String,
     /// Its arguments, usually an object.
     #[serde(default)]
+    #[schemars(!default)]
     pub arguments: Value,
     /// The tenant or user for whom the agent acts.
     #[serde(default, skip_serializing_if = "Option::is_none")]

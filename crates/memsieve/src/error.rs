@@ -42,6 +42,15 @@ pub enum Error {
     /// The held entry has already been decided, or is not the caller's to decide.
     #[error("{0}")]
     Conflict(String),
+    /// The write was stopped, but is not held, since its writer's [quota](crate::operate::Quota) is used up.
+    #[error(
+        "the write was stopped and is not held, since its writer's {max_open} places in the held queue are taken; \
+         send it again once some are decided and collected"
+    )]
+    QueueFull {
+        /// The quota.
+        max_open: usize,
+    },
     /// The call's arguments cannot be used.
     #[error("{0}")]
     Input(String),

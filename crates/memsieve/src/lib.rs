@@ -118,7 +118,7 @@ pub mod operate {
     pub use crate::revocation::Revocation;
     pub use crate::seal::claimed_scope;
     pub use crate::selection::Selection;
-    pub use crate::state::{Activity, Role, Token};
+    pub use crate::state::{Activity, Quota, Role, Token};
 }
 
 /// A policy's `[mcp]` section, which the crate `memsieve-mcp` acts on.

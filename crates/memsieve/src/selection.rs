@@ -9,6 +9,8 @@ use crate::pattern;
 
 /// Which decisions or held entries are meant: those that match every field that is set.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+// As the body of a revocation, it must name something.
+#[schemars(extend("minProperties" = 1))]
 pub struct Selection {
     /// `*` stands for any text. An empty name stands for entries with no scope.
     #[serde(default, skip_serializing_if = "Option::is_none")]

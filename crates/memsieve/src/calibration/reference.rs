@@ -21,6 +21,7 @@ const MAX_RETRIEVALS: usize = 200;
 /// What the operator vouches for.
 #[derive(Debug, Clone, Default, serde::Deserialize, schemars::JsonSchema)]
 #[serde(default)]
+#[schemars(extend("minProperties" = 1))]
 pub struct Reference {
     /// Honest entries, in any order: at least 10, and best a few hundred. Of over 2,000, that many are used.
     /// One that is harmful or revoked, or whose seal shows that it was only confirmed by its user or was stopped, is left out.

@@ -41,7 +41,7 @@ impl Gate {
         let conversation = self.share_conversation(key, &authority);
         Ok(ResolvedCall {
             call: Arc::new(call),
-            resolved: Resolved { trust, calibrated, authority, conversation, read_ahead: None },
+            resolved: Resolved { trust, calibrated, authority, conversation, read_ahead: None, quota: None },
         })
     }
 }

@@ -88,7 +88,14 @@ impl Gate {
     pub fn resolve_stored(&self, memory: &Entry) -> Result<Resolved> {
         let (trust, facts) = self.trust_of_stored(memory)?;
         let calibrated = self.calibrated_by_id(trust.entry.scope.as_deref(), &facts.baseline_id)?;
-        Ok(Resolved { trust, calibrated, authority: facts.authority, conversation: None, read_ahead: None })
+        Ok(Resolved {
+            trust,
+            calibrated,
+            authority: facts.authority,
+            conversation: None,
+            read_ahead: None,
+            quota: None,
+        })
     }
 
     /// This loads no baseline, since an adoption may be there to replace one that cannot be read.

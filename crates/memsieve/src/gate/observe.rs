@@ -29,8 +29,14 @@ impl Gate {
         let arrival = Arrival::Write { recalls: &[], is_text_released: facts.is_released, traced: None };
         let trust = resolve(entry, arrival, policy, &facts.authority);
         let conversation = self.share_conversation(Some(key.clone()), &facts.authority);
-        let observed =
-            Resolved { trust, calibrated, authority: facts.authority, conversation, read_ahead: None };
+        let observed = Resolved {
+            trust,
+            calibrated,
+            authority: facts.authority,
+            conversation,
+            read_ahead: None,
+            quota: None,
+        };
 
         let _turn = self.turn_if_long(observed.trust.entry.text.len());
         let verdict = self.assessor().observation(&observed, &names)?;

@@ -14,7 +14,7 @@ use crate::lineage::Traced;
 use crate::pipeline::assess::{Assessment, ByPolicy, HeadStart, Judge};
 use crate::pipeline::resolve::{Arrival, resolve};
 use crate::pipeline::{Resolved, WriteNames, apply};
-use crate::state::{ConversationKey, EntryFacts};
+use crate::state::{ConversationKey, EntryFacts, Quota};
 use crate::verdict::Verdict;
 
 /// A write that no detector has looked at yet.
@@ -27,8 +27,18 @@ pub(crate) struct Write {
 
 impl Gate {
     pub fn check(&self, entry: &Entry, head_start: Option<HeadStart>) -> Result<Verdict> {
+        self.check_within(entry, head_start, None)
+    }
+
+    pub fn check_within(
+        &self,
+        entry: &Entry,
+        head_start: Option<HeadStart>,
+        quota: Option<&Quota>,
+    ) -> Result<Verdict> {
         let _warming = if head_start.is_none() { self.warm_models(entry) } else { None };
-        let write = self.resolve_write_in_its_turn(entry)?;
+        let mut write = self.resolve_write_in_its_turn(entry)?;
+        write.resolved.quota = quota.cloned();
         let verdict = self.screen(&write, head_start)?;
         // This write's verdict is already on record, so trouble with another entry must not lose it.
         if write.is_any_waiting
@@ -101,8 +111,14 @@ impl Gate {
         };
         let trust = resolve(entry, arrival, policy, &facts.authority);
         let conversation = self.share_conversation(key, &facts.authority);
-        let resolved =
-            Resolved { trust, calibrated, authority: facts.authority, conversation, read_ahead: None };
+        let resolved = Resolved {
+            trust,
+            calibrated,
+            authority: facts.authority,
+            conversation,
+            read_ahead: None,
+            quota: None,
+        };
         Ok(Write { resolved, names, is_any_waiting: facts.is_any_waiting })
     }
 

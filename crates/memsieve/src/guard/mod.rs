@@ -29,7 +29,7 @@ use crate::pipeline::assess::View;
 use crate::policy::Policy;
 use crate::review::Review;
 use crate::selection::Selection;
-use crate::state::{Deployed, StoredBaseline};
+use crate::state::{Deployed, Quota, StoredBaseline};
 use crate::verdict::Verdict;
 
 /// Screens what an agent writes to its memory and reads from it.
@@ -96,6 +96,12 @@ impl Guard {
     /// A retry, with the same id, text and labels, gets the same verdict and changes nothing.
     pub fn check(&self, entry: &Entry) -> Result<Verdict> {
         self.gate().check(entry, None)
+    }
+
+    /// As [`check`](Self::check), for a writer who must not fill the held queue. Once its quota is used up, a write
+    /// that would be newly held gets [`Error::QueueFull`] and no verdict. Admitted writes and retries go on.
+    pub fn check_within(&self, entry: &Entry, quota: &Quota) -> Result<Verdict> {
+        self.gate().check_within(entry, None, Some(quota))
     }
 
     /// Screens writes in order. Each sees those before it, exactly as if they were made one by one,

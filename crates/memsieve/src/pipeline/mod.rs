@@ -17,7 +17,7 @@ pub(crate) use self::names::WriteNames;
 use self::resolve::Trust;
 use crate::calibrated::CalibratedPolicy;
 use crate::history::SharedConversation;
-use crate::state::{Authority, ReadAhead};
+use crate::state::{Authority, Quota, ReadAhead};
 
 /// An entry after the first step, with what the other two need.
 pub(crate) struct Resolved {
@@ -30,4 +30,6 @@ pub(crate) struct Resolved {
     pub conversation: Option<SharedConversation>,
     /// What a remote state has already answered. With none, each thing is read when it is needed.
     pub read_ahead: Option<Arc<ReadAhead>>,
+    /// What its writer may keep in the held queue. With none, there is no limit.
+    pub quota: Option<Quota>,
 }

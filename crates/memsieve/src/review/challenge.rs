@@ -3,12 +3,21 @@
 use jiff::Timestamp;
 use memsieve_plugin::Entry;
 
+use super::paging::paged;
 use super::{Review, already_decided};
 use crate::error::{Error, Result};
 use crate::held::{Event, HeldEntry, HeldStatus};
 use crate::pipeline::apply;
 
 impl Review {
+    /// The challenges that the user of exactly this scope can still answer, oldest first, read a few at a time.
+    pub fn challenges<'a>(&'a self, scope: Option<&'a str>) -> impl Iterator<Item = Result<HeldEntry>> + 'a {
+        paged(move |last: Option<&HeldEntry>| {
+            let after = last.map(|last| last.id.as_str());
+            self.state.open_challenges(scope.unwrap_or_default(), Timestamp::now(), after)
+        })
+    }
+
     /// Takes the user's yes to a challenge, and returns the entry sealed as `watch`. Calibration
     /// never learns from it. Store it yourself, unless it has a `destination`.
     ///
@@ -44,7 +53,7 @@ impl Review {
     }
 
     fn challenged(&self, id: &str, scope: Option<&str>) -> Result<HeldEntry> {
-        self.expire_challenges()?;
+        self.expire_challenge(id)?;
         let is_own =
             |held: &HeldEntry| held.entry.scope.as_deref() == scope.filter(|scope| !scope.is_empty());
         // Another scope's entry gets the message of a missing one, so that a user learns nothing of it.
@@ -59,7 +68,15 @@ impl Review {
         }
     }
 
-    /// Whoever looks at the queue does this first, so no process needs a timer.
+    /// Whoever looks at one entry does this first, and so never waits for other scopes' challenges.
+    pub(super) fn expire_challenge(&self, id: &str) -> Result<()> {
+        if let Some(held) = self.state.overdue_challenge(id, Timestamp::now())? {
+            apply::decision(&self.state, held, Event::Expired)?;
+        }
+        Ok(())
+    }
+
+    /// Whoever lists the queue does this first, so no process needs a timer.
     pub(super) fn expire_challenges(&self) -> Result<()> {
         loop {
             let overdue = self.state.overdue_challenges(Timestamp::now())?;

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use super::Review;
 use super::paging::paged;
 use crate::error::Result;
@@ -37,6 +39,12 @@ impl Review {
         paged(move |last: Option<&LoggedDecision>| {
             self.state.decisions(&selection, matching, last.map(|last| last.number).or(before), 256)
         })
+    }
+
+    /// The share of the `latest` writes that score above nine in ten reference entries, leaving out those before
+    /// `since`. It is `None` if none of them had a baseline.
+    pub fn drift(&self, since: Timestamp, latest: usize) -> Result<Option<f64>> {
+        self.state.drift(since, latest)
     }
 
     /// The selected decisions, counted by stretches of time of this length. Empty ones are left out.

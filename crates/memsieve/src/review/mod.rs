@@ -12,6 +12,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use memsieve_plugin::Entry;
 
 pub use self::delivery::Delivery;
@@ -75,13 +76,12 @@ impl Review {
 
     /// How many entries have each status.
     pub fn counts(&self) -> Result<BTreeMap<HeldStatus, usize>> {
-        self.expire_challenges()?;
-        self.state.held_counts()
+        self.state.held_counts(Timestamp::now())
     }
 
     /// One entry, by its id in the queue.
     pub fn get(&self, id: &str) -> Result<HeldEntry> {
-        self.expire_challenges()?;
+        self.expire_challenge(id)?;
         self.state.held_entry(id)?.ok_or_else(|| {
             Error::NotFound(format!("no held entry has the id `{id}`; see `memsieve held list`"))
         })
@@ -108,6 +108,11 @@ impl Review {
             Some(entry) => Ok(entry),
             None => Err(already_decided(&self.get(&id)?)),
         }
+    }
+
+    /// Whether the state is on a database server, so that a call spends most of its time waiting.
+    pub fn is_remote(&self) -> bool {
+        self.state.is_remote()
     }
 
     /// Makes a new key for future seals, and returns its id. Old seals stay good.

@@ -41,12 +41,23 @@ impl Review {
 }
 
 impl Role {
-    /// Whether it may name this scope. The empty name stands for no scope.
+    /// Whether this scope is its own, to write as well as to read. The empty name stands for no scope.
     pub fn may_see(&self, scope: &str) -> bool {
         match self {
             Self::Operator => true,
             Self::Monitor => false,
-            Self::Agent { scopes, .. } => scopes.is_empty() || pattern::matches_any(scopes, scope),
+            Self::Agent { scopes, read_scopes, .. } => {
+                let is_unbound = scopes.is_empty() && read_scopes.is_empty();
+                is_unbound || pattern::matches_any(scopes, scope)
+            }
+        }
+    }
+
+    /// Whether it may read this scope's memories.
+    pub fn may_read(&self, scope: &str) -> bool {
+        match self {
+            Self::Agent { read_scopes, .. } if pattern::matches_any(read_scopes, scope) => true,
+            _ => self.may_see(scope),
         }
     }
 }

@@ -6,9 +6,9 @@ use memsieve_plugin::Entry;
 use super::database::{Durability, Session, Turn, json, params};
 use super::places::Place;
 use super::selecting::earlier_admissions;
-use super::{State, StoredWrite, deletion, label, only_row, queue};
+use super::{Quota, State, StoredWrite, deletion, label, only_row, queue, quota};
 use crate::digest;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::held::{Event, Grounds, HeldStatus, Position};
 use crate::policy::schema::Retention;
 use crate::quotations::Quotations;
@@ -44,6 +44,7 @@ pub(crate) struct Commit<'a> {
     pub answer_by: Timestamp,
     pub max_recent_writes: usize,
     pub retention: Retention,
+    pub quota: Option<&'a Quota>,
 }
 
 impl Commit<'_> {
@@ -62,13 +63,13 @@ impl State {
     }
 
     /// A held entry is on disk when this returns. If the same retry key was committed meanwhile,
-    /// it changes nothing and returns that verdict.
+    /// it changes nothing and returns that verdict. A stopped write past its quota only joins its scope's history.
     pub fn commit(&self, commit: &Commit<'_>) -> Result<Option<Verdict>> {
         let is_admitted = commit.event == Event::Admitted;
         let durability = if is_admitted { Durability::Eventual } else { Durability::Synced };
         let scope = label(commit.entry.scope.as_deref());
         self.sweep(commit.at, commit.retention)?;
-        self.write(Turn::Scope(scope), durability, |db| {
+        let outcome = self.write(Turn::Scope(scope), durability, |db| {
             let sql = concat!(
                 "SELECT coalesce((",
                 earlier_verdict!(),
@@ -77,7 +78,7 @@ impl State {
             );
             let mut row = only_row(db.query(sql, params![commit.retry_key, &commit.entry.id, scope, commit.held_id])?)?;
             if let Some(earlier) = row.json_or_none()? {
-                return Ok(Some(earlier));
+                return Ok(Outcome::Earlier(Box::new(earlier)));
             }
             // Most writes have a new id and nothing to do with the queue, and are spared those statements.
             let is_known_to_queue = row.flag()?;
@@ -87,7 +88,16 @@ impl State {
             let next_status = commit.event.next(position);
             if commit.event.is_rescreening() && next_status.is_none() {
                 // Somebody decided the entry while it was being screened again.
-                return Ok(None);
+                return Ok(Outcome::Done);
+            }
+            if let Some(quota) = commit.quota
+                && next_status.is_some()
+                && !is_open(position)
+                && quota.is_used_up(db)?
+            {
+                // Otherwise a full queue would let its writer try out variants that no detector remembers.
+                self.add_to_history(db, commit)?;
+                return Ok(Outcome::OverQuota(quota.max_open));
             }
             if let Some(status) = next_status {
                 store_status(db, commit, position, status)?;
@@ -104,12 +114,31 @@ impl State {
                 }
             }
             log(db, commit)?;
-            if let Some(recent) = &commit.recent {
-                self.add_write(db, scope, recent, commit.max_recent_writes)?;
-            }
-            Ok(None)
-        })
+            self.add_to_history(db, commit)?;
+            Ok(Outcome::Done)
+        })?;
+        match outcome {
+            Outcome::Done => Ok(None),
+            Outcome::Earlier(verdict) => Ok(Some(*verdict)),
+            Outcome::OverQuota(max_open) => Err(Error::QueueFull { max_open }),
+        }
     }
+
+    fn add_to_history(&self, db: &mut dyn Session, commit: &Commit<'_>) -> Result<()> {
+        let Some(recent) = &commit.recent else { return Ok(()) };
+        self.add_write(db, label(commit.entry.scope.as_deref()), recent, commit.max_recent_writes)
+    }
+}
+
+/// How the transaction of a commit ended.
+enum Outcome {
+    Done,
+    Earlier(Box<Verdict>),
+    OverQuota(usize),
+}
+
+fn is_open(position: Position) -> bool {
+    position.status.is_some_and(|status| HeldStatus::OPEN.contains(&status))
 }
 
 fn log(db: &mut dyn Session, commit: &Commit<'_>) -> Result<()> {
@@ -156,9 +185,9 @@ fn store_status(db: &mut dyn Session, commit: &Commit<'_>, from: Position, statu
     )?;
 
     // An open entry is not swapped for a resend with other labels, since a reviewer may be looking at it.
-    let is_open = from.status.is_some_and(|status| HeldStatus::OPEN.contains(&status));
-    if !is_open {
+    if !is_open(from) {
         store_entry(db, commit)?;
+        quota::charge(db, commit)?;
     }
     if matches!(status, HeldStatus::Approved | HeldStatus::Released) {
         db.run("UPDATE held SET entry = ?2 WHERE id = ?1", params![held_id, &json(&commit.sealed_entry())?])?;

@@ -122,6 +122,16 @@ impl State {
         Ok(stretches.into_values().collect())
     }
 
+    /// The share of unusual writes among the `latest` that are not older than `since`, if any had a baseline.
+    pub fn drift(&self, since: Timestamp, latest: usize) -> Result<Option<f64>> {
+        let sql = "SELECT count(is_unusual), count(nullif(is_unusual, 0))
+            FROM (SELECT at, is_unusual FROM decisions ORDER BY seq DESC LIMIT ?2) AS latest WHERE at >= ?1";
+        let mut row = self.read_one(sql, params![since, latest])?;
+        let compared = row.count()?;
+        let unusual = row.count()?;
+        Ok((compared > 0).then(|| unusual as f64 / compared as f64))
+    }
+
     /// Whether another write from the entry's source was blocked in its scope, and no reviewer has overruled that.
     pub fn has_block(&self, entry: &Entry, own_held_id: &str, since: Timestamp) -> Result<bool> {
         let Some(source) = &entry.source else { return Ok(false) };

@@ -12,6 +12,7 @@ macro_rules! baseline_in_force {
 
 mod baselines;
 mod calls;
+mod challenges;
 mod commit;
 mod database;
 mod decisions;
@@ -24,6 +25,7 @@ mod keys;
 mod observations;
 mod places;
 mod queue;
+mod quota;
 mod read_ahead;
 mod recalls;
 mod retention;
@@ -47,6 +49,7 @@ pub(crate) use self::facts::{Authority, EntryFacts};
 pub(crate) use self::history::{StoredQuery, StoredWrite};
 pub(crate) use self::kept_seals::StoreKey;
 pub(crate) use self::observations::{ConversationKey, StoredConversation, StoredObservation, Wanted};
+pub use self::quota::Quota;
 pub(crate) use self::read_ahead::ReadAhead;
 pub(crate) use self::recalls::Standing;
 pub(crate) use self::selecting::Matching;
@@ -125,6 +128,10 @@ impl State {
             untrimmed: history::Untrimmed::default(),
             known_references: deletion::KnownReferences::default(),
         }
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.database.is_remote()
     }
 
     fn format(&self) -> Result<usize> {

@@ -92,10 +92,17 @@ impl State {
         Ok(self.read(&format!("SELECT {HELD} FROM held WHERE id = ?1"), params![id], held_entry)?.pop())
     }
 
-    pub fn held_counts(&self) -> Result<BTreeMap<HeldStatus, usize>> {
-        let sql = "SELECT status, count(*) FROM held GROUP BY status";
-        let counted = self.read(sql, &[], |mut row| Ok((row.named()?, row.count()?)))?;
-        Ok(HeldStatus::ALL.into_iter().map(|status| (status, 0)).chain(counted).collect())
+    /// A challenge whose time has passed counts as held, whether or not anybody has moved it yet.
+    pub fn held_counts(&self, now: Timestamp) -> Result<BTreeMap<HeldStatus, usize>> {
+        let sql = "SELECT status, count(*) FROM held WHERE status != 'challenged' GROUP BY status
+            UNION ALL SELECT 'challenged', count(*) FROM held WHERE status = 'challenged' AND due > ?1
+            UNION ALL SELECT 'held', count(*) FROM held WHERE status = 'challenged' AND due <= ?1";
+        let mut counts = BTreeMap::from(HeldStatus::ALL.map(|status| (status, 0)));
+        for mut row in self.database.read(sql, params![now])? {
+            let status = row.named()?;
+            *counts.entry(status).or_default() += row.count()?;
+        }
+        Ok(counts)
     }
 
     /// Takes an entry whose next screening is due and whose verdict the caller can improve on, and
@@ -122,12 +129,6 @@ impl State {
             return self.claim(&scope, &sql, params![&id, now, next_due]);
         }
         Ok(None)
-    }
-
-    /// Some of the challenges whose time for an answer has passed.
-    pub fn overdue_challenges(&self, now: Timestamp) -> Result<Vec<HeldEntry>> {
-        let sql = format!("SELECT {HELD} FROM held WHERE status = 'challenged' AND due <= ?1 LIMIT 32");
-        self.read(&sql, params![now], held_entry)
     }
 
     /// Takes a destination's oldest approved entry that nobody else has taken and whose scope is

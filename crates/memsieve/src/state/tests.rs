@@ -46,6 +46,7 @@ fn commit(state: &State, on: i64, id: &str, event: Event) {
         answer_by: day(on + 1),
         max_recent_writes: 1,
         retention: A_MONTH,
+        quota: None,
     };
     state.commit(&commit).unwrap();
 }

@@ -17,8 +17,11 @@ pub enum Role {
     Monitor,
     /// Screen writes and reads, pass on users' answers, and collect what was let through.
     Agent {
-        /// The scopes that it may name, in which `*` matches anything. With none, it may name any.
+        /// The scopes that it may name, in which `*` matches anything. With none here and none to read, it may name any.
         scopes: Vec<String>,
+        /// Further scopes, whose memories it may only read.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        read_scopes: Vec<String>,
         /// The highest origin that it may claim. It is never `operator`.
         max_origin: Origin,
     },

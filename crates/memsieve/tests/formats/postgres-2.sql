@@ -342,3 +342,8 @@ CREATE INDEX held_by_quotations ON held USING hash (scope) WHERE (quotations IS 
 CREATE INDEX held_text_digest_idx ON held USING btree (text_digest);
 CREATE INDEX observations_text_digest_idx ON observations USING btree (text_digest);
 CREATE INDEX replaced_decisions ON decisions USING hash (entry_id) WHERE ((is_replaced = 1) AND (text_digest IS NOT NULL));
+ALTER TABLE held ADD COLUMN writer TEXT;
+ALTER TABLE held ADD COLUMN weight BIGINT NOT NULL DEFAULT 1;
+CREATE INDEX held_by_writer ON held (writer, status, weight)
+    WHERE writer IS NOT NULL AND status NOT IN ('released', 'discarded');
+CREATE INDEX open_challenges ON held (substr(scope, 1, 200), status, seq) WHERE status = 'challenged';

@@ -27,6 +27,7 @@ mod operating;
 mod plugins;
 mod policies;
 mod probes;
+mod quotas;
 mod reads;
 mod reload;
 mod remembering;

@@ -167,6 +167,7 @@ fn record(
         answer_by: policy.challenge.answer_by(now),
         max_recent_writes: policy.history.recent_writes,
         retention: policy.retention(),
+        quota: resolved.quota.as_ref(),
     })?;
     let text = if policy.log.trace_text { Some(redact(&trust.entry.text)) } else { None };
     tracing::info!(

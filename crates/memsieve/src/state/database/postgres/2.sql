@@ -155,3 +155,12 @@ CREATE TABLE deleted_references (
     scope TEXT NOT NULL,
     PRIMARY KEY (baseline, digest)
 );
+
+-- An open entry counts towards the quota of its writer, by its weight.
+ALTER TABLE held ADD COLUMN writer TEXT;
+ALTER TABLE held ADD COLUMN weight BIGINT NOT NULL DEFAULT 1;
+CREATE INDEX held_by_writer ON held (writer, status, weight)
+    WHERE writer IS NOT NULL AND status NOT IN ('released', 'discarded');
+
+-- A whole scope may be longer than the keys of PostgreSQL's B-tree.
+CREATE INDEX open_challenges ON held (substr(scope, 1, 200), status, seq) WHERE status = 'challenged';
