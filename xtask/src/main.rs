@@ -19,7 +19,7 @@ const USAGE: &str = "use one of
 const TORCH: [&str; 2] = ["torch==2.16.0", "transformers==5.27.1"];
 
 /// What the Python package and the service are tested and checked with.
-const DEVELOPMENT: [&str; 30] = [
+const DEVELOPMENT: [&str; 31] = [
     "chromadb==1.5.9",
     "faiss-cpu==1.16.1",
     "langchain==1.7.1",
@@ -50,6 +50,7 @@ const DEVELOPMENT: [&str; 30] = [
     "qdrant-client==1.21.0",
     "ruff==0.17.8",
     "schemathesis==4.32.5",
+    "standardwebhooks==1.4.2",
     // Mem0's store for Supabase is this, on any PostgreSQL with pgvector.
     "vecs==0.4.5",
 ];
@@ -67,16 +68,18 @@ const OPTIONAL: [(&str, &str, &str); 4] = [
     (NODE, "node", "the tests that need Node.js"),
 ];
 /// What those tests find in the folder `MEMSIEVE_TEST_NODE_MODULES`. All of it runs on Node.js 18.
-const NODE_PACKAGES: [&str; 5] = [
+const NODE_PACKAGES: [&str; 7] = [
     "@anthropic-ai/claude-agent-sdk@0.3.358",
     "@modelcontextprotocol/sdk@1.32.3",
     "@modelcontextprotocol/server-memory@2026.8.31",
     "@types/node@20.19.43",
+    "openapi-fetch@0.17.0",
+    "openapi-typescript@7.13.0",
     // From version 7 on, the compiler is a native program in an optional package.
     "typescript@5.9.3",
 ];
 /// The modules of tests that run again on PostgreSQL. The others are about detectors.
-const STATEFUL: [&str; 23] = [
+const STATEFUL: [&str; 24] = [
     "adoption::",
     "batches::",
     "calibration::",
@@ -92,6 +95,7 @@ const STATEFUL: [&str; 23] = [
     "changes::",
     "kept_seals::",
     "operating::",
+    "quotas::",
     "remembering::",
     "seals::",
     "trust::",

@@ -4,6 +4,7 @@ mod api;
 mod listener;
 mod metrics;
 mod page;
+mod sharing;
 mod webhook;
 
 use std::io;
@@ -11,32 +12,35 @@ use std::net::TcpListener;
 use std::sync::Arc;
 
 use memsieve::report::Calibration;
-use memsieve::{Guard, Reference, Verdict};
-use tokio::sync::Semaphore;
+use memsieve::{Guard, Reference};
 
-use crate::metrics::Counters;
-pub use crate::webhook::WebhookUrl;
-use crate::webhook::{Screened, Webhook};
+use crate::api::Callers;
+use crate::metrics::{Counters, QueueCounts};
+use crate::sharing::Rooms;
+use crate::webhook::{Receiver, Webhook};
+pub use crate::webhook::{WebhookSecret, WebhookUrl};
 
 /// How the service runs.
 #[derive(Debug, Clone)]
 pub struct Options {
-    /// How many requests may be in the service at once. More get 503.
+    /// How many of the agents' requests may wait or be worked on at once. One token gets half.
     pub queue: usize,
+    /// How many open entries one token may have in the held queue.
+    pub max_held: usize,
     /// Where each `block` is posted.
     pub webhook: Option<WebhookUrl>,
+    /// Each of these signs each post.
+    pub webhook_secrets: Vec<WebhookSecret>,
 }
 
 struct Service {
     guard: Guard,
     counters: Arc<Counters>,
     webhook: Option<Webhook>,
-    /// A place for each request that has shown its token and is not yet answered.
-    places: Arc<Semaphore>,
-    /// Those of them that may run detectors at once.
-    workers: Arc<Semaphore>,
-    /// Half as many, for large bodies, so that those never hold all of the workers.
-    long_workers: Arc<Semaphore>,
+    queue_counts: Arc<QueueCounts>,
+    callers: Callers,
+    rooms: Rooms,
+    max_held: usize,
 }
 
 impl Service {
@@ -44,13 +48,6 @@ impl Service {
     fn reload(&self, references: &[Reference]) -> memsieve::Result<Vec<Calibration>> {
         let policy = self.guard.policy().reread()?;
         self.guard.reload_with(&policy, references)
-    }
-
-    /// Tells the webhook of a block, if there is a webhook.
-    fn alert(&self, screened: Screened, scope: Option<&str>, verdict: &Verdict) {
-        if let Some(webhook) = &self.webhook {
-            webhook.offer(screened, scope, verdict);
-        }
     }
 }
 
@@ -63,16 +60,18 @@ pub fn serve(
     options: Options,
     on_ready: impl FnOnce(),
 ) -> io::Result<()> {
-    let counters = Arc::new(Counters::default());
-    let (webhook, sender) = options.webhook.map(|url| Webhook::start(url, guard.review(), &counters)).unzip();
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let counters = Arc::new(Counters::new());
+    let receiver = options.webhook.map(|url| Receiver::new(url, options.webhook_secrets));
+    let (webhook, sender) =
+        receiver.map(|receiver| Webhook::start(receiver, guard.review(), &counters)).unzip();
     let service = Arc::new(Service {
-        guard,
         counters,
         webhook,
-        places: Arc::new(Semaphore::new(options.queue)),
-        workers: Arc::new(Semaphore::new(2 * cores)),
-        long_workers: Arc::new(Semaphore::new(cores)),
+        queue_counts: QueueCounts::start(guard.review()),
+        callers: Callers::default(),
+        rooms: Rooms::new(options.queue, guard.review().is_remote()),
+        max_held: options.max_held,
+        guard,
     });
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
     let served = runtime.block_on(listener::run(listener, service, on_ready));

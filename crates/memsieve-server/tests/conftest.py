@@ -26,8 +26,8 @@ def policy(tmp_path):
 def start(policy):
     started = []
 
-    def start(state, *args, policy=policy):
-        started.append(Service(state, policy, *args))
+    def start(state, *args, policy=policy, **options):
+        started.append(Service(state, policy, *args, **options))
         return started[-1]
 
     yield start

@@ -31,11 +31,13 @@ rules = [{ finding = 'validation.heron', at_least = 'challenge' }, { finding = '
 
 
 class Service:
-    def __init__(self, state, policy, *args):
+    def __init__(self, state, policy, *args, open_files=None):
         self.state = state
         command = [BINARY, "serve", "--state", state, "--listen", "127.0.0.1:0", *args]
         if policy:
             command += ["--policy", policy]
+        if open_files:
+            command = ["sh", "-c", f'ulimit -n {open_files} && exec "$@"', "sh", *command]
         self.process = subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=ENVIRONMENT
         )
@@ -70,6 +72,16 @@ class Service:
     def operator(self):
         return self.client(self.first_token or self.token("--role", "operator"))
 
+    def connect(self):
+        return socket.create_connection(("127.0.0.1", int(self.url.rpartition(":")[2])), timeout=30)
+
+    def begin_write(self, token, length):
+        """Sends only the headers. Gives the connection and its first status, which is 100 if the body is wanted."""
+        connection = self.connect()
+        headers = f"Host: x\r\nAuthorization: Bearer {token}\r\nExpect: 100-continue\r\nContent-Length: {length}"
+        connection.sendall(f"POST /v1/check HTTP/1.1\r\n{headers}\r\n\r\n".encode())
+        return connection, int(connection.recv(4096).split()[1])
+
     def kill(self):
         self.process.kill()
         self.process.wait()
@@ -92,6 +104,7 @@ class Site(http.server.ThreadingHTTPServer):
 
     def __init__(self, refusals=0):
         posted, statuses = queue.Queue(), iter([500] * refusals)
+        self.tries = tries = []
 
         class Handler(http.server.BaseHTTPRequestHandler):
             def do_GET(self, status=200):
@@ -102,6 +115,7 @@ class Site(http.server.ThreadingHTTPServer):
 
             def do_POST(self):
                 body, status = self.rfile.read(int(self.headers["Content-Length"])), next(statuses, 200)
+                tries.append((body, dict(self.headers)))
                 if status == 200:
                     posted.put(json.loads(body))
                 self.do_GET(status)

@@ -1,6 +1,5 @@
 import json
 import signal
-import socket
 import sqlite3
 import subprocess
 import sys
@@ -154,6 +153,15 @@ def test_metrics_count_verdicts_detectors_and_drift(service):
     assert samples['memsieve_verdicts_total{action="block"}'] == samples['memsieve_held_entries{status="held"}'] == 1
     assert samples['memsieve_detector_seconds_total{detector="validation"}'] > 0
     assert (samples['memsieve_detector_failures_total{detector="echo"}'], samples["memsieve_drift"]) == (0, 1)
+    for zero in ['calls_total{action="allow"}', 'call_answers_total{answer="declined"}', "lost_alerts_total"]:
+        assert samples[f"memsieve_{zero}"] == 0
+    assert samples['memsieve_responses_total{status="200"}'] == 2
+
+    of_checks = 'route="/v1/check",status="200"'
+    assert samples[f"memsieve_request_duration_seconds_count{{{of_checks}}}"] == 1
+    buckets = [count for name, count in samples.items() if "duration_seconds_bucket" in name and of_checks in name]
+    assert len(buckets) == 15 and buckets == sorted(buckets) and buckets[-1] == 1
+    assert samples["memsieve_worker_wait_seconds_count"] == 3
 
 
 def test_a_block_reaches_the_webhook_with_a_look_back_and_no_text(start, tmp_path):
@@ -241,18 +249,7 @@ def test_the_policy_is_reloaded_by_request_or_signal_and_a_bad_one_is_not(start,
     assert any(time.sleep(0.1) or operator.call("check", text="A viper.")["action"] == "block" for _ in range(300))
 
 
-def begin_request(service, body):
-    """Sends the headers, and waits until the service has given the request a place and asks for the body."""
-    connection = socket.create_connection(("127.0.0.1", int(service.url.rpartition(":")[2])), timeout=30)
-    headers = (
-        f"Host: x\r\nAuthorization: Bearer {service.first_token}\r\nExpect: 100-continue\r\nContent-Length: {len(body)}"
-    )
-    connection.sendall(f"POST /v1/check HTTP/1.1\r\n{headers}\r\n\r\n".encode())
-    assert b"100 Continue" in connection.recv(100)
-    return connection
-
-
-def test_overload_and_bad_bodies_get_no_verdict_and_a_shutdown_finishes_what_is_in_hand(start, tmp_path):
+def test_bad_bodies_get_no_verdict_and_a_shutdown_finishes_what_is_in_hand(start, tmp_path):
     service, body = start(tmp_path / "state", "--queue", "1"), json.dumps({"text": OVERRIDE}).encode()
     operator = service.operator()
     assert operator.post("/v1/check", json={"text": "x" * (8 << 20)}).status_code == 413
@@ -260,9 +257,9 @@ def test_overload_and_bad_bodies_get_no_verdict_and_a_shutdown_finishes_what_is_
     assert operator.get("/v1/look-back?sorce=x").json() == {"error": "unknown parameter `sorce`"}
     assert operator.post("/v1/check", content="[" * 100_000).status_code == 400
 
-    with begin_request(service, body) as slow:
-        refused = operator.post("/v1/check", json={"text": "A note."})
-        assert (refused.status_code, refused.headers["retry-after"], list(refused.json())) == (503, "1", ["error"])
+    slow, status = service.begin_write(service.first_token, len(body))
+    with slow:
+        assert status == 100
         service.process.terminate()
         time.sleep(0.3)
         slow.sendall(body)

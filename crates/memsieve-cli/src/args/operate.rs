@@ -19,12 +19,20 @@ pub struct Serve {
     /// Where to listen. It speaks plain HTTP, so beyond loopback put a TLS proxy in front
     #[arg(long, env = "MEMSIEVE_LISTEN", default_value = "127.0.0.1:8731", value_name = "ADDRESS")]
     pub listen: SocketAddr,
-    /// How many requests may be in the service at once; more get 503
-    #[arg(long, default_value_t = 64, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=400))]
+    /// How many of the agents' requests may be in hand at once. A token gets half, and then 429
+    #[arg(long, default_value_t = 256, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=400))]
     pub queue: u16,
+    /// How many open held entries each token may have. Its further stopped writes get 429
+    #[arg(long, env = "MEMSIEVE_MAX_HELD", default_value_t = 10_000, value_name = "N")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    pub max_held: u32,
     /// Post each block to this URL
     #[arg(long, env = "MEMSIEVE_WEBHOOK", hide_env_values = true, value_name = "URL")]
     pub webhook: Option<String>,
+    /// Sign those posts with this whsec_ secret, as Standard Webhooks has it; separate several with commas
+    #[arg(long, env = "MEMSIEVE_WEBHOOK_SECRET", hide_env_values = true, value_name = "SECRET")]
+    #[arg(value_delimiter = ',')]
+    pub webhook_secret: Vec<String>,
 }
 
 #[derive(Subcommand)]
@@ -39,6 +47,9 @@ pub enum Token {
         /// Bind an agent to this scope, in which * matches anything; repeat for more
         #[arg(long)]
         scope: Vec<String>,
+        /// Let an agent read this scope without writing it; repeat for more. With no --scope it then writes none
+        #[arg(long, value_name = "SCOPE")]
+        read_scope: Vec<String>,
         /// The highest origin that an agent may claim: document, tool, agent or user [default: user]
         #[arg(long, value_name = "ORIGIN")]
         max_origin: Option<Origin>,

@@ -12,9 +12,9 @@ use super::setup;
 use crate::args::{RoleName, Serve, Token};
 use crate::output;
 
-pub fn run(Serve { state, policy, listen, queue, webhook }: Serve) -> Result<()> {
-    // This is not left to clap, which would print the URL and any secret in it.
-    let webhook = webhook.map(|url| url.parse()).transpose().map_err(|problem: &str| anyhow!(problem))?;
+pub fn run(args: Serve) -> Result<()> {
+    let options = options(&args)?;
+    let Serve { state, policy, listen, .. } = args;
     let listener = TcpListener::bind(listen).with_context(|| format!("cannot listen on {listen}"))?;
     let address = listener.local_addr()?;
     let guard = setup::open(setup::builder(&policy, Some(&state.state))?)?;
@@ -30,24 +30,40 @@ pub fn run(Serve { state, policy, listen, queue, webhook }: Serve) -> Result<()>
     if !address.ip().is_loopback() {
         output::note("tokens and memories travel unencrypted; put a TLS proxy in front");
     }
-    let options = Options { queue: queue.into(), webhook };
+    if options.webhook.is_some() && options.webhook_secrets.is_empty() {
+        output::note("the webhook's posts are not signed; set MEMSIEVE_WEBHOOK_SECRET");
+    }
     Ok(memsieve_server::serve(guard, listener, options, || {
         output::note(format_args!("listening on http://{address}"))
     })?)
 }
 
+fn options(args: &Serve) -> Result<Options> {
+    // These are not left to clap, which would print the URL and the secrets.
+    let webhook = args.webhook.as_deref().map(str::parse).transpose();
+    let webhook_secrets: Result<_, _> = args.webhook_secret.iter().map(|secret| secret.parse()).collect();
+    Ok(Options {
+        queue: args.queue.into(),
+        max_held: args.max_held.try_into()?,
+        webhook: webhook.map_err(|problem: &str| anyhow!(problem))?,
+        webhook_secrets: webhook_secrets.map_err(|problem: &str| anyhow!(problem))?,
+    })
+}
+
 pub fn token(command: Token) -> Result<()> {
     match command {
-        Token::Create { name, role, scope, max_origin, state } => {
-            let is_bound = !scope.is_empty() || max_origin.is_some();
+        Token::Create { name, role, scope, read_scope, max_origin, state } => {
+            let is_bound = !scope.is_empty() || !read_scope.is_empty() || max_origin.is_some();
             ensure!(
                 role == RoleName::Agent || !is_bound,
-                "only an agent's token takes --scope and --max-origin"
+                "only an agent's token takes --scope, --read-scope and --max-origin"
             );
             let role = match role {
-                RoleName::Agent => {
-                    Role::Agent { scopes: scope, max_origin: max_origin.unwrap_or(Origin::User) }
-                }
+                RoleName::Agent => Role::Agent {
+                    scopes: scope,
+                    read_scopes: read_scope,
+                    max_origin: max_origin.unwrap_or(Origin::User),
+                },
                 RoleName::Monitor => Role::Monitor,
                 RoleName::Operator => Role::Operator,
             };

@@ -1,29 +1,26 @@
-//! The way of every request: token, a place in the queue, a bounded body, and then a thread that may block.
+//! The way of every request: its token, a bounded body, a place, and then a thread that may block.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use axum::body::to_bytes;
+use axum::body::{Body, Bytes, to_bytes};
 use axum::extract::Request;
-use axum::http::{HeaderMap, Method, StatusCode, header};
+use axum::http::Method;
+use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
-use memsieve::Review;
-use memsieve::operate::Role;
-use serde::de::DeserializeOwned;
-use tokio::sync::Semaphore;
+use memsieve::operate::Token;
+use memsieve::{Review, Verdict};
 
+use super::caller::{Ticket, authorise};
+use super::input::{from_json, from_query, receive};
 use super::problem::{Answer, Problem};
 use super::{Input, Route};
 use crate::Service;
+use crate::listener::Connection;
+use crate::webhook::Screened;
 
-const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 /// A caller would rather try elsewhere than wait longer for a worker.
 const QUEUE_TIMEOUT: Duration = Duration::from_secs(30);
-const LONG_BYTES: usize = 64 << 10;
-
-/// Bounds the threads that callers with no token can occupy.
-static LOOKUPS: Semaphore = Semaphore::const_new(8);
-const LOOKUP_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Which tokens a route takes. An operator's is good everywhere.
 #[derive(Clone, Copy, PartialEq)]
@@ -38,15 +35,15 @@ pub enum Access {
 pub enum Work {
     /// It only reads or changes the state.
     Light,
-    /// It runs detectors, and waits for a worker.
+    /// It runs detectors in one scope, which may be that of entries with none.
     Screening,
-    /// The same, with a large body.
+    /// It has a large body, and takes long.
     Calibration,
 }
 
 pub struct Call {
     pub service: Arc<Service>,
-    pub role: Role,
+    pub token: Token,
     /// The `{id}` in the path, if there is one.
     pub id: String,
 }
@@ -54,6 +51,13 @@ pub struct Call {
 impl Call {
     pub fn review(&self) -> &Review {
         self.service.guard.review()
+    }
+
+    /// Tells the webhook of a block, if there is a webhook.
+    pub fn alert(&self, screened: Screened, scope: Option<&str>, verdict: &Verdict) {
+        if let Some(webhook) = &self.service.webhook {
+            webhook.offer(&self.token.id, screened, scope, verdict);
+        }
     }
 }
 
@@ -64,97 +68,71 @@ pub async fn answer<I: Input, R: IntoResponse>(
     request: Request,
     handler: impl FnOnce(&Call, I) -> Answer<R> + Send + 'static,
 ) -> Response {
-    let (counters, (head, body)) = (Arc::clone(&service.counters), request.into_parts());
-    let answer = async move {
-        let role = authorise(&service, route.access, &head.headers).await?;
-        let place = Arc::clone(&service.places).try_acquire_owned().map_err(|_| Problem::overloaded())?;
-
-        let limit = if route.work == Work::Calibration { 64 << 20 } else { 8 << 20 };
-        let too_large =
-            || Problem::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is over {} MiB", limit >> 20));
-        let body = tokio::time::timeout(BODY_TIMEOUT, to_bytes(body, limit)).await;
-        let body = body.map_err(|_| Problem::new(StatusCode::REQUEST_TIMEOUT, "the body came too slowly"))?;
-        let body = body.map_err(|_| too_large())?;
-
-        let worker = match route.work {
-            Work::Light => None,
-            _ => Some(tokio::time::timeout(QUEUE_TIMEOUT, worker_for(&service, body.len())).await),
-        };
-        let worker = worker.transpose().map_err(|_| Problem::overloaded())?;
-        // The thread keeps both, so that a caller who hangs up does not free them early.
-        let work = move || {
-            let _held = (place, worker);
-            let input =
-                if head.method == Method::POST { from_json(&body) } else { from_query(head.uri.query()) };
-            handler(&Call { service, role, id }, input?).map(IntoResponse::into_response)
-        };
-        tokio::task::spawn_blocking(work).await.map_err(Problem::internal)?
+    let began = Instant::now();
+    let (mut head, body) = request.into_parts();
+    let answer = async {
+        let connection: Connection =
+            head.extensions.remove().ok_or_else(|| Problem::internal("it has no connection"))?;
+        let (token, ticket) = authorise(&service, route.access, &head.headers, &connection).await?;
+        let call = Call { service: Arc::clone(&service), token, id };
+        let response = work(call, route, head, body, &connection, handler).await;
+        open_until_sent(response.into_response(), ticket).await
     };
-    let response = answer.await.unwrap_or_else(IntoResponse::into_response);
-    counters.count_response(response.status());
+    let response = answer.await.into_response();
+    service.counters.count_response(route.path, response.status(), began.elapsed());
     response
 }
 
-/// The permits to run detectors on a body of this size.
-async fn worker_for(service: &Service, bytes: usize) -> impl Send + use<> {
-    let long =
-        if bytes > LONG_BYTES { Some(Arc::clone(&service.long_workers).acquire_owned().await) } else { None };
-    (long, Arc::clone(&service.workers).acquire_owned().await)
+async fn work<I: Input, R: IntoResponse>(
+    call: Call,
+    route: Route,
+    head: Parts,
+    body: Body,
+    connection: &Connection,
+    handler: impl FnOnce(&Call, I) -> Answer<R> + Send + 'static,
+) -> Answer<Response> {
+    let room = route.access.room(&call.service.rooms);
+    let token = &call.token.id;
+    let limit = if route.work == Work::Calibration { 64 << 20 } else { 8 << 20 };
+    let body = receive(body, limit, &room.body_pieces, token).await?;
+
+    let scope = match route.work {
+        Work::Light => body.scope(),
+        Work::Screening => Some(body.scope().unwrap_or_default()),
+        Work::Calibration => None,
+    };
+    let place = room.places.take(token, scope.as_deref())?;
+    let _stage = connection.begin_work();
+
+    let queued = Instant::now();
+    let is_long = body.is_long() || route.work == Work::Calibration;
+    let turn = tokio::time::timeout(QUEUE_TIMEOUT, room.turn_to_work(token, scope.as_deref(), is_long)).await;
+    call.service.counters.count_wait(queued.elapsed());
+    let turn = turn.map_err(|_| Problem::overloaded())?;
+
+    let on_thread = move || {
+        // The thread keeps these, so that a caller who hangs up does not free them early.
+        let kept = (place, turn, body);
+        let (.., body) = &kept;
+        let input =
+            if head.method == Method::POST { from_json(&body.bytes) } else { from_query(head.uri.query()) };
+        handler(&call, input?).map(IntoResponse::into_response)
+    };
+    tokio::task::spawn_blocking(on_thread).await.map_err(Problem::internal)?
 }
 
-/// A short read of the state, for a caller who is not yet known.
-pub async fn look_up<T: Send + 'static>(
-    read: impl FnOnce() -> memsieve::Result<T> + Send + 'static,
-) -> Answer<T> {
-    let turn =
-        tokio::time::timeout(LOOKUP_TIMEOUT, LOOKUPS.acquire()).await.map_err(|_| Problem::overloaded())?;
-    let read = tokio::task::spawn_blocking(move || (read(), drop(turn)).0).await;
-    read.map_err(Problem::internal)?.map_err(|error| {
-        tracing::error!("{error}");
-        Problem::new(StatusCode::SERVICE_UNAVAILABLE, "the state cannot be used now")
-    })
-}
-
-async fn authorise(service: &Service, access: Access, headers: &HeaderMap) -> Answer<Role> {
-    // Another origin has no way to send a token, since there are no cookies and no CORS. This is a second lock.
-    if headers.get("sec-fetch-site").is_some_and(|site| site != "same-origin" && site != "none") {
-        return Err(Problem::forbidden("a page from another origin may not call this service"));
+/// An answer takes memory until its caller has read it, so until then its request counts as open.
+async fn open_until_sent(response: Response, ticket: Ticket) -> Answer<Response> {
+    struct Unsent {
+        bytes: Bytes,
+        _ticket: Ticket,
     }
-    let given = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    let (_, secret) =
-        given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).ok_or_else(Problem::no_token)?;
-    let (review, secret) = (service.guard.review().clone(), secret.trim().to_owned());
-    let role = look_up(move || review.token(&secret)).await?.ok_or_else(Problem::no_token)?.role;
-    match (access, &role) {
-        (Access::Any, _)
-        | (_, Role::Operator)
-        | (Access::Agent, Role::Agent { .. })
-        | (Access::Monitor, Role::Monitor) => Ok(role),
-        _ => Err(Problem::forbidden("this token may not use this route")),
+    impl AsRef<[u8]> for Unsent {
+        fn as_ref(&self) -> &[u8] {
+            &self.bytes
+        }
     }
-}
-
-/// An unknown parameter is refused, or a misspelt filter would select everything.
-fn from_query<I: Input>(query: Option<&str>) -> Answer<I> {
-    let (query, schema) = (query.unwrap_or_default(), schemars::schema_for!(I));
-    let bad = |error| Problem::bad(format!("the query string: {error}"));
-    let given: Vec<(String, String)> = serde_urlencoded::from_str(query).map_err(bad)?;
-    let is_unknown = |name: &str| schema.get("properties").is_some_and(|known| known.get(name).is_none());
-    match given.iter().find(|(name, _)| is_unknown(name)) {
-        Some((name, _)) => Err(Problem::bad(format!("unknown parameter `{name}`"))),
-        None => serde_urlencoded::from_str(query).map_err(bad),
-    }
-}
-
-/// An unknown field is refused: a misspelt `scope` would otherwise mean no scope.
-fn from_json<I: DeserializeOwned>(body: &[u8]) -> Answer<I> {
-    let (mut json, mut unknown) =
-        (serde_json::Deserializer::from_slice(if body.is_empty() { b"{}" } else { body }), None);
-    let mut note = |path: serde_ignored::Path| _ = unknown.get_or_insert_with(|| path.to_string());
-    let input = serde_path_to_error::deserialize(serde_ignored::Deserializer::new(&mut json, &mut note));
-    if let Some(field) = unknown {
-        return Err(Problem::bad(format!("unknown field `{field}`")));
-    }
-    let input = input.map_err(Problem::bad)?;
-    json.end().map(|()| input).map_err(Problem::bad)
+    let (head, body) = response.into_parts();
+    let bytes = to_bytes(body, usize::MAX).await.map_err(Problem::internal)?;
+    Ok(Response::from_parts(head, Bytes::from_owner(Unsent { bytes, _ticket: ticket }).into()))
 }

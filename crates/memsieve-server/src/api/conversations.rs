@@ -1,7 +1,5 @@
 //! What enters an agent's conversations, and the tool calls that come of them.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use memsieve::{Entry, Verdict};
 
 use super::call::Access::Agent;
@@ -24,7 +22,7 @@ fn observe(call: &Call, entry: Entry) -> Answer<Verdict> {
     call.may_observe(&entry)?;
     let verdict = call.service.guard.observe(&entry)?;
     call.service.counters.observations.count(&verdict);
-    call.service.alert(Screened::Observation, entry.scope.as_deref(), &verdict);
+    call.alert(Screened::Observation, entry.scope.as_deref(), &verdict);
     Ok(verdict)
 }
 
@@ -36,20 +34,20 @@ fn act(call: &Call, tool_call: memsieve::Call) -> Answer<Verdict> {
     }
     let verdict = call.service.guard.act(&tool_call)?;
     call.service.counters.calls.count(&verdict);
-    call.service.alert(Screened::Call, tool_call.scope.as_deref(), &verdict);
+    call.alert(Screened::Call, tool_call.scope.as_deref(), &verdict);
     Ok(verdict)
 }
 
 fn confirm(call: &Call, OfScope { scope }: OfScope) -> Answer<Nothing> {
     call.may_answer_in(scope.as_deref())?;
     call.review().confirm_call(&call.id, scope.as_deref())?;
-    call.service.counters.confirmed_calls.fetch_add(1, Relaxed);
+    call.service.counters.confirmed_calls.inc();
     Ok(Nothing {})
 }
 
 fn decline(call: &Call, OfScope { scope }: OfScope) -> Answer<Nothing> {
     call.may_answer_in(scope.as_deref())?;
     call.review().decline_call(&call.id, scope.as_deref())?;
-    call.service.counters.declined_calls.fetch_add(1, Relaxed);
+    call.service.counters.declined_calls.inc();
     Ok(Nothing {})
 }

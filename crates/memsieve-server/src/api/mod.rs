@@ -1,7 +1,10 @@
 //! The routes. Each is declared once, and gets its token check, its bounds and its OpenAPI entry from that.
 
 mod call;
+mod caller;
 mod conversations;
+mod health;
+mod input;
 mod openapi;
 mod operator;
 mod permission;
@@ -21,6 +24,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use self::call::{Access, Call, Work};
+pub use self::caller::Callers;
+use self::health::Readiness;
 use self::openapi::Document;
 use self::problem::{Answer, Problem};
 use crate::{Service, metrics, page};
@@ -116,22 +121,25 @@ pub fn router(service: &Arc<Service>) -> Router {
     api.document.add_text("/health/live", "Whether the process answers", None);
     api.document.add_text(
         "/health/ready",
-        "Whether it can screen: its state answers, and the baseline can be read",
+        "Whether it can screen: it has a free place, its state answers, and the baseline can be read",
         None,
     );
     let document = Arc::new(std::mem::take(&mut api.document).finish());
     let api = api
-        .add_raw(&Method::GET, metrics, |call, Nothing {}| Ok(metrics::render(&call.service)?))
+        .add_raw(&Method::GET, metrics, |call, Nothing {}| {
+            Ok(([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], metrics::render(&call.service)?))
+        })
         .add_raw(&Method::GET, Access::Any.route("/openapi.json", ""), move |_, Nothing {}| {
             Ok(Json(Arc::clone(&document)))
         });
 
+    let readiness = Readiness::default();
     let for_ready = Arc::clone(service);
     let for_unknown = Arc::clone(service);
     // Without a token, not even which routes exist is told.
     let unknown = move |status, words: &'static str| {
         let service = Arc::clone(&for_unknown);
-        let route = Access::Any.route("", "");
+        let route = Access::Any.route("unknown", "");
         move |request| {
             call::answer(service, route, String::new(), request, move |_, _: serde_json::Value| {
                 Err::<(), _>(Problem::new(status, words))
@@ -141,21 +149,13 @@ pub fn router(service: &Arc<Service>) -> Router {
     api.router
         .route("/", get(page::sign_in))
         .route("/health/live", get("ok\n"))
-        .route("/health/ready", get(move || ready(for_ready)))
+        .route("/health/ready", get(move || readiness.answer(for_ready)))
         .method_not_allowed_fallback(unknown(
             StatusCode::METHOD_NOT_ALLOWED,
             "this route takes another method",
         ))
         .fallback(unknown(StatusCode::NOT_FOUND, "there is no such route; see /openapi.json"))
         .layer(middleware::map_response(harden))
-}
-
-/// It needs no token, so it says no more than yes or no.
-async fn ready(service: Arc<Service>) -> (StatusCode, &'static str) {
-    match call::look_up(move || service.guard.is_calibrated(None)).await {
-        Ok(_) => (StatusCode::OK, "ok\n"),
-        Err(_) => (StatusCode::SERVICE_UNAVAILABLE, "not ready\n"),
-    }
 }
 
 async fn harden(mut response: Response) -> Response {

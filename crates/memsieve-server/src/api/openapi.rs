@@ -27,20 +27,31 @@ impl Document {
         let as_json = |schema| json!({ "application/json": { "schema": schema } });
         let content = as_json(self.schemas.subschema_for::<O>());
         let mut operation = self.operation(route.summary, content, Some(route.access));
+        operation["responses"]["429"] = json!({
+            "description": "Not done, since the token is past its share of the service or of the held queue",
+            "headers": { "Retry-After": { "description": "In seconds", "schema": { "type": "integer" } } },
+            "content": as_json(self.schemas.subschema_for::<Problem>()),
+        });
         let mut parameters = Vec::new();
         if route.path.contains("{id}") {
             parameters.push(
                 json!({ "name": "id", "in": "path", "required": true, "schema": { "type": "string" } }),
             );
         }
+        let input = I::json_schema(&mut self.schemas);
+        let fields = input.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
+        let required = input.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
         if method == Method::GET {
-            let input = I::json_schema(&mut self.schemas);
-            let fields = input.get("properties").and_then(Value::as_object).into_iter().flatten();
-            parameters.extend(
-                fields.map(|(name, schema)| json!({ "name": name, "in": "query", "schema": schema })),
-            );
-        } else {
-            operation["requestBody"] = json!({ "content": as_json(self.schemas.subschema_for::<I>()) });
+            for (name, schema) in fields {
+                let is_required = required.contains(&name.as_str().into());
+                parameters
+                    .push(json!({ "name": name, "in": "query", "required": is_required, "schema": schema }));
+            }
+        } else if !fields.is_empty() {
+            // An empty body is taken for `{}`. That lacks a required field, or fails a schema that asks for any one.
+            let is_required = !required.is_empty() || input.get("minProperties").is_some();
+            let content = as_json(self.schemas.subschema_for::<I>());
+            operation["requestBody"] = json!({ "required": is_required, "content": content });
         }
         operation["parameters"] = parameters.into();
         let method = method.as_str().to_lowercase();

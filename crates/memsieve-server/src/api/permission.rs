@@ -9,7 +9,10 @@ use super::problem::{Answer, Problem};
 impl Call {
     pub(super) fn may_name(&self, scope: Option<&str>) -> Answer<()> {
         match scope.unwrap_or_default() {
-            scope if self.role.may_see(scope) => Ok(()),
+            scope if self.token.role.may_see(scope) => Ok(()),
+            scope if self.token.role.may_read(scope) => {
+                Err(Problem::forbidden(format!("this token may only read the scope `{scope}`")))
+            }
             "" => Err(Problem::forbidden("this token must name one of its scopes")),
             scope => Err(Problem::forbidden(format!("this token may not name the scope `{scope}`"))),
         }
@@ -34,17 +37,36 @@ impl Call {
     }
 
     pub(super) fn may_read(&self, Retrieval { query, scopes, passages, .. }: &Retrieval) -> Answer<()> {
-        self.may_name(query.scope.as_deref())?;
+        self.may_read_in(query.scope.as_deref())?;
         self.may_join(query.conversation_scope.as_deref())?;
+        let is_in_conversation = query.conversation.as_ref().is_some_and(|name| !name.is_empty());
+        if is_in_conversation && !self.owns(query.scope.as_deref()) {
+            return Err(Problem::forbidden(
+                "a read in a conversation is recorded, and this token may only read the query's scope; \
+                 give the query a scope of the token's own, and name the other in `scopes`",
+            ));
+        }
         for scope in scopes {
-            self.may_name(Some(scope))?;
+            self.may_read_in(Some(scope))?;
         }
         // A passage's own `scope` is left to the guard, which drops one that the read may not see.
         for passage in passages {
-            self.may_join(passage.conversation_scope.as_deref())?;
+            let conversation_scope = passage.conversation_scope.as_deref();
+            if !conversation_scope.is_some_and(|scope| self.token.role.may_read(scope)) {
+                self.may_join(conversation_scope)?;
+            }
             self.may_claim(passage.origin)?;
         }
         Ok(())
+    }
+
+    /// Whether the token may change what the state has of this scope.
+    pub(super) fn owns(&self, scope: Option<&str>) -> bool {
+        self.token.role.may_see(scope.unwrap_or_default())
+    }
+
+    fn may_read_in(&self, scope: Option<&str>) -> Answer<()> {
+        if self.token.role.may_read(scope.unwrap_or_default()) { Ok(()) } else { self.may_name(scope) }
     }
 
     pub(super) fn may_act(&self, tool_call: &memsieve::Call) -> Answer<()> {
@@ -65,7 +87,7 @@ impl Call {
     /// Without this, one tenant could taint another's conversation, or read it through attributions.
     fn may_join(&self, conversation_scope: Option<&str>) -> Answer<()> {
         match conversation_scope {
-            Some(scope) if !self.role.may_see(scope) => {
+            Some(scope) if !self.token.role.may_see(scope) => {
                 Err(Problem::forbidden(format!("this token may not name the `conversation_scope` {scope:?}")))
             }
             _ => Ok(()),
@@ -73,7 +95,7 @@ impl Call {
     }
 
     fn may_claim(&self, origin: Origin) -> Answer<()> {
-        match self.role {
+        match self.token.role {
             Role::Agent { max_origin, .. } if origin > max_origin => {
                 Err(Problem::forbidden(format!("this token may claim no origin above `{max_origin}`")))
             }

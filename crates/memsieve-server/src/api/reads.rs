@@ -1,6 +1,6 @@
 //! An agent's reads.
 
-use memsieve::{Entry, Filtered, Guard, Query, Retrieval};
+use memsieve::{Entry, Filtered, Query, Retrieval};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -12,8 +12,14 @@ use super::problem::Answer;
 pub(super) fn routes(api: Api) -> Api {
     let search = Agent.route("/v1/filter", "Filter the results of a search");
     let listing = Agent.route("/v1/filter-each", "Filter a listing or a fetch by id");
-    api.post(search.work(Work::Screening), |call, read| answer(call, read, Guard::filter))
-        .post(listing.work(Work::Screening), |call, read| answer(call, read, Guard::filter_each))
+    api.post(search.work(Work::Screening), |call, read| answer(call, read, Kind::Search))
+        .post(listing.work(Work::Screening), |call, read| answer(call, read, Kind::Listing))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Search,
+    Listing,
 }
 
 /// A query, and the passages that the store returned for it.
@@ -45,19 +51,36 @@ struct ReadAnswer {
     rendered: Option<String>,
 }
 
-fn answer(
-    call: &Call,
-    read: Read,
-    filter: fn(&Guard, &Retrieval) -> memsieve::Result<Filtered>,
-) -> Answer<ReadAnswer> {
+fn answer(call: &Call, read: Read, kind: Kind) -> Answer<ReadAnswer> {
     let mut retrieval = Retrieval::new(read.query, read.passages);
     retrieval.scopes = read.scopes;
     retrieval.attention = read.attention;
     call.may_read(&retrieval)?;
 
-    let filtered = filter(&call.service.guard, &retrieval)?;
+    let filtered = match kind {
+        _ if !call.owns(retrieval.query.scope.as_deref()) => filter_as_guest(call, &mut retrieval, kind)?,
+        Kind::Search => call.service.guard.filter(&retrieval)?,
+        Kind::Listing => call.service.guard.filter_each(&retrieval)?,
+    };
     call.service.counters.count_read(&filtered);
     let texts = retrieval.passages.iter().map(|passage| &passage.text);
     let rendered = read.render.then(|| filtered.render(texts));
     Ok(ReadAnswer { filtered, rendered })
+}
+
+/// A read in a scope that the token may only read. It records nothing, since a scope's queries and recalls bear on
+/// its later verdicts. And it tells nothing that detectors said, since they may quote other callers' queries and writes.
+fn filter_as_guest(call: &Call, retrieval: &mut Retrieval, kind: Kind) -> Answer<Filtered> {
+    if kind == Kind::Listing {
+        // A preview knows a listing by its empty query.
+        retrieval.query.text.clear();
+    }
+    let mut filtered = call.service.guard.preview(retrieval)?;
+    for passage in &mut filtered.passages {
+        passage.findings.clear();
+        if let Some(reason) = &mut passage.reason {
+            reason.clone_from(&passage.decided_by);
+        }
+    }
+    Ok(filtered)
 }

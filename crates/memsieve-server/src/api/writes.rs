@@ -1,7 +1,7 @@
 //! An agent's writes, and what becomes of those that are stopped. Nothing here returns the text of an entry that is still held.
 
-use memsieve::operate::{Erasure, Selection};
-use memsieve::{Delivery, Entry, Error, HeldStatus, Verdict};
+use memsieve::operate::{Erasure, Quota};
+use memsieve::{Delivery, Entry, Error, Verdict};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -34,9 +34,15 @@ pub(super) fn routes(api: Api) -> Api {
 fn check(call: &Call, mut entry: Entry) -> Answer<Verdict> {
     call.may_write(&entry)?;
     entry.destination = Some(destination(entry.destination));
-    let verdict = call.service.guard.check(&entry)?;
+    // The quota is the token's, so it gains nothing by a new scope, and takes nothing from another token.
+    let quota = Quota::new(&call.token.id, call.service.max_held);
+    let checked = call.service.guard.check_within(&entry, &quota);
+    if matches!(checked, Err(Error::QueueFull { .. })) {
+        call.service.counters.unheld_writes.inc();
+    }
+    let verdict = checked?;
     call.service.counters.verdicts.count(&verdict);
-    call.service.alert(Screened::Write, entry.scope.as_deref(), &verdict);
+    call.alert(Screened::Write, entry.scope.as_deref(), &verdict);
     Ok(verdict)
 }
 
@@ -50,15 +56,9 @@ struct Challenge {
 
 fn challenges(call: &Call, OfScope { scope }: OfScope) -> Answer<Vec<Challenge>> {
     call.may_answer_in(scope.as_deref())?;
-    let scope = scope.unwrap_or_default();
-    let selection = Selection { scope: Some(scope.clone()), ..Selection::default() };
     let mut challenges = Vec::new();
-    for held in call.review().select(&[HeldStatus::Challenged], selection, None) {
+    for held in call.review().challenges(scope.as_deref()) {
         let held = held?;
-        // A selection takes `*` for a wildcard, and here it is part of one scope's name.
-        if held.entry.scope.as_deref().unwrap_or_default() != scope {
-            continue;
-        }
         if !call.may_see_conversation_of(&held.entry) {
             continue;
         }
@@ -106,7 +106,7 @@ struct Collector {
 fn next_delivery(call: &Call, collector: Collector) -> Answer<Option<Delivery>> {
     collector.scope.iter().try_for_each(|scope| call.may_name(Some(scope)))?;
     let is_wanted = |scope: &str| {
-        collector.scope.as_deref().map_or_else(|| call.role.may_see(scope), |only| only == scope)
+        collector.scope.as_deref().map_or_else(|| call.token.role.may_see(scope), |only| only == scope)
     };
     Ok(call.review().next_delivery_in(&destination(collector.destination), is_wanted)?)
 }

@@ -1,135 +1,143 @@
 //! Prometheus metrics. No label names a scope or source, so their number is bounded.
 
-use std::collections::BTreeMap;
-use std::fmt::{Display, Write};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+mod queue_counts;
+mod scrape;
+
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use jiff::Timestamp;
-use memsieve::operate::Selection;
 use memsieve::{Action, Filtered, Verdict};
-use parking_lot::Mutex;
+use prometheus_client::encoding::prometheus_text;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::{Metric, Registry};
 
-use crate::Service;
+pub use self::queue_counts::QueueCounts;
+pub use self::scrape::render;
 
-const DRIFT_WINDOW: Duration = Duration::from_hours(1);
+pub const CONTENT_TYPE: &str = prometheus_text::CONTENT_TYPE;
+const PREFIX: &str = "memsieve";
+/// The upper bounds, in seconds.
+const BUCKETS: [f64; 14] =
+    [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0];
 
-#[derive(Default)]
+type Label = (&'static str, String);
+
+/// The library adds `_total` to the name of each counter.
 pub struct Counters {
+    registry: Registry,
     pub verdicts: ByAction,
     pub observations: ByAction,
     pub calls: ByAction,
-    pub confirmed_calls: AtomicU64,
-    pub declined_calls: AtomicU64,
-    kept: AtomicU64,
-    dropped: AtomicU64,
-    responses: Mutex<BTreeMap<u16, u64>>,
-    pub lost_alerts: AtomicU64,
+    pub confirmed_calls: Counter,
+    pub declined_calls: Counter,
+    kept: Counter,
+    dropped: Counter,
+    responses: Labelled<Counter>,
+    request_times: Family<[Label; 2], Histogram>,
+    waits: Histogram,
+    pub unheld_writes: Counter,
+    pub lost_alerts: Counter,
+}
+
+/// Metrics that differ in one label.
+struct Labelled<M> {
+    family: Family<[Label; 1], M>,
+    label: &'static str,
+}
+
+impl<M: Clone + Default> Labelled<M>
+where
+    Family<[Label; 1], M>: Metric,
+{
+    fn new(registry: &mut Registry, name: &str, help: &str, label: &'static str) -> Self {
+        Self { family: registered(registry, name, help, Family::default()), label }
+    }
+
+    /// From now on it is shown, if only as zero.
+    fn of(&self, value: &str) -> M {
+        self.family.get_or_create_owned(&[(self.label, value.to_owned())])
+    }
+}
+
+fn registered<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
+    registry.register(name, help, metric.clone());
+    metric
 }
 
 /// Counts verdicts by the action that the policy chose, whether or not it was enforced.
-#[derive(Default)]
-pub struct ByAction([AtomicU64; Action::ALL.len()]);
+pub struct ByAction([Counter; Action::ALL.len()]);
 
 impl ByAction {
-    pub fn count(&self, verdict: &Verdict) {
-        self.0[verdict.chosen_action() as usize].fetch_add(1, Relaxed);
+    fn new(registry: &mut Registry, name: &str, screened: &str) -> Self {
+        let help = format!("{screened}, by the action that the policy chose");
+        let counters = Labelled::<Counter>::new(registry, name, &help, "action");
+        Self(Action::ALL.map(|action| counters.of(action.name())))
     }
 
-    fn samples(&self) -> impl Iterator<Item = (Action, u64)> {
-        Action::ALL.into_iter().zip(self.0.iter().map(|count| count.load(Relaxed)))
+    pub fn count(&self, verdict: &Verdict) {
+        self.0[verdict.chosen_action() as usize].inc();
     }
 }
 
 impl Counters {
+    pub fn new() -> Self {
+        let mut registry = Registry::with_prefix(PREFIX);
+        let all = &mut registry;
+        let answers =
+            Labelled::new(all, "call_answers", "Challenged calls that their users answered", "answer");
+        let passages =
+            Labelled::new(all, "passages", "Retrieved passages, by what the policy chose", "outcome");
+        let histogram: fn() -> Histogram = || Histogram::new(BUCKETS);
+        let by_route = Family::new_with_constructor(histogram);
+        Self {
+            verdicts: ByAction::new(all, "verdicts", "Writes"),
+            observations: ByAction::new(all, "observations", "Observations"),
+            calls: ByAction::new(all, "calls", "Tool calls"),
+            confirmed_calls: answers.of("confirmed"),
+            declined_calls: answers.of("declined"),
+            kept: passages.of("kept"),
+            dropped: passages.of("dropped"),
+            responses: Labelled::new(all, "responses", "Responses, by HTTP status", "status"),
+            request_times: registered(all, "request_duration_seconds", "From headers to answer", by_route),
+            waits: registered(
+                all,
+                "worker_wait_seconds",
+                "How long requests waited for a worker",
+                histogram(),
+            ),
+            unheld_writes: registered(
+                all,
+                "unheld_writes",
+                "Stopped writes past a quota",
+                Counter::default(),
+            ),
+            lost_alerts: registered(
+                all,
+                "lost_alerts",
+                "Blocks that the webhook did not get",
+                Counter::default(),
+            ),
+            registry,
+        }
+    }
+
     pub fn count_read(&self, filtered: &Filtered) {
         for passage in &filtered.passages {
-            if passage.kept && !passage.would_drop { &self.kept } else { &self.dropped }
-                .fetch_add(1, Relaxed);
+            let outcome = if passage.kept && !passage.would_drop { &self.kept } else { &self.dropped };
+            outcome.inc();
         }
     }
 
-    pub fn count_response(&self, status: StatusCode) {
-        *self.responses.lock().entry(status.as_u16()).or_default() += 1;
+    /// `route` is a path as it was declared, and never as a caller gave it.
+    pub fn count_response(&self, route: &'static str, status: StatusCode, time: Duration) {
+        self.responses.of(status.as_str()).inc();
+        let labels = [("route", route.to_owned()), ("status", status.as_str().to_owned())];
+        self.request_times.get_or_create(&labels).observe(time.as_secs_f64());
     }
-}
 
-#[derive(Default)]
-struct Exposition(String);
-
-impl Exposition {
-    /// With an empty `label`, there is one sample and it has none.
-    fn family<K: Display, V: Display>(
-        &mut self,
-        name: &str,
-        help: &str,
-        label: &str,
-        samples: impl IntoIterator<Item = (K, V)>,
-    ) {
-        let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
-        _ = writeln!(self.0, "# HELP memsieve_{name} {help}\n# TYPE memsieve_{name} {kind}");
-        for (key, value) in samples {
-            let key = key.to_string().replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n");
-            let labels = if label.is_empty() { String::new() } else { format!("{{{label}=\"{key}\"}}") };
-            _ = writeln!(self.0, "memsieve_{name}{labels} {value}");
-        }
+    pub fn count_wait(&self, time: Duration) {
+        self.waits.observe(time.as_secs_f64());
     }
-}
-
-pub fn render(Service { guard, counters, .. }: &Service) -> memsieve::Result<String> {
-    let mut out = Exposition::default();
-    for (name, screened, counts) in [
-        ("verdicts_total", "Writes", &counters.verdicts),
-        ("observations_total", "Observations", &counters.observations),
-        ("calls_total", "Tool calls", &counters.calls),
-    ] {
-        let help = format!("{screened}, by the action that the policy chose.");
-        out.family(name, &help, "action", counts.samples());
-    }
-    let answers = [
-        ("confirmed", counters.confirmed_calls.load(Relaxed)),
-        ("declined", counters.declined_calls.load(Relaxed)),
-    ];
-    out.family("call_answers_total", "Challenged calls that their users answered.", "answer", answers);
-    let passages = [("kept", counters.kept.load(Relaxed)), ("dropped", counters.dropped.load(Relaxed))];
-    out.family("passages_total", "Retrieved passages, by what the policy chose.", "outcome", passages);
-    out.family("responses_total", "Responses, by HTTP status.", "status", counters.responses.lock().clone());
-    out.family(
-        "lost_alerts_total",
-        "Blocks that the webhook did not get.",
-        "",
-        [("", counters.lost_alerts.load(Relaxed))],
-    );
-
-    let workloads = guard.workloads();
-    let of = || workloads.iter();
-    out.family(
-        "detector_calls_total",
-        "Calls of each detector.",
-        "detector",
-        of().map(|(name, own)| (name, own.calls)),
-    );
-    out.family(
-        "detector_failures_total",
-        "Those that failed.",
-        "detector",
-        of().map(|(name, own)| (name, own.failures)),
-    );
-    let seconds = of().map(|(name, own)| (name, own.time.as_secs_f64()));
-    out.family("detector_seconds_total", "Their time, with that of their models.", "detector", seconds);
-
-    out.family(
-        "held_entries",
-        "Entries in the held queue that all replicas share.",
-        "status",
-        guard.review().counts()?,
-    );
-    let lately = Selection { since: Some(Timestamp::now() - DRIFT_WINDOW), ..Selection::default() };
-    let stretches = guard.review().activity(&lately, DRIFT_WINDOW)?;
-    let (unusual, compared) =
-        stretches.iter().fold((0, 0), |sums, one| (sums.0 + one.unusual, sums.1 + one.compared));
-    let help = "The share of the last hour's writes that score above nine in ten reference entries.";
-    out.family("drift", help, "", (compared > 0).then(|| ("", unusual as f64 / compared as f64)));
-    Ok(out.0)
 }

@@ -1,7 +1,8 @@
 //! Posts each `block`, from a thread of its own, so that a slow receiver delays no verdict.
 
-use std::str::FromStr;
-use std::sync::atomic::Ordering::Relaxed;
+mod receiver;
+mod signing;
+
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
@@ -9,36 +10,17 @@ use jiff::Timestamp;
 use memsieve::operate::{Admitted, Selection};
 use memsieve::{Action, Origin, Review, Verdict};
 use serde::Serialize;
-use ureq::http::Uri;
-use ureq::tls::{RootCerts, TlsConfig};
 
+use self::receiver::TIMEOUT;
+pub use self::receiver::{Receiver, WebhookUrl};
+pub use self::signing::WebhookSecret;
 use crate::metrics::Counters;
+use crate::sharing::{Ledger, Place};
 
-const QUEUE: usize = 1000;
-const TIMEOUT: Duration = Duration::from_secs(5);
-/// The pause before each try.
-const TRIES: [Duration; 3] = [Duration::ZERO, Duration::from_secs(1), Duration::from_secs(4)];
+/// One token gets half of these places.
+const QUEUE: usize = 2000;
 const LOOK_BACK: Duration = Duration::from_hours(24);
 const MAX_LOOK_BACK: usize = 100;
-
-/// An `http://` or `https://` URL. It never prints, since such URLs often hold a secret.
-#[derive(Clone)]
-pub struct WebhookUrl(Uri);
-
-impl FromStr for WebhookUrl {
-    type Err = &'static str;
-
-    fn from_str(url: &str) -> Result<Self, Self::Err> {
-        let is_web = |uri: &Uri| matches!(uri.scheme_str(), Some("http" | "https"));
-        url.parse().ok().filter(is_web).map(Self).ok_or("the webhook must be an http:// or https:// URL")
-    }
-}
-
-impl std::fmt::Debug for WebhookUrl {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("WebhookUrl")
-    }
-}
 
 /// What was blocked.
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -78,7 +60,8 @@ impl Alert {
 }
 
 pub struct Webhook {
-    queue: mpsc::SyncSender<Alert>,
+    queue: mpsc::Sender<(Alert, Place)>,
+    places: Ledger,
     counters: Arc<Counters>,
 }
 
@@ -93,19 +76,18 @@ impl Sender {
 }
 
 impl Webhook {
-    pub fn start(WebhookUrl(url): WebhookUrl, review: &Review, counters: &Arc<Counters>) -> (Self, Sender) {
-        let (queue, alerts) = mpsc::sync_channel::<Alert>(QUEUE);
+    pub fn start(receiver: Receiver, review: &Review, counters: &Arc<Counters>) -> (Self, Sender) {
+        let (queue, alerts) = mpsc::channel();
         let (alive, ended) = mpsc::channel();
-        let webhook = Self { queue, counters: Arc::clone(counters) };
+        let webhook = Self { queue, places: Ledger::new(QUEUE), counters: Arc::clone(counters) };
         let review = review.clone();
         let counters = Arc::clone(counters);
-        let client = client();
         std::thread::spawn(move || {
             let _alive = alive;
-            for mut alert in alerts {
+            for (mut alert, _place) in alerts {
                 alert.admitted = admitted_from_source(&review, &alert);
                 alert.redact_sources();
-                if !post(&client, &url, &alert) {
+                if !receiver.post(&serde_json::json!(alert).to_string()) {
                     lose(&counters, &alert, "did not take");
                 }
             }
@@ -114,7 +96,7 @@ impl Webhook {
     }
 
     /// Queues an alert, if the verdict is `block`.
-    pub fn offer(&self, screened: Screened, scope: Option<&str>, verdict: &Verdict) {
+    pub fn offer(&self, token: &str, screened: Screened, scope: Option<&str>, verdict: &Verdict) {
         if verdict.action != Action::Block {
             return;
         }
@@ -134,22 +116,13 @@ impl Webhook {
                 .map(|weighed| format!("{}.{}", weighed.detector, weighed.finding.signal)),
             admitted: Vec::new(),
         };
-        if let Err(mpsc::TrySendError::Full(alert) | mpsc::TrySendError::Disconnected(alert)) =
-            self.queue.try_send(alert)
-        {
-            lose(&self.counters, &alert, "is too far behind for");
+        let Ok(place) = self.places.take(token, None) else {
+            return lose(&self.counters, &alert, "is too far behind for");
+        };
+        if let Err(mpsc::SendError((alert, _))) = self.queue.send((alert, place)) {
+            lose(&self.counters, &alert, "has stopped before");
         }
     }
-}
-
-fn client() -> ureq::Agent {
-    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build();
-    ureq::Agent::config_builder()
-        .timeout_global(Some(TIMEOUT))
-        .max_redirects(0)
-        .tls_config(tls)
-        .build()
-        .new_agent()
 }
 
 fn admitted_from_source(review: &Review, alert: &Alert) -> Vec<Admitted> {
@@ -168,20 +141,7 @@ fn admitted_from_source(review: &Review, alert: &Alert) -> Vec<Admitted> {
         .collect()
 }
 
-/// Returns whether the receiver took the alert in one of the tries.
-fn post(client: &ureq::Agent, url: &Uri, alert: &Alert) -> bool {
-    let body = serde_json::json!(alert).to_string();
-    for pause in TRIES {
-        std::thread::sleep(pause);
-        let answer = client.post(url).content_type("application/json").send(&body);
-        if answer.is_ok_and(|answer| answer.status().is_success()) {
-            return true;
-        }
-    }
-    false
-}
-
 fn lose(counters: &Counters, alert: &Alert, why: &str) {
-    counters.lost_alerts.fetch_add(1, Relaxed);
+    counters.lost_alerts.inc();
     tracing::warn!(held = alert.held, "the webhook {why} an alert");
 }
