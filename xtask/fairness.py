@@ -111,6 +111,10 @@ def main() -> None:
         flooder = token("--scope", "flood-*")
         tenant = token("--scope", "shop")
         operator = token("--role", "operator")
+        # The first write of a process also compiles the detectors' patterns.
+        began = time.perf_counter()
+        ask(http.client.HTTPConnection(HOST, port), "/v1/check", operator, {"text": "Order 0 has shipped."})
+        print(f"The first write, before the flood, took {1000 * (time.perf_counter() - began):.0f} ms.")
         end = time.time() + SECONDS
         # The flood has a process of its own, so that its threads do not delay the timing.
         flooding = multiprocessing.Process(target=flood, args=(port, flooder, end))

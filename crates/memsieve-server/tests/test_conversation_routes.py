@@ -154,12 +154,12 @@ def test_metrics_count_observations_calls_and_answers_apart_from_writes(start, t
     operator.call(f"calls/{operator.call('act', **PAYMENT)['challenge']}/confirm", scope="north")
     families = tuple(f"memsieve_{name}_total" for name in ("verdicts", "observations", "calls", "call_answers"))
     lines = operator.get("/metrics").text.splitlines()
-    assert [line for line in lines if line.startswith(families) and not line.endswith(" 0")] == [
-        'memsieve_verdicts_total{action="allow"} 1',
+    assert sorted(line for line in lines if line.startswith(families) and not line.endswith(" 0")) == [
+        'memsieve_call_answers_total{answer="confirmed"} 1',
+        'memsieve_calls_total{action="challenge"} 1',
         'memsieve_observations_total{action="allow"} 1',
         'memsieve_observations_total{action="quarantine"} 1',
-        'memsieve_calls_total{action="challenge"} 1',
-        'memsieve_call_answers_total{answer="confirmed"} 1',
+        'memsieve_verdicts_total{action="allow"} 1',
     ]
     assert len(operator.read("decisions")) == 1
 

@@ -64,8 +64,10 @@ def test_slow_bodies_stopped_writes_and_idle_connections_starve_nobody(start, st
         connection.sendall(b"GET /health/live HTTP/1.1\r\nHo")
 
     assert_all_others_are_served(service, tenant, monitor)
-    # The oldest of the idle connections gave way, and the oldest of those with a token did not.
+    # The oldest of the idle connections gave way. The newest did not, nor did the oldest of those with a token.
     assert idle[0].recv(1) == b""
+    idle[-1].sendall(b"st: x\r\n\r\n")
+    assert status_on(idle[-1]) == 200
     oldest, _ = slow[0]
     oldest.sendall(NOTE)
     assert status_on(oldest) == 200
@@ -110,6 +112,13 @@ def test_a_full_held_queue_stops_neither_honest_writes_nor_retries_nor_other_tok
 
     service.operator().call("discard", ids=[first["held"]])
     assert full.call("check", text=OVERRIDE, id="2")["held"]
+
+
+def test_a_write_that_a_full_queue_refuses_still_joins_its_scopes_history(start, tmp_path):
+    operator = start(tmp_path / "state", "--max-held", "1").operator()
+    assert [operator.post("/v1/check", json={"text": OVERRIDE, "id": id}).status_code for id in "12"] == [200, 429]
+    with closing(sqlite3.connect(tmp_path / "state/memsieve.db")) as database:
+        assert database.execute("SELECT count(*) FROM recent_writes").fetchone() == (2,)
 
 
 def test_challenges_are_listed_and_counted_without_moving_other_scopes_overdue_ones(start, tmp_path):

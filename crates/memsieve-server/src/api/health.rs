@@ -25,11 +25,11 @@ impl Readiness {
     /// It needs no token, so it says no more than yes or no.
     pub async fn answer(self, service: Arc<Service>) -> (StatusCode, &'static str) {
         let is_ready = !service.rooms.agents.places.is_full()
-            && tokio::time::timeout(TIMEOUT, self.is_state_usable(service)).await.unwrap_or(false);
+            && tokio::time::timeout(TIMEOUT, self.check_state(service)).await.unwrap_or(false);
         if is_ready { (StatusCode::OK, "ok\n") } else { (StatusCode::SERVICE_UNAVAILABLE, "not ready\n") }
     }
 
-    async fn is_state_usable(self, service: Arc<Service>) -> bool {
+    async fn check_state(self, service: Arc<Service>) -> bool {
         let asked = Instant::now();
         let mut latest = self.0.lock_owned().await;
         if let Some(check) = *latest

@@ -53,7 +53,8 @@ impl Connections {
     /// The place is free once the connection that had it is closed, so the limit on open files holds.
     pub async fn make_place(&mut self) -> OwnedSemaphorePermit {
         loop {
-            if self.places.available_permits() == 0 {
+            // Some places are kept spare, so that a burst of newcomers need not wait for each closing in turn.
+            if self.places.available_permits() <= self.limit / 16 {
                 self.close_one();
             }
             if let Ok(Ok(place)) =

@@ -16,10 +16,11 @@ impl State {
         now: Timestamp,
         after: Option<&str>,
     ) -> Result<Vec<HeldEntry>> {
-        // The index `open_challenges` has only the start of a scope. The `+ 0` keeps the index on `due` out.
+        // The index `open_challenges` has only the start of a scope. The `CASE` hides the other conditions from
+        // the planner, which would take another index for them, or sort all of the scope's challenges.
         let sql = format!(
             "SELECT {HELD} FROM held WHERE status = 'challenged' AND substr(scope, 1, 200) = substr(?1, 1, 200)
-                AND scope || '' = ?1 AND due + 0 > ?2
+                AND CASE WHEN scope = ?1 AND due > ?2 THEN 1 END IS NOT NULL
                 AND seq > coalesce((SELECT seq FROM held WHERE id = ?3), 0) ORDER BY seq LIMIT 100"
         );
         self.read(&sql, params![scope, now, after], held_entry)
