@@ -120,7 +120,7 @@ pub mod operate {
     pub use crate::revocation::Revocation;
     pub use crate::seal::claimed_scope;
     pub use crate::selection::Selection;
-    pub use crate::state::{Activity, CopiedState, Role, Token, copy_state};
+    pub use crate::state::{Activity, CopiedState, Quota, Role, Token, copy_state};
 }
 
 /// A policy's `[mcp]` section, which the crate `memsieve-mcp` acts on.

@@ -29,6 +29,7 @@ mod operating;
 mod plugins;
 mod policies;
 mod probes;
+mod quotas;
 mod reads;
 mod reload;
 mod remembering;
