@@ -76,7 +76,7 @@ const NODE_PACKAGES: [&str; 5] = [
     "typescript@5.9.3",
 ];
 /// The modules of tests that run again on PostgreSQL. The others are about detectors.
-const STATEFUL: [&str; 23] = [
+const STATEFUL: [&str; 24] = [
     "adoption::",
     "batches::",
     "calibration::",
@@ -93,6 +93,7 @@ const STATEFUL: [&str; 23] = [
     "kept_seals::",
     "operating::",
     "remembering::",
+    "reviews::",
     "seals::",
     "trust::",
     "reads::",

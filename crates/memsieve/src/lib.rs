@@ -114,11 +114,12 @@ pub mod operate {
 
     pub use crate::auditor::{AuditPlan, Audited, Auditor};
     pub use crate::experiment::replay::{Flip, Replay};
+    pub use crate::held::{ReviewOutcome, ReviewRecord};
     pub use crate::review::{Admitted, Erasure};
     pub use crate::revocation::Revocation;
     pub use crate::seal::claimed_scope;
     pub use crate::selection::Selection;
-    pub use crate::state::{Activity, Role, Token};
+    pub use crate::state::{Activity, HeldLabel, Order, Role, Tally, Token};
 }
 
 /// A policy's `[mcp]` section, which the crate `memsieve-mcp` acts on.

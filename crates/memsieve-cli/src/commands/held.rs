@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
-use memsieve::{Action, Entry, HeldEntry, HeldStatus, Review, Verdict};
+use memsieve::{Action, Entry, HeldStatus, Review, Verdict};
 
 use super::setup;
 use crate::Status;
@@ -17,7 +17,7 @@ pub fn run(command: Held) -> Result<Status> {
             let statuses = if status.is_empty() { &HeldStatus::OPEN[..] } else { &status };
             list(&setup::review(&state)?, statuses, scope.as_deref(), output.chosen())?;
         }
-        Held::Show { id, state, output } => show(&setup::review(&state)?.get(&id)?, output.chosen())?,
+        Held::Show { id, state, output } => show(&setup::review(&state)?, &id, output.chosen())?,
         Held::Release(ids) => {
             return for_each(&ids, |review, id| Ok(hand_out(id, &review.release(id)?)?));
         }
@@ -121,9 +121,10 @@ fn main_finding(verdict: &Verdict) -> String {
     }
 }
 
-fn show(held: &HeldEntry, format: Format) -> Result<()> {
+fn show(review: &Review, id: &str, format: Format) -> Result<()> {
+    let held = review.get(id)?;
     if format == Format::Jsonl {
-        return Ok(output::json_line(held)?);
+        return Ok(output::json_line(&held)?);
     }
     let out = &mut anstream::stdout();
     let entry = &held.entry;
@@ -131,6 +132,7 @@ fn show(held: &HeldEntry, format: Format) -> Result<()> {
     let other_sources = attribution.map(|found| found.other_sources.join(", "));
     let facts = [
         ("status", Some(format!("{} since {}", held.status, held.since))),
+        ("review", review.reviews_of(&[id])?.last().map(ToString::to_string)),
         ("id", entry.id.clone()),
         ("scope", entry.scope.clone()),
         ("origin", Some(entry.origin.to_string())),

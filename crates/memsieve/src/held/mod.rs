@@ -1,5 +1,6 @@
 //! A stopped entry, and the stages of its life.
 
+mod record;
 mod transitions;
 
 use std::fmt;
@@ -10,6 +11,7 @@ use memsieve_plugin::Entry;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use self::record::{ReviewOutcome, ReviewRecord};
 pub(crate) use self::transitions::{Event, Position, WaitsFor};
 use crate::digest;
 use crate::seal::{Admission, Clearance};
@@ -96,6 +98,10 @@ pub struct HeldEntry {
     pub entry: Entry,
     /// Its latest verdict.
     pub verdict: Verdict,
+    /// An entry that was closed and is held again keeps its id, but gets a new number here. It is
+    /// the microsecond at which it came, by its writer's clock.
+    #[serde(skip)]
+    pub arrival: i64,
     #[serde(skip)]
     pub(crate) grounds: Grounds,
     /// Whether a later write was stored under its id while it was held.

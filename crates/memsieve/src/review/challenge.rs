@@ -15,12 +15,12 @@ impl Review {
     /// `scope` is that of the user who answered. It fails for another scope's entry, for one that
     /// was never challenged, and once the time for an answer has passed.
     pub fn confirm(&self, id: &str, scope: Option<&str>) -> Result<Entry> {
-        self.decide(self.challenged(id, scope)?, Event::ConfirmedByUser)
+        self.decide(self.challenged(id, scope)?, Event::ConfirmedByUser, None)
     }
 
     /// Takes the user's no, and discards the entry. It fails as [`confirm`](Self::confirm) does.
     pub fn decline(&self, id: &str, scope: Option<&str>) -> Result<()> {
-        self.decide(self.challenged(id, scope)?, Event::DeclinedByUser).map(drop)
+        self.decide(self.challenged(id, scope)?, Event::DeclinedByUser, None).map(drop)
     }
 
     /// Takes the user's yes to a challenged call, which may then be made. The values that its question named
@@ -67,7 +67,7 @@ impl Review {
                 return Ok(());
             }
             for held in overdue {
-                apply::decision(&self.state, held, Event::Expired)?;
+                apply::decision(&self.state, held, Event::Expired, None)?;
             }
         }
     }

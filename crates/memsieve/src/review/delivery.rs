@@ -49,7 +49,7 @@ impl Review {
     /// Records that a delivery is in its store. Saying so twice does no harm.
     pub fn acknowledge(&self, held: &str) -> Result<()> {
         if let Some(held) = self.state.held_entry(held)? {
-            apply::decision(&self.state, held, Event::Acknowledged)?;
+            apply::decision(&self.state, held, Event::Acknowledged, None)?;
         }
         Ok(())
     }

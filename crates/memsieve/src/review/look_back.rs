@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::held::{HeldEntry, HeldStatus};
 use crate::revocation::Revocation;
 use crate::selection::Selection;
-use crate::state::{LoggedDecision, Matching};
+use crate::state::{LoggedDecision, Matching, Order};
 
 /// A write that reached its store.
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
@@ -87,8 +87,13 @@ impl Review {
         before: Option<i64>,
     ) -> impl Iterator<Item = Result<Admitted>> {
         let logged = self.log_by(selection.clone(), matching, before);
-        let let_through =
-            self.select_by(&[HeldStatus::Approved, HeldStatus::Released], selection, matching, None);
+        let let_through = self.select_by(
+            &[HeldStatus::Approved, HeldStatus::Released],
+            selection,
+            matching,
+            Order::OldestFirst,
+            None,
+        );
         let at_once = logged.map(|decision| decision.map(Admitted::at_once));
         let later = let_through.map(|held| held.map(Admitted::from_queue));
         at_once.chain(later).filter_map(Result::transpose)
@@ -116,7 +121,7 @@ impl Review {
         Ok(())
     }
 
-    /// Deletes a scope's baseline, history, conversations, decisions, held entries and kept seals from memsieve's own state, for good.
+    /// Deletes a scope's baseline, history, conversations, decisions, held entries, reviews and kept seals from memsieve's own state, for good.
     pub fn erase(&self, scope: &str) -> Result<Erasure> {
         if scope.is_empty() {
             return Err(Error::Input("name the scope to erase".into()));

@@ -3,12 +3,13 @@
 mod challenge;
 mod delivery;
 mod forgetting;
+mod listing;
 mod log;
 mod look_back;
 mod paging;
+mod records;
 mod tokens;
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -16,18 +17,18 @@ use memsieve_plugin::Entry;
 
 pub use self::delivery::Delivery;
 pub use self::look_back::{Admitted, Erasure};
-use self::paging::paged;
 use crate::error::{Error, Result};
-use crate::held::{Event, HeldEntry, HeldStatus};
+use crate::held::{Event, HeldEntry};
 use crate::pipeline::apply;
 use crate::seal::SealKey;
-use crate::selection::Selection;
-use crate::state::{Matching, Missing, State};
+use crate::state::{Missing, State};
 
 /// Held entries, the decision log and the keys. It needs no policy and no model.
 #[derive(Clone)]
 pub struct Review {
     state: Arc<State>,
+    /// The name that releases and discards are recorded under, if one was given.
+    reviewer: Option<Arc<str>>,
 }
 
 fn already_decided(held: &HeldEntry) -> Error {
@@ -42,41 +43,7 @@ impl Review {
     }
 
     pub(crate) fn of(state: Arc<State>) -> Self {
-        Self { state }
-    }
-
-    /// The entries with one of these statuses, oldest first, read a few at a time.
-    pub fn list<'a>(&'a self, statuses: &'a [HeldStatus]) -> impl Iterator<Item = Result<HeldEntry>> + 'a {
-        self.select(statuses, Selection::default(), None)
-    }
-
-    /// Those of them that are selected, starting after the one with the id `after`.
-    pub fn select<'a>(
-        &'a self,
-        statuses: &'a [HeldStatus],
-        selection: Selection,
-        after: Option<&'a str>,
-    ) -> impl Iterator<Item = Result<HeldEntry>> + 'a {
-        self.select_by(statuses, selection, Matching::Record, after)
-    }
-
-    fn select_by<'a>(
-        &'a self,
-        statuses: &'a [HeldStatus],
-        selection: Selection,
-        matching: Matching,
-        after: Option<&'a str>,
-    ) -> impl Iterator<Item = Result<HeldEntry>> + 'a {
-        paged(move |last: Option<&HeldEntry>| {
-            self.expire_challenges()?;
-            self.state.held(statuses, &selection, matching, last.map(|last| &*last.id).or(after), 32)
-        })
-    }
-
-    /// How many entries have each status.
-    pub fn counts(&self) -> Result<BTreeMap<HeldStatus, usize>> {
-        self.expire_challenges()?;
-        self.state.held_counts()
+        Self { state, reviewer: None }
     }
 
     /// One entry, by its id in the queue.
@@ -94,17 +61,35 @@ impl Review {
     ///
     /// Only one caller succeeds. Until the log's retention ends, [`get`](Self::get) still shows the result.
     pub fn release(&self, id: &str) -> Result<Entry> {
-        self.decide(self.get(id)?, Event::ReleasedByReviewer)
+        self.decide(self.get(id)?, Event::ReleasedByReviewer, Some(&self.reviewer()))
     }
 
     /// Rejects an entry, and removes its text from the state, as [`forget`](Self::forget) does.
     pub fn discard(&self, id: &str) -> Result<()> {
-        self.decide(self.get(id)?, Event::DiscardedByReviewer).map(drop)
+        self.decide(self.get(id)?, Event::DiscardedByReviewer, Some(&self.reviewer())).map(drop)
     }
 
-    fn decide(&self, held: HeldEntry, event: Event) -> Result<Entry> {
+    /// As [`release`](Self::release), but it fails unless the entry still has this [`arrival`](HeldEntry::arrival).
+    pub fn release_as_seen(&self, id: &str, arrival: i64) -> Result<Entry> {
+        self.decide(self.as_seen(id, arrival)?, Event::ReleasedByReviewer, Some(&self.reviewer()))
+    }
+
+    /// As [`discard`](Self::discard), but it fails unless the entry still has this [`arrival`](HeldEntry::arrival).
+    pub fn discard_as_seen(&self, id: &str, arrival: i64) -> Result<()> {
+        self.decide(self.as_seen(id, arrival)?, Event::DiscardedByReviewer, Some(&self.reviewer())).map(drop)
+    }
+
+    fn as_seen(&self, id: &str, arrival: i64) -> Result<HeldEntry> {
+        let held = self.get(id)?;
+        if held.arrival != arrival {
+            return Err(Error::Conflict(format!("held entry `{id}` has come again since you saw it")));
+        }
+        Ok(held)
+    }
+
+    fn decide(&self, held: HeldEntry, event: Event, reviewer: Option<&str>) -> Result<Entry> {
         let id = held.id.clone();
-        match apply::decision(&self.state, held, event)? {
+        match apply::decision(&self.state, held, event, reviewer)? {
             Some(entry) => Ok(entry),
             None => Err(already_decided(&self.get(&id)?)),
         }

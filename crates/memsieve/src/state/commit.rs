@@ -175,8 +175,10 @@ fn store_status(db: &mut dyn Session, commit: &Commit<'_>, from: Position, statu
 
 fn store_entry(db: &mut dyn Session, commit: &Commit<'_>) -> Result<()> {
     let Commit { entry, held_id, .. } = *commit;
-    let sql = "UPDATE held SET entry = ?2, entry_id = ?3, source = ?4, grounds = '' WHERE id = ?1";
-    db.run(sql, params![held_id, &json(entry)?, &entry.id, label(entry.source.as_deref())])
+    let sql =
+        "UPDATE held SET entry = ?2, entry_id = ?3, source = ?4, arrival = ?5, grounds = '' WHERE id = ?1";
+    let arrival = commit.at.as_microsecond();
+    db.run(sql, params![held_id, &json(entry)?, &entry.id, label(entry.source.as_deref()), arrival])
 }
 
 fn store_verdict(db: &mut dyn Session, commit: &Commit<'_>, status: HeldStatus) -> Result<()> {

@@ -21,12 +21,14 @@ mod facts;
 mod history;
 mod kept_seals;
 mod keys;
+mod listing;
 mod observations;
 mod places;
 mod queue;
 mod read_ahead;
 mod recalls;
 mod retention;
+mod reviews;
 mod revocations;
 mod selecting;
 mod tokens;
@@ -46,6 +48,8 @@ pub(crate) use self::deployment::{Deployed, Remembered};
 pub(crate) use self::facts::{Authority, EntryFacts};
 pub(crate) use self::history::{StoredQuery, StoredWrite};
 pub(crate) use self::kept_seals::StoreKey;
+pub(crate) use self::listing::Listing;
+pub use self::listing::{HeldLabel, Order, Tally};
 pub(crate) use self::observations::{ConversationKey, StoredConversation, StoredObservation, Wanted};
 pub(crate) use self::read_ahead::ReadAhead;
 pub(crate) use self::recalls::Standing;
@@ -197,7 +201,7 @@ impl State {
     /// Deletes all that is filed under a scope, and counts it. Revocations stay, or reads would
     /// let the revoked entries through again.
     pub fn erase(&self, scope: &str) -> Result<usize> {
-        const TABLES: [&str; 15] = [
+        const TABLES: [&str; 16] = [
             "baselines",
             "refits",
             "deleted_references",
@@ -205,6 +209,7 @@ impl State {
             "recent_writes",
             "decisions",
             "held",
+            "reviews",
             "recalls",
             "released_texts",
             "conversations",

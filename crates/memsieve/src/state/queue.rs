@@ -7,14 +7,15 @@ use jiff::Timestamp;
 use super::database::{Durability, Param, Row, Session, Turn, json, params};
 use super::places::Place;
 use super::selecting::{self, Matching};
-use super::{State, deletion, label, revocations};
+use super::{State, deletion, label, reviews, revocations};
 use crate::error::Result;
 use crate::held::{Event, HeldEntry, HeldStatus, Position};
 use crate::selection::Selection;
 use crate::verdict::Verdict;
 
 /// The columns that [`held_entry`] reads.
-pub(super) const HELD: &str = "id, status, since, entry, verdict, grounds, is_superseded, is_replaced";
+pub(super) const HELD: &str =
+    "id, status, since, entry, verdict, arrival, grounds, is_superseded, is_replaced";
 /// The columns that [`position_in`] reads.
 const POSITION: &str =
     "status, coalesce(length(entry_id), 0), coalesce(length(destination), 0), is_answered, due";
@@ -26,6 +27,7 @@ pub(super) fn held_entry(mut row: Row) -> Result<HeldEntry> {
         since: row.time()?,
         entry: row.json()?,
         verdict: row.json()?,
+        arrival: row.integer()?,
         grounds: row.json_or_none()?.unwrap_or_default(),
         is_superseded: row.flag()?,
         is_replaced: row.flag()?,
@@ -68,26 +70,6 @@ pub(super) fn revoke(db: &mut dyn Session, selection: &Selection) -> Result<()> 
 }
 
 impl State {
-    /// Selected entries with one of these statuses, oldest first, starting after the one with id `after`.
-    pub fn held(
-        &self,
-        statuses: &[HeldStatus],
-        selection: &Selection,
-        matching: Matching,
-        after: Option<&str>,
-        limit: usize,
-    ) -> Result<Vec<HeldEntry>> {
-        let mut params = vec![Param::from(after), limit.into()];
-        let conditions = selecting::conditions(selection, matching, "since", &mut params);
-        let statuses = Vec::from_iter(statuses.iter().map(|status| status.name())).join("', '");
-        // The `|| ''` keeps the index on the status out, by which each page would sort the whole queue.
-        let sql = format!(
-            "SELECT {HELD} FROM held WHERE status || '' IN ('{statuses}') AND {conditions}
-                AND seq > coalesce((SELECT seq FROM held WHERE id = ?1), 0) ORDER BY seq LIMIT ?2"
-        );
-        self.read(&sql, &params, held_entry)
-    }
-
     pub fn held_entry(&self, id: &str) -> Result<Option<HeldEntry>> {
         Ok(self.read(&format!("SELECT {HELD} FROM held WHERE id = ?1"), params![id], held_entry)?.pop())
     }
@@ -167,19 +149,27 @@ impl State {
     /// Applies an event to a held entry, and stores its `since`, `entry` and `verdict` as they are given.
     /// An entry that is discarded loses its text, here and in all other records.
     ///
-    /// `held.status` is the status that the caller saw. If that has changed, or the event does not apply
-    /// to it, nothing is stored and the result is `None`.
-    pub fn advance(&self, held: &HeldEntry, event: Event) -> Result<Option<HeldStatus>> {
+    /// `held` has the status and arrival that the caller saw. If those have changed, or the event does not
+    /// apply, nothing is stored and the result is `None`.
+    pub fn advance(
+        &self,
+        held: &HeldEntry,
+        event: Event,
+        reviewer: Option<&str>,
+    ) -> Result<Option<HeldStatus>> {
         let HeldEntry { id, since, entry, verdict, .. } = held;
         // A cleared entry passed a screening, so its release is no word on its text.
         let is_text_released = event == Event::ReleasedByReviewer && held.status != HeldStatus::Cleared;
         let reached = self.write(Turn::Scope(label(entry.scope.as_deref())), Durability::Synced, |db| {
-            let position = position(db, id)?;
+            let sql = format!("SELECT {POSITION} FROM held WHERE id = ?1 AND arrival = ?2");
+            let Some(mut row) = db.query(&sql, params![id, held.arrival])?.pop() else { return Ok(None) };
+            let position = position_in(&mut row)?;
             if position.status != Some(held.status) {
                 return Ok(None);
             }
             let Some(status) = event.next(position) else { return Ok(None) };
 
+            reviews::add(db, held, event, reviewer)?;
             let sql =
                 "UPDATE held SET status = ?2, since = ?3, entry = ?4, verdict = ?5, action = ?6, due = 0,
                 is_answered = is_answered | ?7 WHERE id = ?1";

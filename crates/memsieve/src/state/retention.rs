@@ -33,7 +33,7 @@ struct Limits {
 }
 
 /// The last three go by the clock alone, as observations do, since losing them early only lowers trust.
-const OVERDUE: [Overdue; 6] = [
+const OVERDUE: [Overdue; 7] = [
     Overdue { table: "decisions", key: "seq", condition: "at < ?1", limit: |limits| limits.of_log },
     Overdue {
         table: "held",
@@ -41,6 +41,7 @@ const OVERDUE: [Overdue; 6] = [
         condition: "status IN ('released', 'discarded') AND since < ?1",
         limit: |limits| limits.of_log,
     },
+    Overdue { table: "reviews", key: "seq", condition: "at < ?1", limit: |limits| limits.of_log },
     Overdue { table: "recalls", key: "digest", condition: "at < ?1", limit: |limits| limits.of_log },
     Overdue {
         table: "challenged_calls",

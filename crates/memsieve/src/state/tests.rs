@@ -74,9 +74,32 @@ fn retention_ends_decisions_and_resolved_entries_but_never_an_open_one() {
     assert_eq!(logged(&state).len(), 4);
     commit(&state, 31, "new", Event::Admitted);
 
-    let held = state.held(&HeldStatus::ALL, &Selection::default(), Matching::Record, None, 10).unwrap();
+    let held = state.held(Listing::new(&HeldStatus::ALL, &Selection::default()), None, 10).unwrap();
     assert_eq!(logged(&state), ["recent", "new"]);
     assert_eq!(Vec::from_iter(held.into_iter().map(|held| held.id)), ["open"]);
+}
+
+#[test]
+fn retention_ends_the_record_of_a_review() {
+    let state = new_state();
+    commit(&state, 0, "entry", Event::Stopped(WaitsFor::Reviewer));
+    let held = state.held_entry("entry").unwrap().unwrap();
+    state.advance(&held, Event::ReleasedByReviewer, Some("ada")).unwrap();
+    use_on(&state, 1..=30);
+    assert_eq!(state.reviews_of(&["entry"]).unwrap().len(), 1);
+    use_on(&state, [31]);
+    assert!(state.reviews_of(&["entry"]).unwrap().is_empty());
+}
+
+#[test]
+fn an_entry_that_came_again_after_it_was_read_is_not_moved_on() {
+    let state = new_state();
+    commit(&state, 0, "entry", Event::Stopped(WaitsFor::Reviewer));
+    let seen = state.held_entry("entry").unwrap().unwrap();
+    commit(&state, 1, "entry", Event::Admitted);
+    commit(&state, 2, "entry", Event::Stopped(WaitsFor::Reviewer));
+    assert_eq!(state.advance(&seen, Event::DiscardedByReviewer, Some("ada")).unwrap(), None);
+    assert!(state.reviews_of(&["entry"]).unwrap().is_empty());
 }
 
 #[test]

@@ -342,3 +342,18 @@ CREATE INDEX held_by_quotations ON held USING hash (scope) WHERE (quotations IS 
 CREATE INDEX held_text_digest_idx ON held USING btree (text_digest);
 CREATE INDEX observations_text_digest_idx ON observations USING btree (text_digest);
 CREATE INDEX replaced_decisions ON decisions USING hash (entry_id) WHERE ((is_replaced = 1) AND (text_digest IS NOT NULL));
+ALTER TABLE held ADD COLUMN arrival BIGINT NOT NULL DEFAULT 0;
+CREATE TABLE reviews (
+    seq BIGSERIAL PRIMARY KEY,
+    at BIGINT NOT NULL,
+    held TEXT NOT NULL,
+    outcome TEXT NOT NULL,
+    reviewer TEXT NOT NULL, -- empty for a user's answer and for an expiry
+    scope TEXT NOT NULL,
+    origin TEXT NOT NULL,
+    source TEXT NOT NULL,
+    entry_id TEXT NOT NULL,
+    action TEXT NOT NULL -- the one that had stopped the entry
+);
+CREATE INDEX ON reviews (at);
+CREATE INDEX ON reviews (held);

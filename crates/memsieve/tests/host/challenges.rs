@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use memsieve::operate::ReviewOutcome;
 use memsieve::{Action, Entry, Guard, HeldStatus, Origin, Query, Retrieval, Verdict};
 
 use crate::support::*;
@@ -19,6 +20,13 @@ fn asking(more: &str) -> String {
 
 fn challenge(guard: &Guard) -> Verdict {
     guard.check(&Entry::new(HERON).id("7").scope("north").origin(Origin::User)).unwrap()
+}
+
+/// What became of a challenge. No reviewer had a part in that.
+fn outcomes(guard: &Guard, id: &str) -> Vec<ReviewOutcome> {
+    let reviews = guard.review().reviews_of(&[id]).unwrap();
+    assert!(reviews.iter().all(|review| review.reviewer.is_none() && review.action == Action::Challenge));
+    reviews.into_iter().map(|review| review.outcome).collect()
 }
 
 #[test]
@@ -68,6 +76,7 @@ fn an_unanswered_challenge_moves_to_quarantine() {
 
     let held = guard.review().get(&id).unwrap();
     assert_eq!((held.status, held.verdict.action), (HeldStatus::Held, Action::Quarantine));
+    assert_eq!(outcomes(&guard, &id), [ReviewOutcome::Expired]);
     guard.check(&held.entry.context("Another turn.")).unwrap();
     assert_eq!(guard.review().get(&id).unwrap().status, HeldStatus::Held);
 }
@@ -84,6 +93,7 @@ fn a_retry_is_asked_about_once_and_saying_it_again_after_a_no_is_a_new_write() {
     assert_eq!(guard.review().get(&id).unwrap().entry.text, "");
     challenge(&guard);
     assert_eq!(guard.review().confirm(&id, Some("north")).unwrap().text, HERON);
+    assert_eq!(outcomes(&guard, &id), [ReviewOutcome::Declined, ReviewOutcome::Confirmed]);
 }
 
 #[test]

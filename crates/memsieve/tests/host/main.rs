@@ -30,6 +30,7 @@ mod probes;
 mod reads;
 mod reload;
 mod remembering;
+mod reviews;
 mod seals;
 mod secrets;
 mod support;

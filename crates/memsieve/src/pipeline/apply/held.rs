@@ -11,7 +11,12 @@ use crate::seal::{Admissions, Clearance};
 use crate::state::{Authority, State};
 
 /// Returns the entry as it now is, or `None` if the event does not apply to its status by now.
-pub(crate) fn decision(state: &State, mut held: HeldEntry, event: Event) -> Result<Option<Entry>> {
+pub(crate) fn decision(
+    state: &State,
+    mut held: HeldEntry,
+    event: Event,
+    reviewer: Option<&str>,
+) -> Result<Option<Entry>> {
     match event {
         Event::ReleasedByReviewer => held.entry.seal = seal_for_release(state, &held)?,
         Event::ConfirmedByUser => {
@@ -25,7 +30,7 @@ pub(crate) fn decision(state: &State, mut held: HeldEntry, event: Event) -> Resu
     if event != Event::Acknowledged {
         held.since = Timestamp::now();
     }
-    let Some(status) = state.advance(&held, event)? else { return Ok(None) };
+    let Some(status) = state.advance(&held, event, reviewer)? else { return Ok(None) };
     tracing::info!(held = held.id, status = status.name(), ?event, "a held entry moved on");
     Ok(Some(held.entry))
 }

@@ -137,6 +137,24 @@ CREATE TABLE kept_seals (
     seal TEXT NOT NULL
 );
 
+-- An entry that was closed and is held again keeps its id. This tells one stay in the queue from the next.
+ALTER TABLE held ADD COLUMN arrival BIGINT NOT NULL DEFAULT 0;
+
+CREATE TABLE reviews (
+    seq BIGSERIAL PRIMARY KEY,
+    at BIGINT NOT NULL,
+    held TEXT NOT NULL,
+    outcome TEXT NOT NULL,
+    reviewer TEXT NOT NULL, -- empty for a user's answer and for an expiry
+    scope TEXT NOT NULL,
+    origin TEXT NOT NULL,
+    source TEXT NOT NULL,
+    entry_id TEXT NOT NULL,
+    action TEXT NOT NULL -- the one that had stopped the entry
+);
+CREATE INDEX ON reviews (at);
+CREATE INDEX ON reviews (held);
+
 -- A deletion finds its records by these.
 ALTER TABLE decisions ADD COLUMN text_digest TEXT DEFAULT ''; -- empty if it is not known, and null once the text is deleted
 ALTER TABLE decisions ADD COLUMN quotations TEXT; -- the pieces of other texts that the verdict has

@@ -1,5 +1,5 @@
--- Format 3: the remembered policy, the order of revocations, refitted detectors, replaced ids, conversations
--- and deletions.
+-- Format 3: the remembered policy, the order of revocations, refitted detectors, replaced ids, conversations,
+-- reviews and deletions.
 
 -- This table has one row.
 CREATE TABLE deployment (
@@ -139,6 +139,24 @@ CREATE TABLE kept_seals (
     scope TEXT NOT NULL,
     seal TEXT NOT NULL
 ) STRICT;
+
+-- An entry that was closed and is held again keeps its id. This tells one stay in the queue from the next.
+ALTER TABLE held ADD COLUMN arrival INTEGER NOT NULL DEFAULT 0;
+
+CREATE TABLE reviews (
+    seq INTEGER PRIMARY KEY,
+    at INTEGER NOT NULL,
+    held TEXT NOT NULL,
+    outcome TEXT NOT NULL,
+    reviewer TEXT NOT NULL, -- empty for a user's answer and for an expiry
+    scope TEXT NOT NULL,
+    origin TEXT NOT NULL,
+    source TEXT NOT NULL,
+    entry_id TEXT NOT NULL,
+    action TEXT NOT NULL -- the one that had stopped the entry
+) STRICT;
+CREATE INDEX reviews_by_time ON reviews (at);
+CREATE INDEX reviews_by_held ON reviews (held);
 
 -- A deletion finds its records by these.
 ALTER TABLE held ADD COLUMN text_digest TEXT;
