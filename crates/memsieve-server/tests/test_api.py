@@ -135,6 +135,25 @@ def test_a_star_in_a_scopes_name_lists_no_other_scopes_challenges(service):
     assert agent.post(f"/v1/challenges/{held[0]}/confirm", json={"scope": "*"}).status_code == 404
 
 
+def test_held_entries_are_counted_and_their_reviews_name_the_token(service):
+    operator = service.client(service.token("--role", "operator"))
+    ids = [operator.call("check", text=f"{n}. {OVERRIDE}", source=f"site/{n}")["held"] for n in range(3)]
+    queue = operator.read("held", source="site/*", order="newest-first", limit=1)
+    [newest] = queue["entries"]
+    assert (newest["id"], queue["matching"]) == (ids[2], {"count": 3, "last_arrival": newest["arrival"]})
+    assert operator.read("held-labels", after=ids[1]) == [
+        {"id": ids[2], "arrival": newest["arrival"], "source": "site/2"}
+    ]
+
+    outcomes = operator.call("release", ids=ids[1:], arrivals=dict.fromkeys(ids[1:], newest["arrival"]))
+    assert [bool(outcome["error"]) for outcome in outcomes] == [True, False]
+    [released] = operator.read("held", status="approved,released")["entries"]
+    assert released["reviews"] == operator.read("reviews", source="site/2")
+    assert released["reviews"][0]["reviewer"] == operator.read("reviewer")["name"]
+    assert released["reviews"][0]["reviewer"].startswith("test (token ")
+    assert operator.get("/v1/held", params={"status": "held,lost"}).status_code == 400
+
+
 def test_a_revocation_takes_a_pattern_and_lists_what_it_covers(start, tmp_path):
     operator = start(tmp_path / "state").operator()
     for id, source in [("1", "site/a"), ("2", "site/b"), ("3", "elsewhere"), ("2", "elsewhere")]:

@@ -8,7 +8,7 @@ use axum::extract::Request;
 use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use memsieve::Review;
-use memsieve::operate::Role;
+use memsieve::operate::{Role, Token};
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 
@@ -47,6 +47,8 @@ pub enum Work {
 pub struct Call {
     pub service: Arc<Service>,
     pub role: Role,
+    /// The token's name and id, under which its reviews are recorded.
+    pub token_name: String,
     /// The `{id}` in the path, if there is one.
     pub id: String,
 }
@@ -66,7 +68,8 @@ pub async fn answer<I: Input, R: IntoResponse>(
 ) -> Response {
     let (counters, (head, body)) = (Arc::clone(&service.counters), request.into_parts());
     let answer = async move {
-        let role = authorise(&service, route.access, &head.headers).await?;
+        let token = authorise(&service, route.access, &head.headers).await?;
+        let token_name = format!("{} (token {})", token.name, token.id);
         let place = Arc::clone(&service.places).try_acquire_owned().map_err(|_| Problem::overloaded())?;
 
         let limit = if route.work == Work::Calibration { 64 << 20 } else { 8 << 20 };
@@ -86,7 +89,8 @@ pub async fn answer<I: Input, R: IntoResponse>(
             let _held = (place, worker);
             let input =
                 if head.method == Method::POST { from_json(&body) } else { from_query(head.uri.query()) };
-            handler(&Call { service, role, id }, input?).map(IntoResponse::into_response)
+            handler(&Call { service, role: token.role, token_name, id }, input?)
+                .map(IntoResponse::into_response)
         };
         tokio::task::spawn_blocking(work).await.map_err(Problem::internal)?
     };
@@ -115,7 +119,7 @@ pub async fn look_up<T: Send + 'static>(
     })
 }
 
-async fn authorise(service: &Service, access: Access, headers: &HeaderMap) -> Answer<Role> {
+async fn authorise(service: &Service, access: Access, headers: &HeaderMap) -> Answer<Token> {
     // Another origin has no way to send a token, since there are no cookies and no CORS. This is a second lock.
     if headers.get("sec-fetch-site").is_some_and(|site| site != "same-origin" && site != "none") {
         return Err(Problem::forbidden("a page from another origin may not call this service"));
@@ -124,12 +128,12 @@ async fn authorise(service: &Service, access: Access, headers: &HeaderMap) -> An
     let (_, secret) =
         given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).ok_or_else(Problem::no_token)?;
     let (review, secret) = (service.guard.review().clone(), secret.trim().to_owned());
-    let role = look_up(move || review.token(&secret)).await?.ok_or_else(Problem::no_token)?.role;
-    match (access, &role) {
+    let token = look_up(move || review.token(&secret)).await?.ok_or_else(Problem::no_token)?;
+    match (access, &token.role) {
         (Access::Any, _)
         | (_, Role::Operator)
         | (Access::Agent, Role::Agent { .. })
-        | (Access::Monitor, Role::Monitor) => Ok(role),
+        | (Access::Monitor, Role::Monitor) => Ok(token),
         _ => Err(Problem::forbidden("this token may not use this route")),
     }
 }

@@ -2,6 +2,7 @@
 
 mod call;
 mod conversations;
+mod held;
 mod openapi;
 mod operator;
 mod permission;
@@ -108,7 +109,7 @@ impl<T: Serialize + JsonSchema + 'static> Output for T {}
 
 pub fn router(service: &Arc<Service>) -> Router {
     let api = Api { router: Router::new(), document: Document::default(), service: Arc::clone(service) };
-    let groups = [writes::routes, reads::routes, conversations::routes, operator::routes];
+    let groups = [writes::routes, reads::routes, conversations::routes, held::routes, operator::routes];
     let mut api = groups.into_iter().fold(api, |api, add_routes| add_routes(api));
 
     let metrics = Access::Monitor.route("/metrics", "Prometheus metrics");

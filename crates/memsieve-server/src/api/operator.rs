@@ -1,12 +1,11 @@
-//! What only an operator's token can do.
+//! What only an operator's token can do, but for deciding on the held queue.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use memsieve::operate::{Activity, Admitted, Erasure, Revocation, Selection};
+use memsieve::operate::{Activity, Admitted, Erasure, ReviewRecord, Revocation, Selection};
 use memsieve::report::{Calibration, LoggedDecision};
-use memsieve::{Error, HeldEntry, HeldStatus, Reference};
+use memsieve::{Error, Reference};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -15,8 +14,6 @@ use super::call::{Call, Work};
 use super::problem::{Answer, Problem};
 use super::{Api, Nothing};
 
-const PREVIEW_BYTES: usize = 400;
-const MAX_IDS: usize = 1000;
 const MAX_LOOK_BACK: usize = 100_000;
 
 pub(super) fn routes(api: Api) -> Api {
@@ -25,12 +22,11 @@ pub(super) fn routes(api: Api) -> Api {
         calibrate,
     )
     .post(Operator.route("/v1/policy/reload", "Read the policy file again").work(Work::Calibration), reload)
-    .get(Operator.route("/v1/held", "List held entries, oldest first"), list)
-    .get(Operator.route("/v1/held/{id}", "Get one held entry, whole"), |call, Nothing {}| {
-        Ok(call.review().get(&call.id)?)
-    })
-    .post(Operator.route("/v1/release", "Let held entries through, and vouch for their texts"), release)
-    .post(Operator.route("/v1/discard", "Reject held entries"), discard)
+    .get(
+        Operator.route("/v1/reviewer", "Get the name that this token's reviews are recorded under"),
+        reviewer,
+    )
+    .get(Operator.route("/v1/reviews", "List who decided on held entries, newest first"), reviews)
     .get(Operator.route("/v1/decisions", "List decisions, newest first"), decisions)
     .get(Operator.route("/v1/activity", "Count verdicts and drift over time"), activity)
     .get(Operator.route("/v1/look-back", "List the writes that were admitted"), look_back)
@@ -62,82 +58,18 @@ fn reload(call: &Call, Reload { references }: Reload) -> Answer<Vec<Calibration>
     })
 }
 
-#[derive(Deserialize, JsonSchema)]
-struct HeldQuery {
-    /// By default, those that a reviewer can still decide.
-    status: Option<HeldStatus>,
-    /// The id of the last entry of the page before.
-    after: Option<String>,
-    /// By default 50, and at most 255.
-    limit: Option<u8>,
-    #[serde(flatten)]
-    selection: Selection,
-}
-
 #[derive(Serialize, JsonSchema)]
-struct Queue {
-    /// Each with only the start of its text, in which secrets are masked, and without its context, vector, metadata and `replaces`.
-    entries: Vec<HeldEntry>,
-    /// Of the whole queue, by status.
-    counts: BTreeMap<HeldStatus, usize>,
+struct Reviewer {
+    name: String,
 }
 
-fn list(call: &Call, query: HeldQuery) -> Answer<Queue> {
-    let statuses = query.status.as_ref().map_or(&HeldStatus::UNDECIDED[..], std::slice::from_ref);
-    let shorten = |mut held: HeldEntry| {
-        let entry = &mut held.entry;
-        entry.text = memsieve::redact(&entry.text);
-        entry.text.truncate(entry.text.floor_char_boundary(PREVIEW_BYTES));
-        entry.context = None;
-        entry.vector = None;
-        entry.replaces = None;
-        entry.metadata = serde_json::Value::Null;
-        held
-    };
-    let entries =
-        call.review().select(statuses, query.selection, query.after.as_deref()).take(page(query.limit));
-    Ok(Queue {
-        entries: entries.map(|held| held.map(shorten)).collect::<Result<_, _>>()?,
-        counts: call.review().counts()?,
-    })
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Ids {
-    #[schemars(length(max = MAX_IDS))]
-    ids: Vec<String>,
-}
-
-#[derive(Serialize, JsonSchema)]
-struct Outcome {
-    id: String,
-    /// Why this one was not done. Of several callers, only one succeeds.
-    error: Option<String>,
-}
-
-fn release(call: &Call, ids: Ids) -> Answer<Vec<Outcome>> {
-    each(ids, |id| call.review().release(id).map(drop))
-}
-
-fn discard(call: &Call, ids: Ids) -> Answer<Vec<Outcome>> {
-    each(ids, |id| call.review().discard(id))
-}
-
-fn each(Ids { ids }: Ids, act: impl Fn(&str) -> memsieve::Result<()>) -> Answer<Vec<Outcome>> {
-    if ids.len() > MAX_IDS {
-        return Err(Problem::bad(format!("{} ids are over the limit of {MAX_IDS}", ids.len())));
-    }
-    let outcome = |id: String| match act(&id) {
-        Ok(()) => Ok(Outcome { id, error: None }),
-        Err(Error::NotFound(why) | Error::Conflict(why)) => Ok(Outcome { id, error: Some(why) }),
-        Err(error) => Err(error.into()),
-    };
-    ids.into_iter().map(outcome).collect()
+fn reviewer(call: &Call, Nothing {}: Nothing) -> Answer<Reviewer> {
+    Ok(Reviewer { name: call.token_name.clone() })
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct LogQuery {
-    /// The `number` of the last decision of the page before.
+    /// The `number` of the last one of the page before.
     before: Option<i64>,
     /// By default 50, and at most 255.
     limit: Option<u8>,
@@ -147,6 +79,14 @@ struct LogQuery {
 
 fn decisions(call: &Call, query: LogQuery) -> Answer<Vec<LoggedDecision>> {
     Ok(call.review().log(query.selection, query.before).take(page(query.limit)).collect::<Result<_, _>>()?)
+}
+
+fn reviews(call: &Call, query: LogQuery) -> Answer<Vec<ReviewRecord>> {
+    Ok(call
+        .review()
+        .reviews(query.selection, query.before)
+        .take(page(query.limit))
+        .collect::<Result<_, _>>()?)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -204,6 +144,6 @@ fn erase(call: &Call, Erase { scope }: Erase) -> Answer<Erasure> {
     Ok(call.review().erase(&scope)?)
 }
 
-fn page(limit: Option<impl Into<usize>>) -> usize {
+pub(super) fn page(limit: Option<impl Into<usize>>) -> usize {
     limit.map_or(50, Into::into)
 }
