@@ -33,7 +33,9 @@ rules = [{ finding = 'validation.heron', at_least = 'challenge' }, { finding = '
 class Service:
     def __init__(self, state, policy, *args):
         self.state = state
-        command = [BINARY, "serve", "--state", state, "--listen", "127.0.0.1:0", *args]
+        command = [BINARY, "serve", "--state", state, *args]
+        if "--listen" not in args:
+            command += ["--listen", "127.0.0.1:0"]
         if policy:
             command += ["--policy", policy]
         self.process = subprocess.Popen(

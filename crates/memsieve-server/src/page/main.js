@@ -1,74 +1,68 @@
-// Signing in, calling the service, and choosing the view.
+// The frame around the views, the keys, and the start.
 
-const VIEWS = { queue: loadQueue, history: loadHistory, trends: loadTrends };
-const currentView = () => Object.keys(VIEWS).find((name) => location.hash === `#${name}`) ?? 'queue';
+const VIEWS = ['queue', 'history', 'trends', 'revocations'];
+const viewInAddress = () => VIEWS.find((name) => location.hash === `#${name}`) ?? 'queue';
 
-/** The token stays in this tab and travels in a header, so no other origin can make the browser send it. */
-async function api(path, query, body) {
-  const given = Object.entries(query ?? {}).filter(([, value]) => value != null && value !== '');
-  const response = await fetch(`v1/${path}?${new URLSearchParams(given)}`, {
-    method: body ? 'POST' : 'GET',
-    headers: { Authorization: `Bearer ${sessionStorage.token}`, 'Content-Type': 'application/json' },
-    body: body && JSON.stringify(body),
-  });
-  if (response.status === 401 || response.status === 403) {
-    signOut();
-    throw new Error('That is no operator token of this service.');
+/** Every part is drawn every time, hidden or not. So none keeps what the state has lost. */
+function drawPage() {
+  drawFrame();
+  drawMessages();
+  drawFilter();
+  drawToolbar();
+  drawList();
+  drawDetail();
+  drawSource();
+  drawRevocations();
+  drawTrends();
+  drawDialog();
+}
+
+function drawFrame() {
+  const counts = answerTo('counts').value;
+  document.body.classList.toggle('in', Boolean(state.reviewer));
+  document.body.classList.toggle('out', !state.token);
+  $('#sign-out').hidden = !state.token;
+  fill($('#reviewer'), state.reviewer && revealed(state.reviewer));
+  fill($('#open-count'), counts && figure(total(UNDECIDED.map((status) => counts[status]))));
+  for (const part of document.querySelectorAll('[data-views]')) {
+    part.hidden = !part.dataset.views.split(' ').includes(state.view);
   }
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.error);
-  return answer;
+  for (const link of document.querySelectorAll('nav a')) {
+    link.ariaCurrent = link.hash === `#${state.view}` ? 'page' : null;
+  }
+  const isLoading = Object.keys(QUESTIONS).some((name) => answerTo(name).isPending);
+  $('main').ariaBusy = String(isLoading || state.isTyping || Boolean(state.progress || state.pickingAll));
+  if (hasChanged('token', [state.token]) && !state.token) $('#token').focus();
 }
 
-const newest = {};
-
-/** The answer, unless a later request of the same kind has been made meanwhile: then it never comes. */
-async function latest(kind, request) {
-  newest[kind] = request;
-  const answer = await request;
-  return newest[kind] === request ? answer : new Promise(() => {});
+function drawMessages() {
+  const { outage, progress, notice, reviewer } = state;
+  region('#outage', [outage, reviewer], () =>
+    outage && [revealed(outage), ' The page keeps trying.', reviewer && ' What it shows may be out of date.']);
+  const dismiss = () => Object.assign(button('button', '×', () => update({ notice: null })), { ariaLabel: 'Dismiss' });
+  region('#notice', [progress, notice], () => progress ?? (notice && [revealed(notice.text), dismiss()]));
+  $('#notice').classList.toggle('warning', !progress && Boolean(notice?.isWarning));
 }
 
-function filters(...own) {
-  const form = new FormData($('#filters'));
-  return Object.fromEntries(['scope', 'source', 'action', ...own].map((name) => [name, form.get(name).trim()]));
-}
-
-async function show() {
-  const view = currentView();
-  document.body.className = sessionStorage.token ? 'in' : 'out';
-  if (!sessionStorage.token) return $('#token').focus();
-  document.querySelectorAll('[data-view]').forEach((part) => (part.hidden = part.dataset.view !== view));
-  document.querySelectorAll('nav a').forEach((link) => (link.ariaCurrent = link.hash === `#${view}` ? 'page' : null));
-  await VIEWS[view]();
-}
-
-function signOut() {
-  sessionStorage.clear();
-  ['#entries', '#detail', '#decisions', '#trends'].forEach((part) => fill($(part)));
-  show();
-}
-
-$('#sign-in').onsubmit = (event) => {
-  event.preventDefault();
-  sessionStorage.token = $('#token').value.trim();
-  event.target.reset();
-  show();
+/** Each key has the views in which it works. */
+const KEYS = {
+  '/': [['queue', 'history', 'trends'], () => $('#filters').elements.scope.focus()],
+  j: [LIST_VIEWS, () => move(1)],
+  k: [LIST_VIEWS, () => move(-1)],
+  x: [['queue'], () => togglePick(openRow())],
+  r: [['queue'], () => askAboutPicks('release')],
+  d: [['queue'], () => askAboutPicks('discard')],
 };
-$('#sign-out').onclick = signOut;
-$('#filters').onsubmit = $('#filters').onchange = (event) => {
-  event.preventDefault();
-  if (event.type === 'submit') document.activeElement.blur();
-  show();
-};
-onhashchange = show;
-onunhandledrejection = ({ reason }) => notify(reason.message, true);
+
 onkeydown = (event) => {
-  const isTyping = event.target.matches('input:not([type=checkbox]), select');
-  if (isTyping || event.ctrlKey || event.metaKey || event.altKey || $('#confirm').open || !sessionStorage.token) return;
-  const act = event.key === '/' ? () => $('[name=scope]').focus() : currentView() === 'queue' && QUEUE_KEYS[event.key];
-  if (!act) return;
+  const isTyping = event.target.matches('input:not([type=checkbox])');
+  if (isTyping || event.ctrlKey || event.metaKey || event.altKey || state.dialog || !state.reviewer) return;
+  const [views, act] = KEYS[event.key] ?? [[]];
+  if (!views.includes(state.view)) return;
+  // A select that has the focus would take the letter for the start of an option.
   event.preventDefault();
   act();
 };
-show();
+onhashchange = () => refresh({ view: viewInAddress(), finding: null, dialog: null });
+onunhandledrejection = ({ reason }) => update({ progress: null, notice: warning(`Reload the page, which has failed: ${reason}`) });
+resumeSession();

@@ -8,11 +8,26 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use sha2::{Digest, Sha256};
 
+/// The files share one scope, so the page needs no build step and no further request. `main.js` starts it.
 const SCRIPT: &str = concat!(
-    "'use strict';",
     include_str!("elements.js"),
+    include_str!("text.js"),
+    include_str!("store.js"),
+    include_str!("answers.js"),
+    include_str!("service.js"),
+    include_str!("session.js"),
+    include_str!("actions.js"),
+    include_str!("filter.js"),
+    include_str!("lists.js"),
     include_str!("queue.js"),
+    include_str!("picks.js"),
+    include_str!("decisions.js"),
     include_str!("history.js"),
+    include_str!("detail.js"),
+    include_str!("findings.js"),
+    include_str!("source.js"),
+    include_str!("revocations.js"),
+    include_str!("periods.js"),
     include_str!("trends.js"),
     include_str!("main.js"),
 );

@@ -1,40 +1,46 @@
 // Verdicts and drift over time, as columns.
 
 const ACTIONS = ['block', 'quarantine', 'challenge', 'watch', 'allow'];
-const MINUTES_FOR_HOURS = { 1: 2, 24: 30, 168: 240, 720: 1440 };
 const EXPECTED_UNUSUAL = 0.1;
+const DRIFT_CAPTION =
+  'The share of all writes that score above nine in ten reference entries. ' +
+  'Well above the dashed line, look for an attack, or calibrate again.';
 
-const total = (numbers) => numbers.reduce((sum, number) => sum + (number ?? 0), 0);
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 
-async function loadTrends() {
-  const { hours, ...selection } = filters('hours');
-  const minutes = MINUTES_FOR_HOURS[hours];
-  const [step, count] = [minutes * 60000, (hours * 60) / minutes];
-  const first = (Math.floor(Date.now() / step) - count + 1) * step;
-  const found = await latest('trends', api('activity', { ...selection, minutes, since: new Date(first).toISOString() }));
-  const stretches = Array.from({ length: count }, (_, at) => {
-    const start = first + at * step;
-    return found.find((one) => Date.parse(one.start) === start) ?? { start: new Date(start).toISOString(), actions: {}, compared: 0 };
+function drawTrends() {
+  const answer = answerTo('trends');
+  const stretches = answer.value;
+  region('#trends', [stretches, answer.failure, state.filter], () => {
+    if (!stretches) return placeholder(answer);
+    const actions = state.filter.action ? [state.filter.action] : ACTIONS;
+    const countOf = (action) => total(stretches.map((one) => one.actions[action]));
+    const hasWrites = total(ACTIONS.map(countOf)) > 0;
+    const verdicts = stretches.map((one) => actions.map((action) => [action, one.actions[action] ?? 0]));
+    const card = (action) => element('div.panel', badge(action), element('b', figure(countOf(action))));
+    // An empty chart would look like no drift.
+    const isDriftKnown = stretches.some(({ compared }) => compared > 0);
+    return [
+      element('div.cards', actions.map(card), drawDrift(stretches, hasWrites)),
+      chart('Verdicts', 'Writes, by the action that the policy chose.', stretches, verdicts, figure),
+      isDriftKnown && chart('Drift', DRIFT_CAPTION, stretches, stretches.map(driftColumn), percent, EXPECTED_UNUSUAL),
+    ];
   });
+}
 
-  const [unusual, compared] = ['unusual', 'compared'].map((key) => total(found.map((one) => one[key])));
-  const card = (title, figure) => element('div.panel', title, element('b', figure));
-  const verdicts = stretches.map(({ actions }) => ACTIONS.map((action) => [action, actions[action] ?? 0]));
-  const drift = stretches.map((one) => {
-    const share = one.compared ? one.unusual / one.compared : 0;
-    // One odd write among four is no drift.
-    return [[share > 2 * EXPECTED_UNUSUAL && one.unusual >= 5 ? 'quarantine' : 'allow', share]];
-  });
-  fill(
-    $('#trends'),
-    element('div.cards',
-      ACTIONS.map((action) => card(badge(action), total(found.map((one) => one.actions[action])))),
-      card(element('span.soft', 'Drift'), compared ? percent(unusual / compared) : 'no baseline')),
-    chart('Verdicts', 'Writes, by the action that the policy chose.', stretches, verdicts, String),
-    chart('Drift', 'The share of writes that score above nine in ten reference entries. Well above the dashed line, look for an attack, or calibrate again.',
-      stretches, drift, percent, EXPECTED_UNUSUAL),
-  );
+function drawDrift(stretches, hasWrites) {
+  const card = (...parts) => element('div.panel.drift', element('span.soft', 'Drift'), parts);
+  const compared = total(stretches.map((one) => one.compared));
+  if (!hasWrites) return card(element('b', 'No writes'));
+  if (!compared) return card(element('b', 'No baseline'), element('small.soft', 'when these were written'));
+  return card(element('b', percent(total(stretches.map((one) => one.unusual)) / compared)));
+}
+
+function driftColumn({ compared, unusual }) {
+  const share = compared ? unusual / compared : 0;
+  // One odd write among four is no drift.
+  const isAlarming = share > 2 * EXPECTED_UNUSUAL && unusual >= 5;
+  return [[isAlarming ? 'quarantine' : 'allow', share]];
 }
 
 /** Each of `columns` is a list of [class, value], from the bottom up. */
@@ -46,11 +52,20 @@ function chart(title, caption, stretches, columns, format, line = null) {
     part.style.height = `${(100 * value) / top}%`;
     return part;
   };
-  const column = (parts, at) =>
-    Object.assign(element('div.column', parts.filter(([, value]) => value).map(([kind, value]) => sized(`span.${kind}`, value))), {
-      title: `${new Date(stretches[at].start).toLocaleString()}: ${format(heights[at])}`,
-    });
-  return element('figure.panel', element('h2', title), element('figcaption.soft', caption), element('small.soft', format(top)),
+  const column = (parts, at) => {
+    const made = element('div.column', parts.filter(([, value]) => value).map(([kind, value]) => sized(`span.${kind}`, value)));
+    return Object.assign(made, { title: `${nameOf(stretches[at])}: ${format(heights[at])}` });
+  };
+  const ticks = [stretches[0], stretches[stretches.length >> 1], stretches.at(-1)];
+  return element('figure.panel',
+    element('h2', title),
+    element('figcaption.soft', caption),
+    element('small.soft', format(top)),
     element('div.plot', columns.map(column), line != null && sized('div.expected', line)),
-    element('div.axis.soft', [0, stretches.length >> 1, stretches.length - 1].map((at) => moment(stretches[at].start))));
+    element('div.axis.soft', ticks.map((stretch) => element('span', nameOf(stretch)))));
+}
+
+function nameOf({ start }) {
+  const isDay = STRETCH_MINUTES[state.filter.hours] === 24 * 60;
+  return isDay ? new Date(start).toLocaleDateString(undefined, { month: 'short', day: 'numeric' }) : moment(start).textContent;
 }
