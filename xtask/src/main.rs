@@ -98,6 +98,7 @@ const STATEFUL: [&str; 24] = [
     "operating::",
     "quotas::",
     "remembering::",
+    "reviews::",
     "seals::",
     "trust::",
     "reads::",

@@ -115,12 +115,13 @@ pub mod operate {
 
     pub use crate::auditor::{AuditPlan, Audited, Auditor};
     pub use crate::experiment::replay::{Flip, Replay};
+    pub use crate::held::{ReviewOutcome, ReviewRecord};
     pub use crate::location::{is_folder, may_hold_password};
     pub use crate::review::{Admitted, Erasure};
     pub use crate::revocation::Revocation;
     pub use crate::seal::claimed_scope;
     pub use crate::selection::Selection;
-    pub use crate::state::{Activity, CopiedState, Quota, Role, Token, copy_state};
+    pub use crate::state::{Activity, CopiedState, HeldLabel, Order, Quota, Role, Tally, Token, copy_state};
 }
 
 /// A policy's `[mcp]` section, which the crate `memsieve-mcp` acts on.

@@ -53,6 +53,11 @@ impl Call {
         self.service.guard.review()
     }
 
+    /// The name under which the token's reviews are recorded.
+    pub fn token_name(&self) -> String {
+        format!("{} (token {})", self.token.name, self.token.id)
+    }
+
     /// Tells the webhook of a block, if there is a webhook.
     pub fn alert(&self, screened: Screened, scope: Option<&str>, verdict: &Verdict) {
         if let Some(webhook) = &self.service.webhook {

@@ -347,3 +347,18 @@ ALTER TABLE held ADD COLUMN weight BIGINT NOT NULL DEFAULT 1;
 CREATE INDEX held_by_writer ON held (writer, status, weight)
     WHERE writer IS NOT NULL AND status NOT IN ('released', 'discarded');
 CREATE INDEX open_challenges ON held (substr(scope, 1, 200), status, seq) WHERE status = 'challenged';
+ALTER TABLE held ADD COLUMN arrival BIGINT NOT NULL DEFAULT 0;
+CREATE TABLE reviews (
+    seq BIGSERIAL PRIMARY KEY,
+    at BIGINT NOT NULL,
+    held TEXT NOT NULL,
+    outcome TEXT NOT NULL,
+    reviewer TEXT NOT NULL, -- empty for a user's answer and for an expiry
+    scope TEXT NOT NULL,
+    origin TEXT NOT NULL,
+    source TEXT NOT NULL,
+    entry_id TEXT NOT NULL,
+    action TEXT NOT NULL -- the one that had stopped the entry
+);
+CREATE INDEX ON reviews (at);
+CREATE INDEX ON reviews (held);

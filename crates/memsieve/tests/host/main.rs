@@ -33,6 +33,7 @@ mod quotas;
 mod reads;
 mod reload;
 mod remembering;
+mod reviews;
 mod seals;
 mod secrets;
 mod support;
