@@ -19,7 +19,7 @@ const USAGE: &str = "use one of
 const TORCH: [&str; 2] = ["torch==2.16.0", "transformers==5.27.1"];
 
 /// What the Python package and the service are tested and checked with.
-const DEVELOPMENT: [&str; 31] = [
+const DEVELOPMENT: &[&str] = &[
     "chromadb==1.5.9",
     "faiss-cpu==1.16.1",
     "langchain==1.7.1",
@@ -68,7 +68,7 @@ const OPTIONAL: [(&str, &str, &str); 4] = [
     (NODE, "node", "the tests that need Node.js"),
 ];
 /// What those tests find in the folder `MEMSIEVE_TEST_NODE_MODULES`. All of it runs on Node.js 18.
-const NODE_PACKAGES: [&str; 7] = [
+const NODE_PACKAGES: &[&str] = &[
     "@anthropic-ai/claude-agent-sdk@0.3.358",
     "@modelcontextprotocol/sdk@1.32.3",
     "@modelcontextprotocol/server-memory@2026.8.31",
@@ -79,7 +79,7 @@ const NODE_PACKAGES: [&str; 7] = [
     "typescript@5.9.3",
 ];
 /// The modules of tests that run again on PostgreSQL. The others are about detectors.
-const STATEFUL: [&str; 24] = [
+const STATEFUL: &[&str] = &[
     "adoption::",
     "batches::",
     "calibration::",
@@ -158,7 +158,7 @@ fn test_python() -> Result<()> {
     let left_out: Vec<_> =
         OPTIONAL.iter().filter(|(variable, ..)| std::env::var_os(variable).is_none()).collect();
     let markers: Vec<_> = left_out.iter().map(|(_, marker, _)| format!("not {marker}")).collect();
-    let mut pytest = python("development", &DEVELOPMENT)?;
+    let mut pytest = python("development", DEVELOPMENT)?;
     if let Some(node) = std::env::var_os(NODE) {
         pytest.env("MEMSIEVE_TEST_NODE_MODULES", node_modules(Path::new(&node))?);
     }
@@ -217,7 +217,7 @@ fn bench_adapters() -> Result<()> {
     run(&mut cargo(&["build", "--release", "--locked", "--package=memsieve-py"]))?;
     install_native_module("release")?;
     let folders = std::env::join_paths([PACKAGE, "crates/memsieve-py/tests", "examples/python"])?;
-    let mut command = python("development", &DEVELOPMENT)?;
+    let mut command = python("development", DEVELOPMENT)?;
     run(command
         .env("PYTHONPATH", folders)
         .args(["-B", "xtask/adapters/bench.py"])
@@ -254,7 +254,7 @@ fn lint() -> Result<()> {
     run(&mut cargo(&["clippy", "--workspace", "--all-targets", "--locked", "--", "--deny=warnings"]))?;
     run(&mut cargo(&["clippy", EXAMPLE, "--all-targets", "--", "--deny=warnings"]))?;
     run(cargo(&["doc", "--workspace", "--no-deps"]).env("RUSTDOCFLAGS", "--deny=warnings"))?;
-    let tool = |args: &[&str]| run(python("development", &DEVELOPMENT)?.arg("-m").args(args));
+    let tool = |args: &[&str]| run(python("development", DEVELOPMENT)?.arg("-m").args(args));
     tool(&["ruff", "format", "--no-cache", "--check"])?;
     tool(&["ruff", "check", "--no-cache"])?;
     tool(&["mypy", PACKAGE, "examples/python", "xtask"])
