@@ -187,3 +187,14 @@ def test_a_replica_with_no_free_place_is_not_ready_and_still_serves_its_operator
         assert [operator.get(path).status_code for path in paths] == [503, 200, 200, 200]
         free()
     assert operator.get("/health/ready").status_code == 200
+
+
+def test_a_block_that_a_full_queue_refuses_puts_its_source_under_scrutiny(start, state):
+    service = start(state, "--max-held", "1")
+    client = service.client(service.token())
+    client.call("check", text=OVERRIDE)
+    for _retry in range(2):
+        assert client.post("/v1/check", json={"text": "A viper.", "id": "1", "source": "site"}).status_code == 429
+    assert client.call("check", text="A note.", source="site")["is_scrutinised"]
+    assert [write["id"] for write in service.operator().read("look-back", source="site")] == [None]
+    assert [one["verdict"].get("held") for one in service.operator().read("decisions", source="site")] == [None] * 3

@@ -74,13 +74,10 @@ def test_a_release_and_a_discard_do_not_both_happen(pair):
         id = pair[0].call("check", text=f"{number}: {OVERRIDE}", scope="north")["held"]
         verbs = ["release", "discard", "discard", "release"]
         outcomes = at_once(pair, lambda client, turn, id=id, verbs=verbs: client.call(verbs[turn], ids=[id])[0], 4)
-        done = [verb for verb, outcome in zip(verbs, outcomes, strict=True) if not outcome["error"]]
+        (done,) = (verb for verb, outcome in zip(verbs, outcomes, strict=True) if not outcome["error"])
         held = pair[0].read(f"held/{id}")
-        # A reviewer may still discard what was released and not yet collected.
-        assert done.count("release") <= 1 and done.count("discard") <= 1
-        assert (held["status"], bool(held["entry"]["text"])) == (
-            ("discarded", False) if "discard" in done else ("approved", True)
-        )
+        expected = ("discarded", False) if done == "discard" else ("approved", True)
+        assert (held["status"], bool(held["entry"]["text"])) == expected
 
 
 def test_a_frozen_replica_holds_up_its_own_scope_and_no_other(start, database, sql):
@@ -128,3 +125,37 @@ def test_the_pool_has_a_bound_and_outlasts_a_failed_statement(start, database, s
     assert all(map(all, at_once([client] * 2, write)))
     # The link has two sockets for each connection that was ever made.
     assert len(link.sockets) <= 2 * 3
+
+
+def test_a_deletion_takes_one_scope_at_a_time_and_reaches_each_reader(start, database, sql):
+    link, service = linked(start, database)
+    live = start(database).client(service.first_token)
+    memory = {"text": "The handbook names a quokka.", "scope": "handbook"}
+    seal = live.call("check", **memory)["seal"]
+    for reader in ("ada", "bob"):
+        query = {"text": "animals", "scope": reader, "conversation": "chat"}
+        live.call("filter", query=query, passages=[{**memory, "seal": seal}], scopes=["handbook"])
+    invented = [{"text": "A note.", "scope": f"other{number}"} for number in range(70)]
+
+    with ThreadPoolExecutor(1) as pool:
+        link.may_commit.clear()
+        try:
+            deletion = pool.submit(service.operator().call, "forget", memories=[memory, *invented])
+            assert link.has_held_a_commit.wait(30)
+            assert all(live.call("check", text="A note.", scope=scope)["seal"] for scope in ("ada", "other9", "south"))
+            assert not deletion.done()
+        finally:
+            link.may_commit.set()
+    assert deletion.result()["records"] > 0
+    assert [b"quokka" in body for (body,) in sql("SELECT body FROM observations")] == [False, False]
+    refused = live.post("/v1/forget", json={"memories": invented * 15})
+    assert "over the limit of 1000" in refused.json()["error"]
+
+
+def test_a_backlog_of_challenges_expires_once_though_both_replicas_list_it(pair, sql):
+    at_once(pair, lambda client, user: [client.call("check", text=f"Heron {n}.", scope=str(user)) for n in range(20)])
+    sql("UPDATE held SET due = 1")
+    at_once(pair, lambda client, _: client.read("held"), 4)
+    assert sql("SELECT status, action, count(*) FROM held GROUP BY 1, 2").fetchall() == [("held", "quarantine", 160)]
+    reviews = sql("SELECT outcome, action, count(*), count(DISTINCT held) FROM reviews GROUP BY 1, 2").fetchall()
+    assert reviews == [("expired", "challenge", 160, 160)]

@@ -125,11 +125,18 @@ fn acknowledge(call: &Call, Nothing {}: Nothing) -> Answer<Nothing> {
 
 #[derive(Deserialize, JsonSchema)]
 struct Deleted {
-    /// Each has its `scope` and `text`, and may have the `id`, `destination` and `seal` that it was written with.
+    /// Up to 1,000. Each has its `scope` and `text`, and may have the `id`, `destination` and `seal` that it was written with.
     memories: Vec<Entry>,
 }
 
 fn forget(call: &Call, Deleted { mut memories }: Deleted) -> Answer<Erasure> {
+    const MAX_MEMORIES: usize = 1000;
+    if memories.len() > MAX_MEMORIES {
+        Err(Error::Input(format!(
+            "there are {} memories, over the limit of {MAX_MEMORIES}",
+            memories.len()
+        )))?;
+    }
     for memory in &mut memories {
         // Nothing contradicts a forgotten memory, so this is a word on what users have said.
         call.may_answer_in(memory.scope.as_deref())?;

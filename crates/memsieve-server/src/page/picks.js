@@ -37,7 +37,10 @@ async function pickAll() {
   const outcome = await firstOf(Infinity, LABELS_PER_CALL, fetchPage).then(
     (labels) => {
       const wereCounted = labels.filter(({ arrival }) => arrival <= matching.last_arrival);
-      return { picks: asPicks([...wereCounted, ...listed]) };
+      const picks = asPicks([...wereCounted, ...listed]);
+      // An arrival is the writer's time, so an entry that was slow to be stored may seem to have been counted.
+      if (picks.size <= matching.count) return { picks };
+      return { notice: warning('Nothing more was picked, since entries have come after the count. Refresh, and pick again.') };
     },
     (failure) => ({ notice: warning(`Nothing more was picked. ${failure.message}`) }),
   );

@@ -1,5 +1,8 @@
 """Moving through the queue, picking and deciding."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 from playwright.sync_api import expect
 
@@ -86,6 +89,18 @@ def test_pick_all_takes_all_that_were_counted_and_none_that_came_later(page, ser
     expect(page.locator("#notice")).to_contain_text(f"Discarded {count:,} entries.")
     expect(rows(page)).to_have_count(2)
     assert sources_of(service, "held") == {"other": 3, "flood before the tick": 1, "flood after the tick": 1}
+
+
+def test_pick_all_takes_nothing_if_a_later_entry_seems_to_have_been_counted(page, service):
+    hold(service, 60, "flood")
+    sign_in(page, service)
+    expect(page.locator("#picked")).to_have_text("Pick all 60")
+    service.operator().call("check", text=OVERRIDE, source="a writer whose clock is behind")
+    with closing(sqlite3.connect(service.state / "memsieve.db")) as database, database:
+        database.execute("UPDATE held SET arrival = 1 WHERE source != 'flood'")
+    page.locator("#pick-all").click()
+    expect(page.locator("#notice")).to_contain_text("entries have come after the count")
+    expect(page.locator("#discard-picked")).to_be_disabled()
 
 
 def test_a_pick_does_not_reach_an_entry_that_has_come_again_under_its_id(page, service):

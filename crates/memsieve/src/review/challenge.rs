@@ -78,14 +78,14 @@ impl Review {
 
     /// Whoever lists the queue does this first, so no process needs a timer.
     pub(super) fn expire_challenges(&self) -> Result<()> {
+        const AT_ONCE: usize = 120;
+        let now = Timestamp::now();
+        let mut after = None;
         loop {
-            let overdue = self.state.overdue_challenges(Timestamp::now())?;
-            if overdue.is_empty() {
-                return Ok(());
-            }
-            for held in overdue {
-                apply::decision(&self.state, held, Event::Expired, None)?;
-            }
+            let overdue = self.state.overdue_challenges(now, after.as_deref(), AT_ONCE)?;
+            let Some(last) = overdue.last() else { return Ok(()) };
+            after = Some(last.id.clone());
+            apply::expiries(&self.state, overdue, now)?;
         }
     }
 }

@@ -11,8 +11,8 @@ use crate::pipeline::resolve::sealed_standing;
 use crate::state::DeletedMemory;
 
 impl Review {
-    /// Removes the text of memories that you have deleted from the state, in one transaction. Later writes no longer
-    /// contradict them.
+    /// Removes the text of memories that you have deleted from the state. Later writes no longer contradict them.
+    /// Each scope has one transaction, so call it again if it fails.
     ///
     /// Give each its `scope` and `text`, and its `seal` if you have it. With the `id` and `destination` that it was
     /// written with, its earlier versions go too. `docs/operating.md` lists what goes and what stays.

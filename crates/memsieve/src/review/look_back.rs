@@ -46,7 +46,7 @@ impl Admitted {
     /// An id that a later write has taken holds other text, which must not be deleted. So it is left out.
     fn at_once(decision: LoggedDecision) -> Option<Self> {
         let LoggedDecision { at, scope, source, destination, verdict, is_replaced, .. } = decision;
-        if verdict.held.is_some() || is_replaced {
+        if verdict.held.is_some() || !verdict.is_admitted() || is_replaced {
             return None;
         }
         Some(Self { id: verdict.id, at, scope, source, destination, score: verdict.score })

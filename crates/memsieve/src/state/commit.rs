@@ -7,6 +7,7 @@ use super::database::{Durability, Session, Turn, json, params};
 use super::places::Place;
 use super::selecting::earlier_admissions;
 use super::{Quota, State, StoredWrite, deletion, label, only_row, queue, quota};
+use crate::action::Action;
 use crate::digest;
 use crate::error::{Error, Result};
 use crate::held::{Event, Grounds, HeldStatus, Position};
@@ -63,7 +64,7 @@ impl State {
     }
 
     /// A held entry is on disk when this returns. If the same retry key was committed meanwhile,
-    /// it changes nothing and returns that verdict. A stopped write past its quota only joins its scope's history.
+    /// it changes nothing and returns that verdict. A stopped write past its quota is not held.
     pub fn commit(&self, commit: &Commit<'_>) -> Result<Option<Verdict>> {
         let is_admitted = commit.event == Event::Admitted;
         let durability = if is_admitted { Durability::Eventual } else { Durability::Synced };
@@ -97,6 +98,9 @@ impl State {
             {
                 // Otherwise a full queue would let its writer try out variants that no detector remembers.
                 self.add_to_history(db, commit)?;
+                if commit.verdict.chosen_action() == Action::Block {
+                    log_unheld(db, commit)?;
+                }
                 return Ok(Outcome::OverQuota(quota.max_open));
             }
             if let Some(status) = next_status {
@@ -142,7 +146,24 @@ fn is_open(position: Position) -> bool {
 }
 
 fn log(db: &mut dyn Session, commit: &Commit<'_>) -> Result<()> {
-    let Commit { entry, verdict, .. } = commit;
+    log_verdict(db, commit, commit.verdict, commit.retry_key)
+}
+
+/// A block puts its source under scrutiny, also if the queue had no room for it. Its retry is screened anew.
+fn log_unheld(db: &mut dyn Session, commit: &Commit<'_>) -> Result<()> {
+    let mut verdict = commit.verdict.clone();
+    verdict.held = None;
+    log_verdict(db, commit, &verdict, None)
+}
+
+/// The column `held` is that of the commit's own verdict, since a row without it is of a write that is in its store.
+fn log_verdict(
+    db: &mut dyn Session,
+    commit: &Commit<'_>,
+    verdict: &Verdict,
+    retry_key: Option<&str>,
+) -> Result<()> {
+    let entry = commit.entry;
     let sql =
         "INSERT INTO decisions (at, scope, source, destination, origin, entry_id, text_bytes, is_confirmed,
             earlier, retry_key, verdict, action, held, is_unusual, ensemble, text_digest, quotations)
@@ -159,10 +180,10 @@ fn log(db: &mut dyn Session, commit: &Commit<'_>) -> Result<()> {
             entry.text.len(),
             commit.is_confirmed,
             &earlier_admissions(&commit.grounds)?,
-            commit.retry_key,
+            retry_key,
             &json(&verdict.without_sentence())?,
             verdict.chosen_action().name(),
-            &verdict.held,
+            &commit.verdict.held,
             commit.is_unusual,
             commit.ensemble_id,
             &digest::of_text(label(entry.scope.as_deref()), &entry.text),

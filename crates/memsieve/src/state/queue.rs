@@ -48,9 +48,8 @@ fn position_in(row: &mut Row) -> Result<Position> {
     })
 }
 
-/// The update changes nothing. It locks the row, so that no claim comes between this and what the caller does next.
 pub(super) fn position(db: &mut dyn Session, held_id: &str) -> Result<Position> {
-    let sql = format!("UPDATE held SET due = due WHERE id = ?1 RETURNING {POSITION}");
+    let sql = format!("SELECT {POSITION} FROM held WHERE id = ?1");
     match db.query(&sql, params![held_id])?.pop() {
         Some(mut row) => position_in(&mut row),
         None => Ok(Position::default()),
@@ -143,6 +142,7 @@ impl State {
     /// Runs an update that returns the entry unless another process has claimed it first.
     ///
     /// It does not take the scope's turn, since one caller collects for many scopes, and any of them may be stuck.
+    /// Only a revocation asks whether an entry is claimed, and that has the whole state to itself.
     fn claim(&self, sql: &str, params: &[Param]) -> Result<Option<HeldEntry>> {
         self.write(Turn::Shared, Durability::Eventual, |db| {
             db.last_query(sql, params)?.pop().map(held_entry).transpose()
@@ -163,6 +163,7 @@ impl State {
         let HeldEntry { id, since, entry, verdict, .. } = held;
         // A cleared entry passed a screening, so its release is no word on its text.
         let is_text_released = event == Event::ReleasedByReviewer && held.status != HeldStatus::Cleared;
+        let mut gone = deletion::Digests::new();
         let reached = self.write(Turn::Scope(label(entry.scope.as_deref())), Durability::Synced, |db| {
             let sql = format!("SELECT {POSITION} FROM held WHERE id = ?1 AND arrival = ?2");
             let Some(mut row) = db.query(&sql, params![id, held.arrival])?.pop() else { return Ok(None) };
@@ -206,11 +207,12 @@ impl State {
                 place.replace_held_entries(db, Some(id))?;
             }
             if status == HeldStatus::Discarded {
-                deletion::remove_discarded(db, held, *since)?;
+                gone = deletion::remove_discarded(db, held, *since)?;
             }
             Ok(Some(status))
         })?;
         if reached == Some(HeldStatus::Discarded) {
+            self.forget_in_other_conversations(&gone)?;
             self.database.scrub(deletion::SCRUB_PATIENCE)?;
         }
         Ok(reached)

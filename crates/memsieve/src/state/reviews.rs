@@ -1,10 +1,12 @@
 //! The record of reviews. It has labels and no text, so a deletion leaves it alone.
 
+use jiff::Timestamp;
+
 use super::database::{Param, Row, Session, params, with_lists};
 use super::selecting::{self, Matching};
 use super::{State, label};
 use crate::error::Result;
-use crate::held::{Event, HeldEntry, ReviewOutcome, ReviewRecord};
+use crate::held::{Event, HeldEntry, HeldStatus, ReviewOutcome, ReviewRecord};
 use crate::selection::Selection;
 
 /// The columns that [`record`] reads.
@@ -38,6 +40,30 @@ pub(super) fn add(
     let origin = held.entry.origin.name();
     let entry_id = label(held.entry.id.as_deref());
     db.run(sql, params![&held.id, held.since, outcome.name(), label(reviewer), origin, entry_id])
+}
+
+/// Records an expiry if the entry has reached this status at this time, and no other process has recorded that.
+pub(super) fn add_expiry(
+    db: &mut dyn Session,
+    held: &HeldEntry,
+    status: HeldStatus,
+    at: Timestamp,
+) -> Result<()> {
+    let sql = "INSERT INTO reviews (held, at, outcome, reviewer, origin, entry_id, scope, source, action)
+        SELECT id, ?2, ?3, '', ?4, ?5, scope, source, 'challenge' FROM held WHERE id = ?1 AND status = ?6 AND since = ?2
+            AND NOT EXISTS (SELECT 1 FROM reviews WHERE reviews.held = ?1 AND at + 0 = ?2 AND outcome = ?3)";
+    let entry_id = label(held.entry.id.as_deref());
+    db.run(
+        sql,
+        params![
+            &held.id,
+            at,
+            ReviewOutcome::Expired.name(),
+            held.entry.origin.name(),
+            entry_id,
+            status.name()
+        ],
+    )
 }
 
 impl State {

@@ -106,6 +106,7 @@ fn one_module_reads_seals_and_one_has_the_effects() {
         ".sign(",
         ".commit(",
         "state.advance(",
+        "state.expire_all(",
         ".add_recalls(",
         ".add_query(",
         ".add_observations(",

@@ -23,7 +23,7 @@ pub(crate) fn decision(
             held.entry.seal = Some(seal_for_confirmation(state, &held)?);
             overrule(&mut held, Action::Watch, "the user confirmed it");
         }
-        Event::Expired => overrule(&mut held, Action::Quarantine, "the user did not answer the challenge"),
+        Event::Expired => mark_unanswered(&mut held),
         _ => {}
     }
     // A delivered entry keeps the time of its seal, by which a revocation finds it.
@@ -33,6 +33,17 @@ pub(crate) fn decision(
     let Some(status) = state.advance(&held, event, reviewer)? else { return Ok(None) };
     tracing::info!(held = held.id, status = status.name(), ?event, "a held entry moved on");
     Ok(Some(held.entry))
+}
+
+/// As a `decision` on each with [`Event::Expired`], but in one transaction.
+pub(crate) fn expiries(state: &State, mut overdue: Vec<HeldEntry>, now: Timestamp) -> Result<()> {
+    overdue.iter_mut().for_each(mark_unanswered);
+    tracing::info!(count = overdue.len(), "challenges expired");
+    state.expire_all(&overdue, now)
+}
+
+fn mark_unanswered(held: &mut HeldEntry) {
+    overrule(held, Action::Quarantine, "the user did not answer the challenge");
 }
 
 fn seal_for_release(state: &State, held: &HeldEntry) -> Result<Option<String>> {

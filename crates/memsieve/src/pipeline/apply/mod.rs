@@ -8,7 +8,7 @@ mod sealing;
 mod verdict;
 
 pub(crate) use self::call::{answer_to_call, call};
-pub(crate) use self::held::decision;
+pub(crate) use self::held::{decision, expiries};
 pub(crate) use self::observation::{observation, recalled};
 pub(crate) use self::read::{query, read};
 pub(crate) use self::sealing::seal_for_stored;

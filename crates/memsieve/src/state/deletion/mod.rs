@@ -11,6 +11,7 @@ mod queue;
 mod references;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -29,9 +30,6 @@ use crate::quotations::DeletedTexts;
 
 /// All writes wait meanwhile, and a backup may read for minutes.
 pub(super) const SCRUB_PATIENCE: Duration = Duration::from_secs(1);
-
-/// PostgreSQL has room for only so many locks.
-const MAX_SCOPES_TAKEN: usize = 64;
 
 /// A memory that its store no longer has.
 pub(crate) struct DeletedMemory {
@@ -78,31 +76,46 @@ impl State {
         for memory in memories {
             by_scope.entry(label(memory.entry.scope.as_deref())).or_default().push(memory);
         }
-        let turn = if by_scope.len() > MAX_SCOPES_TAKEN { Turn::Whole } else { Turn::Shared };
-        let removal = self.write(turn, Durability::Synced, |db| {
-            let mut references = references::Pruning::new(&self.known_references, format);
-            let mut records = 0;
-            for (scope, memories) in &by_scope {
-                if turn != Turn::Whole {
-                    db.also_take(Turn::Scope(scope));
-                }
-                records += forget_in_scope(db, scope, memories, &mut references, now)?;
-            }
-            let is_in_baseline = references.finish(db)?;
-            Ok(Removal { records, is_in_baseline })
-        })?;
+        let mut removal = Removal::default();
+        // Each scope has a transaction of its own, so that a call with very many keeps nobody else waiting.
+        for (scope, memories) in &by_scope {
+            let (records, digests, is_in_baseline) =
+                self.write(Turn::Scope(scope), Durability::Synced, |db| {
+                    let mut references = references::Pruning::new(&self.known_references, format);
+                    let (records, digests) = forget_in_scope(db, scope, memories, &mut references, now)?;
+                    Ok((records, digests, references.finish(db)?))
+                })?;
+            removal.records += records + self.forget_in_other_conversations(&digests)?;
+            removal.is_in_baseline |= is_in_baseline;
+        }
         self.database.scrub(SCRUB_PATIENCE)?;
         Ok(removal)
     }
+
+    /// Conversations of other scopes may have recalled these texts. Each of those scopes is taken in turn.
+    pub(super) fn forget_in_other_conversations(&self, digests: &Digests) -> Result<usize> {
+        let mut scopes = BTreeSet::new();
+        let sql = "SELECT DISTINCT scope FROM observations WHERE text_digest IN (?*)";
+        for (sql, params) in with_lists(sql, &[], digests) {
+            scopes.extend(self.read(&sql, &params, |mut row| row.text())?);
+        }
+        let mut records = 0;
+        for scope in &scopes {
+            let remove = |db: &mut dyn Session| remove_observed(db, scope, digests);
+            records += self.write(Turn::Scope(scope), Durability::Synced, remove)?.len();
+        }
+        Ok(records)
+    }
 }
 
+/// Returns how many records had the texts, and the digests of those that are gone.
 fn forget_in_scope(
     db: &mut dyn Session,
     scope: &str,
     memories: &[&DeletedMemory],
     references: &mut references::Pruning,
     now: Timestamp,
-) -> Result<usize> {
+) -> Result<(usize, Digests)> {
     let places: Places = memories.iter().filter_map(|memory| place_of(&memory.entry)).collect();
     let own_writes = log::writes_in(db, scope, &places)?;
     let own_held = queue::entries_in(db, scope, &places)?;
@@ -129,22 +142,24 @@ fn forget_in_scope(
     for text in BTreeSet::from_iter(whole_texts.chain(&gone.excerpts)) {
         keep_distrust(db, scope, text, versions.standings_of(text), now)?;
     }
-    Ok(records)
+    Ok((records, gone.digests))
 }
 
 /// A discarded entry never was a memory. So a baseline, or any other write of its text, is left alone.
-pub(super) fn remove_discarded(db: &mut dyn Session, held: &HeldEntry, now: Timestamp) -> Result<()> {
+/// It returns the text's digest if the text is gone.
+pub(super) fn remove_discarded(db: &mut dyn Session, held: &HeldEntry, now: Timestamp) -> Result<Digests> {
     let entry = &held.entry;
     let scope = label(entry.scope.as_deref());
     queue::remove_content(db, held)?;
     let digests = BTreeSet::from([digest::of_text(scope, &entry.text)]);
     if !log::stored_copies(db, scope, &digests)?.is_empty() || queue::has_any(db, scope, &digests)? {
-        return Ok(());
+        return Ok(Digests::new());
     }
     keep_distrust(db, scope, &entry.text, &[Standing { origin: entry.origin, is_confirmed: false }], now)?;
     let mut gone = Gone { scope, digests, excerpts: BTreeSet::new() };
     gone.learn(&entry.text);
-    remove_traces(db, &mut gone).map(drop)
+    remove_traces(db, &mut gone)?;
+    Ok(gone.digests)
 }
 
 /// The history no longer shows where the text came from. So it is noted as if a read had shown it, and
@@ -171,18 +186,8 @@ fn remove_traces(db: &mut dyn Session, gone: &mut Gone) -> Result<usize> {
     }
     let mut records = log::remove_by_text(db, gone)?;
     records += history::remove_writes(db, gone)?;
-    // A conversation of another scope may have recalled the text.
-    for mut row in rows_among(
-        db,
-        "SELECT DISTINCT scope FROM observations WHERE text_digest IN (?*)",
-        &[],
-        &gone.digests,
-    )? {
-        db.also_take(Turn::Scope(&row.text()?));
-    }
-    let sql = "SELECT seq, body FROM observations WHERE text_digest IN (?*)";
-    for mut row in rows_among(db, sql, &[], &gone.digests)? {
-        gone.learn(&observations::remove_text(db, row.integer()?, row)?);
+    for text in remove_observed(db, gone.scope, &gone.digests)? {
+        gone.learn(&text);
         records += 1;
     }
     records += history::remove_queries(db, gone)?;
@@ -190,6 +195,16 @@ fn remove_traces(db: &mut dyn Session, gone: &mut Gone) -> Result<usize> {
     records += log::remove_quotations(db, gone.scope, &texts)?;
     Ok(records + queue::remove_quotations(db, gone, &texts)?)
 }
+
+/// Takes the texts out of one scope's conversations, and returns them.
+fn remove_observed(db: &mut dyn Session, scope: &str, digests: &Digests) -> Result<Vec<Arc<str>>> {
+    let sql = "SELECT seq, body FROM observations WHERE text_digest IN (?*) AND scope = ?1";
+    let rows = rows_among(db, sql, &[scope.into()], digests)?;
+    rows.into_iter().map(|mut row| observations::remove_text(db, row.integer()?, row)).collect()
+}
+
+/// Each is of a scope and a text.
+pub(super) type Digests = BTreeSet<String>;
 
 /// Ids, each with the name of its store.
 type Places<'a> = BTreeSet<(&'a str, &'a str)>;

@@ -28,7 +28,8 @@ use super::connection::{CALL_TIMEOUT, Connection, fault, wait};
 use crate::error::{Error, Result};
 
 const DEFAULT_CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-const DEFAULT_POOL_SIZE: usize = 16;
+/// It is twice one token's share of the service's workers on up to eight cores, so that no token takes it all.
+const DEFAULT_POOL_SIZE: usize = 32;
 
 pub(super) struct Address {
     options: Options,

@@ -77,7 +77,7 @@ fn another_machine_is_verified_unless_something_else_is_asked_for() {
 #[test]
 fn the_schema_and_the_pool_size_are_options() {
     let usual = parse("host=db", &[]).unwrap();
-    assert_eq!((usual.schema.as_str(), usual.pool_size), ("memsieve", 16));
+    assert_eq!((usual.schema.as_str(), usual.pool_size), ("memsieve", 32));
     let chosen = parse("postgres://db?schema=north&pool_size=4", &[]).unwrap();
     assert_eq!((chosen.schema.as_str(), chosen.pool_size), ("north", 4));
 }
