@@ -60,12 +60,15 @@ const PACKAGE: &str = "crates/memsieve-py/python";
 const POSTGRES: &str = "MEMSIEVE_TEST_POSTGRES";
 /// The path of Node.js, which must have `npm` beside it.
 const NODE: &str = "MEMSIEVE_TEST_NODE";
-/// The suites that need more than Rust and Python: the variable that names it, and pytest's marker.
-const OPTIONAL: [(&str, &str, &str); 4] = [
-    (POSTGRES, "postgres", "the state and the service on PostgreSQL"),
-    ("MEMSIEVE_TEST_PGVECTOR", "pgvector", "the adapters on PostgreSQL with pgvector"),
-    ("MEMSIEVE_TEST_CHROMIUM", "browser", "the review page in Chromium"),
-    (NODE, "node", "the tests that need Node.js"),
+/// The manifest of a Vulkan driver. It may be one in software, such as Chromium's `vk_swiftshader_icd.json`.
+const VULKAN: &str = "MEMSIEVE_TEST_VULKAN";
+/// The suites that need more than Rust and Python: the variable that names it, and pytest's marker if it has one.
+const OPTIONAL: &[(&str, Option<&str>, &str)] = &[
+    (POSTGRES, Some("postgres"), "the state and the service on PostgreSQL"),
+    ("MEMSIEVE_TEST_PGVECTOR", Some("pgvector"), "the adapters on PostgreSQL with pgvector"),
+    ("MEMSIEVE_TEST_CHROMIUM", Some("browser"), "the review page in Chromium"),
+    (NODE, Some("node"), "the tests that need Node.js"),
+    (VULKAN, None, "the graphs on WebGPU"),
 ];
 /// What those tests find in the folder `MEMSIEVE_TEST_NODE_MODULES`. All of it runs on Node.js 18.
 const NODE_PACKAGES: &[&str] = &[
@@ -138,6 +141,11 @@ fn test() -> Result<()> {
         run(cargo(&["test", "--workspace", "--locked", "--lib", "--test=host", "--", "--include-ignored"])
             .args(STATEFUL))?;
     }
+    if let Some(driver) = std::env::var_os(VULKAN) {
+        run(cargo(&["test", "--workspace", "--locked", "--test=webgpu", "--", "--ignored"])
+            .env("VK_ICD_FILENAMES", driver)
+            .env("ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER", "1"))?;
+    }
     example_detector()?;
     test_python()
 }
@@ -157,7 +165,8 @@ fn test_python() -> Result<()> {
 
     let left_out: Vec<_> =
         OPTIONAL.iter().filter(|(variable, ..)| std::env::var_os(variable).is_none()).collect();
-    let markers: Vec<_> = left_out.iter().map(|(_, marker, _)| format!("not {marker}")).collect();
+    let markers = left_out.iter().filter_map(|(_, marker, _)| *marker);
+    let markers: Vec<_> = markers.map(|marker| format!("not {marker}")).collect();
     let mut pytest = python("development", DEVELOPMENT)?;
     if let Some(node) = std::env::var_os(NODE) {
         pytest.env("MEMSIEVE_TEST_NODE_MODULES", node_modules(Path::new(&node))?);

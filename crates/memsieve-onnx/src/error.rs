@@ -21,7 +21,7 @@ pub enum Error {
         problem: String,
     },
     /// The device that the policy names cannot be used.
-    #[error("cannot run on `{device}`: {reason}; set `device = \"auto\"` or see docs/models.md")]
+    #[error("cannot run on `{device}`: {reason}; set `device = \"auto\"` or see docs/devices.md")]
     Device {
         /// The device.
         device: crate::Device,

@@ -20,13 +20,16 @@ mod model;
 mod passes;
 mod pieces;
 mod pins;
+mod placement;
 mod pooling;
 mod progress;
+mod provider;
 pub mod runtime;
 mod session;
 mod telemetry;
 mod tokenizer;
 mod vocabulary;
+mod webgpu;
 mod wheel;
 mod window;
 

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use ort::environment::Environment;
 use parking_lot::Mutex;
 
-use crate::{Device, Error, Progress, Result, wheel};
+use crate::{Device, Error, Progress, Result, provider, wheel};
 
 /// The loaded library.
 #[derive(Clone)]
@@ -23,9 +23,9 @@ impl Runtime {
         ort::info()
     }
 
-    /// The devices that it was built for. One may still lack its drivers.
+    /// The devices that it has a provider for. One may still lack its drivers.
     pub fn devices(&self) -> Vec<Device> {
-        Device::compiled_in()
+        provider::available()
     }
 }
 
@@ -58,7 +58,7 @@ fn start(progress: &dyn Progress) -> Result<Runtime> {
         None if let Some(library) = INSTALLED.get() => {
             (library.clone(), "reinstall the `onnxruntime` package")
         }
-        None => (wheel::cached_library(&cache_folder()?, progress)?, "delete that file to fetch it again"),
+        None => (wheel::runtime_library(&cache_folder()?, progress)?, "delete that file to fetch it again"),
     };
     let failed = |error: &dyn std::fmt::Display| Error::Runtime(format!("ONNX Runtime: {error}; {cure}"));
     let builder = ort::init_from(&library).map_err(|error| failed(&error))?;

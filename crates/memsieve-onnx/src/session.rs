@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use ndarray::{Array, Dimension};
+use ndarray::{Array, Array2, Dimension, array};
 use ort::session::builder::SessionBuilder;
 use ort::session::{Session as OrtSession, SessionInputValue, SessionOutputs};
 use ort::value::{DynValue, PrimitiveTensorElementType, Tensor, TensorElementType};
@@ -12,7 +12,7 @@ use parking_lot::{FairMutex, FairMutexGuard};
 
 use crate::graph::{self, Built};
 use crate::runtime::{self, Runtime};
-use crate::{Device, Error, Progress, Result};
+use crate::{Device, Error, Progress, Result, placement, provider, webgpu};
 
 /// These models are small, and gain little from more threads.
 const MAX_THREADS: usize = 4;
@@ -90,7 +90,12 @@ impl Session {
 
     fn load(&self, threads: usize) -> Result<OrtSession> {
         let Self { graph, device, .. } = self;
-        let loaded = builder(&self.runtime, *device, threads)?.commit_from_file(graph);
+        let _exclusive = exclusive_use(*device);
+        let mut builder = builder(&self.runtime, *device, threads)?;
+        if *device != Device::Cpu {
+            builder = placement::log_if_wanted(builder).map_err(Error::inference)?;
+        }
+        let loaded = builder.commit_from_file(graph);
         let session = loaded.map_err(|error| Error::Model {
             model: graph.display().to_string(),
             problem: format!("is not a graph that ONNX Runtime can load on `{device}`: {error}"),
@@ -110,6 +115,14 @@ impl Session {
     }
 }
 
+impl Drop for Session {
+    fn drop(&mut self) {
+        let _exclusive = exclusive_use(self.device);
+        // A graph on a GPU has no other copy.
+        *self.wide.get_mut() = None;
+    }
+}
+
 impl Turn<'_> {
     /// Runs the graph, and hands its outputs to `read`.
     pub fn run<T>(
@@ -121,8 +134,14 @@ impl Turn<'_> {
             Some(loaded) => loaded,
             empty => empty.insert(self.session.load(self.threads)?),
         };
+        let _exclusive = exclusive_use(self.session.device);
         loaded.run(inputs).and_then(|mut outputs| read(&mut outputs)).map_err(Error::inference)
     }
+}
+
+/// Waits for the device, if only one thread may use it at a time.
+fn exclusive_use(device: Device) -> Option<FairMutexGuard<'static, ()>> {
+    (device == Device::WebGpu).then(webgpu::exclusive_use)
 }
 
 fn budget() -> usize {
@@ -152,15 +171,23 @@ fn builder(runtime: &Runtime, device: Device, threads: usize) -> Result<SessionB
             // Every text has its own length, so a remembered memory layout is seldom reused.
             .with_memory_pattern(false)?)
     };
-    let mut builder = configure().map_err(Error::inference)?;
-    device.register(&mut builder)?;
-    Ok(builder)
+    provider::register(runtime, device, configure().map_err(Error::inference)?)
 }
 
-/// Loads a trivial graph, since a provider that registers may still find no device.
-pub(crate) fn try_device(device: Device, progress: &dyn Progress) -> Result<()> {
-    let loaded = builder(&runtime::get(progress)?, device, 1)?.commit_from_memory(&graph::trivial());
-    loaded.map(drop).map_err(|error| Error::Device { device, reason: error.to_string() })
+/// Runs a small graph and checks its result. A provider that registers may still find no device, and CUDA's
+/// looks for cuDNN only when an operator needs it.
+pub(crate) fn try_device(runtime: &Runtime, device: Device) -> Result<()> {
+    let _exclusive = exclusive_use(device);
+    let loaded = builder(runtime, device, 1)?.commit_from_memory(&graph::trial());
+    let mut session = loaded.map_err(|error| device.unusable(error))?;
+    let matrix = input(array![[1f32, 2.0], [3.0, 4.0]])?;
+    let means = session.run(vec![("matrix", matrix)]).and_then(|outputs| output(&outputs["means"]));
+    let means: Array2<f32> = means.map_err(|error| device.unusable(error))?;
+    // Even 16-bit floats hold these numbers exactly.
+    if means != array![[8.5], [18.5]] {
+        return Err(device.unusable("it got a small product of matrices wrong"));
+    }
+    Ok(())
 }
 
 /// An array as an input. Its values are copied out in row-major order.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use memsieve_onnx::{Classifier, Device, Reader, runtime};
+use memsieve_onnx::{Classifier, Compute, Device, Encoder, Hub, Precision, Reader, runtime};
 use memsieve_plugin::{Entry, Need, Query, Retrieval, Vector};
 use serde::Serialize;
 
@@ -32,7 +32,7 @@ pub struct RuntimeInfo {
     pub library: PathBuf,
     /// What it says of its own build.
     pub build: String,
-    /// The devices that it was built for. One may still lack its drivers.
+    /// The devices that it has a provider for. One may still lack its drivers.
     pub devices: Vec<Device>,
 }
 
@@ -62,6 +62,9 @@ pub(crate) fn diagnose(gate: &Gate) -> Result<Diagnosis> {
     };
     if models.encoder().is_ok() {
         add("the encoder tells related texts from unrelated ones", encoder_works(models));
+    }
+    if models.encoder().is_ok_and(|encoder| encoder.device() != Device::Cpu) {
+        add("the encoder gives the same vector as on the processor", agrees_with_the_processor(gate));
     }
     if models.gradients().is_ok() {
         add("the encoder's gradient vanishes at its target alone", gradients_work(models));
@@ -124,6 +127,15 @@ fn expect_above(higher: f32, lower: f32) -> Option<String> {
 fn encoder_works(models: &Models) -> Tested {
     let vector = |text| models.embed(text).map(|embedding| embedding.whole());
     Ok(expect_above(vector(TEXT)?.dot(&vector(RELATED)?), vector(TEXT)?.dot(&vector(UNRELATED)?)))
+}
+
+fn agrees_with_the_processor(gate: &Gate) -> Tested {
+    const LEAST_COSINE: f32 = 0.999;
+    let spec = &gate.ensemble.policy.models.encoder;
+    let compute = Compute { device: Device::Cpu, precision: Precision::Fp32 };
+    let on_processor = Encoder::load(spec, compute, &Hub::from_env(), &*gate.progress)?.embed(TEXT)?;
+    let on_device = gate.ensemble.models.embed(TEXT)?;
+    Ok(expect_above(on_device.whole().dot(&on_processor.whole()), LEAST_COSINE))
 }
 
 fn gradients_work(models: &Models) -> Tested {

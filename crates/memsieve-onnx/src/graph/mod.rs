@@ -135,10 +135,13 @@ fn write_weights(
     Ok(hex::encode(hash.finalize()))
 }
 
-/// A graph with no weights, to try a device with.
-pub(crate) fn trivial() -> Vec<u8> {
+/// A graph to try a device with: the mean of each row of a matrix's square. It has a product and
+/// reductions, for which CUDA needs cuBLAS and cuDNN.
+pub(crate) fn trial() -> Vec<u8> {
     let graph = Graph::new(Precision::Fp32);
-    graph.output("y", graph.input("x").map("Sqrt"));
+    let matrix = graph.input("matrix");
+    let square = matrix.matmul(matrix);
+    graph.output("means", square.mean().after(square));
     encoded(graph.proto.into_inner())
 }
 
