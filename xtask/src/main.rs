@@ -116,6 +116,10 @@ const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 /// The example detector is outside the workspace, as a user's would be.
 const EXAMPLE: &str = "--manifest-path=examples/detector/Cargo.toml";
 
+/// The library as an embedder gets it with `default-features = false`, and its one test.
+const WITHOUT_ONNX: &[&str] =
+    &["--package=memsieve", "--no-default-features", "--test=without_onnx", "--locked"];
+
 fn main() -> Result<()> {
     std::env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."))?;
     match std::env::args().nth(1).as_deref() {
@@ -146,6 +150,7 @@ fn test() -> Result<()> {
             .env("VK_ICD_FILENAMES", driver)
             .env("ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER", "1"))?;
     }
+    run(cargo(&["test"]).args(WITHOUT_ONNX))?;
     example_detector()?;
     test_python()
 }
@@ -261,6 +266,7 @@ fn lint() -> Result<()> {
     run(&mut cargo(&["fmt", "--all", "--check"]))?;
     run(&mut cargo(&["fmt", EXAMPLE, "--check"]))?;
     run(&mut cargo(&["clippy", "--workspace", "--all-targets", "--locked", "--", "--deny=warnings"]))?;
+    run(cargo(&["clippy"]).args(WITHOUT_ONNX).args(["--", "--deny=warnings"]))?;
     run(&mut cargo(&["clippy", EXAMPLE, "--all-targets", "--", "--deny=warnings"]))?;
     run(cargo(&["doc", "--workspace", "--no-deps"]).env("RUSTDOCFLAGS", "--deny=warnings"))?;
     let tool = |args: &[&str]| run(python("development", DEVELOPMENT)?.arg("-m").args(args));

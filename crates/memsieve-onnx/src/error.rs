@@ -20,6 +20,15 @@ pub enum Error {
         /// The cause and the cure.
         problem: String,
     },
+    /// The policy needs a model, and the program was built without the means to run one.
+    #[error(
+        "the policy needs the model `{model}`, but memsieve was built without ONNX; \
+         use the policy `fast`, or turn on its Cargo feature `onnx`"
+    )]
+    LeftOut {
+        /// Its name or folder.
+        model: String,
+    },
     /// The device that the policy names cannot be used.
     #[error("cannot run on `{device}`: {reason}; set `device = \"auto\"` or see docs/devices.md")]
     Device {

@@ -2,49 +2,88 @@
 //!
 //! The runtime and the models are fetched on first use and cached. After that nothing here needs
 //! the network.
+//!
+//! Without the feature `runtime`, a policy can still name models, but loading one is an error.
+#![cfg_attr(not(feature = "runtime"), allow(dead_code, reason = "nothing reads a model's files"))]
 
-mod classifier;
-mod custom;
-mod decoder;
 mod device;
-mod encoder;
 mod error;
-mod export;
 mod files;
-mod gradients;
-mod graph;
-mod hub;
-mod language;
-mod language_classifier;
+mod folders;
 mod model;
-mod passes;
-mod pieces;
 mod pins;
-mod placement;
 mod pooling;
 mod progress;
+
+// Each module has an attribute of its own, since rustfmt does not follow one out of `cfg_select!`.
+#[cfg(feature = "runtime")]
+mod classifier;
+#[cfg(feature = "runtime")]
+mod custom;
+#[cfg(feature = "runtime")]
+mod decoder;
+#[cfg(feature = "runtime")]
+mod encoder;
+#[cfg(feature = "runtime")]
+mod export;
+#[cfg(feature = "runtime")]
+mod gradients;
+#[cfg(feature = "runtime")]
+mod graph;
+#[cfg(feature = "runtime")]
+mod hub;
+#[cfg(feature = "runtime")]
+mod language;
+#[cfg(feature = "runtime")]
+mod language_classifier;
+#[cfg(feature = "runtime")]
+mod passes;
+#[cfg(feature = "runtime")]
+mod pieces;
+#[cfg(feature = "runtime")]
+mod placement;
+#[cfg(feature = "runtime")]
 mod provider;
+#[cfg(feature = "runtime")]
 pub mod runtime;
+#[cfg(feature = "runtime")]
 mod session;
+#[cfg(feature = "runtime")]
 mod telemetry;
+#[cfg(feature = "runtime")]
 mod tokenizer;
+#[cfg(feature = "runtime")]
 mod vocabulary;
+#[cfg(feature = "runtime")]
 mod webgpu;
+#[cfg(feature = "runtime")]
 mod wheel;
+#[cfg(feature = "runtime")]
 mod window;
 
-pub use classifier::{Classifier, Pooled, Task};
-pub use custom::{CustomModel, Tensor};
-pub use decoder::{Decoder, Past, Step, Wanted};
+#[cfg(not(feature = "runtime"))]
+mod absent;
+
 pub use device::{Compute, Device, Precision};
-pub use encoder::{Embedding, Encoder};
 pub use error::{Error, Result};
-pub use gradients::{GradientEncoder, Gradients};
-pub use hub::Hub;
-pub use language::{Attended, LanguageModel, Reader, TokenValues};
-pub use language_classifier::LanguageClassifier;
 pub use model::ModelSpec;
 pub use pooling::Pooling;
 pub use progress::{Progress, Silent};
-pub use tokenizer::Tokenizer;
-pub use vocabulary::Vocabulary;
+
+cfg_select! {
+    feature = "runtime" => {
+        pub use classifier::{Classifier, Pooled, Task};
+        pub use custom::{CustomModel, Tensor};
+        pub use decoder::{Decoder, Past, Step, Wanted};
+        pub use encoder::{Embedding, Encoder};
+        pub use gradients::{GradientEncoder, Gradients};
+        pub use hub::Hub;
+        pub use language::{Attended, LanguageModel, Reader, TokenValues};
+        pub use language_classifier::LanguageClassifier;
+        pub use tokenizer::Tokenizer;
+        pub use vocabulary::Vocabulary;
+    }
+    _ => {
+        pub use absent::*;
+    }
+}

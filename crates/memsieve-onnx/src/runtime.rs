@@ -1,12 +1,13 @@
 //! Finds ONNX Runtime and starts its one environment.
 
-use std::env;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use ort::environment::Environment;
 use parking_lot::Mutex;
 
+pub use crate::folders::cache_folder;
+use crate::folders::path_from_env;
 use crate::{Device, Error, Progress, Result, provider, wheel};
 
 /// The loaded library.
@@ -67,16 +68,4 @@ fn start(progress: &dyn Progress) -> Result<Runtime> {
     environment.set_log_level(ort::logging::LogLevel::Fatal);
     tracing::debug!(library = %library.display(), "loaded ONNX Runtime");
     Ok(Runtime { library, environment })
-}
-
-/// Where memsieve keeps what it can fetch or build again: `MEMSIEVE_CACHE`, or the user's cache.
-pub fn cache_folder() -> Result<PathBuf> {
-    let folder = path_from_env("MEMSIEVE_CACHE").or_else(|| Some(dirs::cache_dir()?.join("memsieve")));
-    let folder =
-        folder.ok_or_else(|| Error::Runtime("there is no home folder; set MEMSIEVE_CACHE".into()))?;
-    std::path::absolute(&folder).map_err(Error::file(&folder))
-}
-
-pub(crate) fn path_from_env(name: &str) -> Option<PathBuf> {
-    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
