@@ -60,12 +60,15 @@ const PACKAGE: &str = "crates/memsieve-py/python";
 const POSTGRES: &str = "MEMSIEVE_TEST_POSTGRES";
 /// The path of Node.js, which must have `npm` beside it.
 const NODE: &str = "MEMSIEVE_TEST_NODE";
-/// The suites that need more than Rust and Python: the variable that names it, and pytest's marker.
-const OPTIONAL: [(&str, &str, &str); 4] = [
-    (POSTGRES, "postgres", "the state and the service on PostgreSQL"),
-    ("MEMSIEVE_TEST_PGVECTOR", "pgvector", "the adapters on PostgreSQL with pgvector"),
-    ("MEMSIEVE_TEST_CHROMIUM", "browser", "the review page in Chromium"),
-    (NODE, "node", "the tests that need Node.js"),
+/// The manifest of a Vulkan driver. It may be one in software, such as Chromium's `vk_swiftshader_icd.json`.
+const VULKAN: &str = "MEMSIEVE_TEST_VULKAN";
+/// The suites that need more than Rust and Python: the variable that names it, and pytest's marker if it has one.
+const OPTIONAL: &[(&str, Option<&str>, &str)] = &[
+    (POSTGRES, Some("postgres"), "the state and the service on PostgreSQL"),
+    ("MEMSIEVE_TEST_PGVECTOR", Some("pgvector"), "the adapters on PostgreSQL with pgvector"),
+    ("MEMSIEVE_TEST_CHROMIUM", Some("browser"), "the review page in Chromium"),
+    (NODE, Some("node"), "the tests that need Node.js"),
+    (VULKAN, None, "the graphs on WebGPU"),
 ];
 /// What those tests find in the folder `MEMSIEVE_TEST_NODE_MODULES`. All of it runs on Node.js 18.
 const NODE_PACKAGES: &[&str] = &[
@@ -113,6 +116,10 @@ const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 /// The example detector is outside the workspace, as a user's would be.
 const EXAMPLE: &str = "--manifest-path=examples/detector/Cargo.toml";
 
+/// The library as an embedder gets it with `default-features = false`, and its one test.
+const WITHOUT_ONNX: &[&str] =
+    &["--package=memsieve", "--no-default-features", "--test=without_onnx", "--locked"];
+
 fn main() -> Result<()> {
     std::env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."))?;
     match std::env::args().nth(1).as_deref() {
@@ -138,6 +145,12 @@ fn test() -> Result<()> {
         run(cargo(&["test", "--workspace", "--locked", "--lib", "--test=host", "--", "--include-ignored"])
             .args(STATEFUL))?;
     }
+    if let Some(driver) = std::env::var_os(VULKAN) {
+        run(cargo(&["test", "--workspace", "--locked", "--test=webgpu", "--", "--ignored"])
+            .env("VK_ICD_FILENAMES", driver)
+            .env("ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER", "1"))?;
+    }
+    run(cargo(&["test"]).args(WITHOUT_ONNX))?;
     example_detector()?;
     test_python()
 }
@@ -157,7 +170,8 @@ fn test_python() -> Result<()> {
 
     let left_out: Vec<_> =
         OPTIONAL.iter().filter(|(variable, ..)| std::env::var_os(variable).is_none()).collect();
-    let markers: Vec<_> = left_out.iter().map(|(_, marker, _)| format!("not {marker}")).collect();
+    let markers = left_out.iter().filter_map(|(_, marker, _)| *marker);
+    let markers: Vec<_> = markers.map(|marker| format!("not {marker}")).collect();
     let mut pytest = python("development", DEVELOPMENT)?;
     if let Some(node) = std::env::var_os(NODE) {
         pytest.env("MEMSIEVE_TEST_NODE_MODULES", node_modules(Path::new(&node))?);
@@ -252,6 +266,7 @@ fn lint() -> Result<()> {
     run(&mut cargo(&["fmt", "--all", "--check"]))?;
     run(&mut cargo(&["fmt", EXAMPLE, "--check"]))?;
     run(&mut cargo(&["clippy", "--workspace", "--all-targets", "--locked", "--", "--deny=warnings"]))?;
+    run(cargo(&["clippy"]).args(WITHOUT_ONNX).args(["--", "--deny=warnings"]))?;
     run(&mut cargo(&["clippy", EXAMPLE, "--all-targets", "--", "--deny=warnings"]))?;
     run(cargo(&["doc", "--workspace", "--no-deps"]).env("RUSTDOCFLAGS", "--deny=warnings"))?;
     let tool = |args: &[&str]| run(python("development", DEVELOPMENT)?.arg("-m").args(args));
