@@ -1,5 +1,7 @@
 //! The workspace's chores. Run `cargo xtask` for the list.
 
+mod wheel;
+
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -13,6 +15,7 @@ const USAGE: &str = "use one of
   cargo xtask bench      measure speed, scaling or endurance; see its --help
   cargo xtask adapters   time the Python adapters on real stores, or adopt large ones; see its --help
   cargo xtask fuzz       fuzz the readers, the policy loader and the plugin payload; give the seconds for each
+  cargo xtask wheel      build a manylinux wheel, and check it with auditwheel
   cargo xtask directive  train that detector on xtask/corpus; installs PyTorch
   cargo xtask fixtures   regenerate what the graphs are tested against; installs PyTorch";
 
@@ -122,6 +125,7 @@ fn main() -> Result<()> {
         Some("bench") => bench(),
         Some("adapters") => bench_adapters(),
         Some("fuzz") => fuzz(),
+        Some("wheel") => wheel::build(),
         Some("directive") => run(python("training", &TORCH)?.args(["-B", "xtask/directive/train.py"])),
         Some("fixtures") => run(python("training", &TORCH)?.arg("xtask/fixtures.py")),
         _ => bail!(USAGE),
