@@ -48,6 +48,11 @@ pub fn get(progress: &dyn Progress) -> Result<Runtime> {
     }
 }
 
+/// Whether any model has needed the runtime yet.
+pub(crate) fn is_started() -> bool {
+    RUNTIME.lock().is_some()
+}
+
 fn start(progress: &dyn Progress) -> Result<Runtime> {
     let (library, cure) = match path_from_env("ORT_DYLIB_PATH") {
         Some(path) => (
