@@ -1,6 +1,7 @@
 //! The real binary, run in a scratch folder.
 #![allow(clippy::unwrap_used)]
 
+mod bundle;
 mod coding;
 mod conversations;
 #[cfg(unix)]

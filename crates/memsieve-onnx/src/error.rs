@@ -28,6 +28,9 @@ pub enum Error {
         /// Why not.
         reason: String,
     },
+    /// A bundle cannot be written, is damaged, or lacks what the policy needs.
+    #[error("{0}")]
+    Bundle(String),
     /// A loaded model failed on an input.
     #[error("the model failed: {0}")]
     Inference(String),

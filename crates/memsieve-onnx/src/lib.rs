@@ -3,6 +3,7 @@
 //! The runtime and the models are fetched on first use and cached. After that nothing here needs
 //! the network.
 
+pub mod bundle;
 mod classifier;
 mod custom;
 mod decoder;

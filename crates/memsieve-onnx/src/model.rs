@@ -1,14 +1,15 @@
-//! A model's files, from a folder or from the hub, checked against their hashes.
+//! A model's files, from a folder, the hub or a bundle, checked against their hashes.
 
 use std::fmt;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::bundle::{self, Bundle, FileName};
 use crate::files::remembered_sha256;
 use crate::pins::{self, Pin};
 use crate::{Error, Hub, Pooling, Progress, Result};
@@ -50,9 +51,19 @@ impl fmt::Display for ModelSpec {
 }
 
 /// One of a model's files, on disk.
+#[derive(Clone)]
 pub(crate) struct ModelFile {
     pub path: PathBuf,
+    /// The hash of the whole file, as it was published.
     pub sha256: String,
+    /// Whether `path` has only the header of a safetensors file, as in a bundle.
+    pub is_header_only: bool,
+}
+
+impl ModelFile {
+    fn at(path: PathBuf) -> Result<Self> {
+        Ok(Self { sha256: remembered_sha256(&path)?, path, is_header_only: false })
+    }
 }
 
 /// Finds the files of one model.
@@ -128,26 +139,53 @@ impl<'a> Model<'a> {
 
     /// One of its files, or `None` if it has no such file.
     pub fn file(&self, name: &str) -> Result<Option<ModelFile>> {
-        let pinned = self.pin.and_then(|pin| pin.sha256(name));
-        let path = match (&self.spec.path, &self.spec.name) {
-            (Some(folder), _) if folder.is_dir() => Some(folder.join(name)).filter(|path| path.is_file()),
-            (Some(_), _) => return Err(self.problem("is not a folder; correct its `path` in the policy")),
-            (None, _) if self.pin.is_some_and(|pin| pin.lacks.contains(&name)) => None,
-            (None, repository) => {
-                let revision = self.pin.map(|pin| pin.revision).or(self.spec.revision.as_deref());
-                let repository = repository.as_deref().unwrap_or_default();
-                self.hub.file(repository, revision.unwrap_or("main"), name, self.progress)?
-            }
+        // A damaged bundle is reported before anything in it is loaded, whatever the model.
+        let bundle = Bundle::current()?;
+        match &self.spec.path {
+            Some(folder) => self.file_in_folder(folder, name),
+            None => self.published_file(name, bundle.as_deref()),
+        }
+    }
+
+    fn file_in_folder(&self, folder: &Path, name: &str) -> Result<Option<ModelFile>> {
+        if !folder.is_dir() {
+            return Err(self.problem("is not a folder; correct its `path` in the policy"));
+        }
+        let path = folder.join(name);
+        if !path.is_file() {
+            return Ok(None);
+        }
+        self.as_pinned(name, ModelFile::at(path)?).map(Some)
+    }
+
+    /// A file of a model on the hub. With a bundle, neither the hub nor its cache is asked.
+    fn published_file(&self, name: &str, bundle: Option<&Bundle>) -> Result<Option<ModelFile>> {
+        if self.pin.is_some_and(|pin| pin.lacks.contains(&name)) {
+            return Ok(None);
+        }
+        let model = self.spec.name.as_deref().unwrap_or_default();
+        let revision = self.pin.map(|pin| pin.revision).or(self.spec.revision.as_deref()).unwrap_or("main");
+        let wanted =
+            FileName { model: model.to_owned(), revision: revision.to_owned(), file: name.to_owned() };
+        let found = match bundle {
+            Some(bundle) => bundle.model_file(&wanted)?,
+            None => self.hub.file(model, revision, name, self.progress)?.map(ModelFile::at).transpose()?,
         };
-        let Some(path) = path else { return Ok(None) };
-        let sha256 = remembered_sha256(&path)?;
-        if pinned.is_some_and(|pinned| pinned != sha256) {
+        let found = found.map(|file| self.as_pinned(name, file)).transpose()?;
+        bundle::note_model_file(wanted, found.clone());
+        Ok(found)
+    }
+
+    /// Refuses a file that memsieve knows another hash for.
+    fn as_pinned(&self, name: &str, file: ModelFile) -> Result<ModelFile> {
+        let pinned = self.pin.and_then(|pin| pin.sha256(name));
+        if pinned.is_some_and(|pinned| pinned != file.sha256) {
             return Err(self.problem(format!(
                 "is damaged: `{}` does not have its pinned SHA-256; delete that file to fetch it again",
-                path.display()
+                file.path.display()
             )));
         }
-        Ok(Some(ModelFile { path, sha256 }))
+        Ok(file)
     }
 }
 

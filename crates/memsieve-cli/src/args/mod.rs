@@ -92,7 +92,7 @@ pub enum Command {
     /// List the detectors, with their signals and settings
     Plugins(Describe),
     /// Download all that a policy needs, so that later runs work offline
-    Fetch(PolicyLookup),
+    Fetch(Fetch),
     /// Show the runtime, devices, models and plugins in use, and test them
     Doctor(Describe),
     /// Print a detector's data: the watermark's green list, or the attention probe's best heads
@@ -282,6 +282,15 @@ pub struct PolicyLookup {
     /// The folder or postgres:// URL whose remembered policy is meant, if no other is given
     #[arg(long, env = "MEMSIEVE_STATE", hide_env_values = true, value_name = "DIR")]
     pub state: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Fetch {
+    #[command(flatten)]
+    pub lookup: PolicyLookup,
+    /// Also write a bundle to this new folder: only what the policy needs to run, for MEMSIEVE_CACHE
+    #[arg(long, value_name = "DIR")]
+    pub to: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -7,6 +7,7 @@ mod check;
 mod copy_state;
 mod doctor;
 mod eval;
+mod fetch;
 mod files;
 mod filter;
 mod held;
@@ -55,7 +56,7 @@ pub fn run(command: Command) -> Result<Status> {
         Command::Log(args) => held::log(&args)?,
         Command::Policy(args) => policy::run(args)?,
         Command::Plugins(args) => policy::plugins(&args)?,
-        Command::Fetch(args) => policy::fetch(&args)?,
+        Command::Fetch(args) => fetch::run(&args)?,
         Command::Export(args) => policy::export(&args)?,
         Command::CopyState(args) => copy_state::run(&args)?,
         Command::RotateKey(state) => {

@@ -1,4 +1,4 @@
-//! `memsieve policy`, `plugins`, `fetch` and `export`. None of them makes a state or changes its policy.
+//! `memsieve policy`, `plugins` and `export`. None of them makes a state or changes its policy.
 
 use std::io::{self, Write};
 
@@ -6,7 +6,7 @@ use anyhow::Result;
 use memsieve::Policy;
 
 use super::setup;
-use crate::args::{self, Describe, Export, Format, PolicyLookup};
+use crate::args::{self, Describe, Export, Format};
 use crate::output::{self, Escaped};
 
 pub fn run(command: args::Policy) -> Result<()> {
@@ -37,13 +37,6 @@ pub fn plugins(args: &Describe) -> Result<()> {
             Format::Jsonl => output::json_line(&detector)?,
         }
     }
-    Ok(())
-}
-
-pub fn fetch(lookup: &PolicyLookup) -> Result<()> {
-    let policy = setup::policy(lookup)?;
-    setup::open(setup::stateless(policy))?;
-    output::note("all that the policy needs is cached");
     Ok(())
 }
 

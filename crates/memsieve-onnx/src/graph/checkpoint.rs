@@ -1,21 +1,20 @@
 //! A model's safetensors files, read one tensor at a time, and the adapter that changes them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use half::{bf16, f16};
 use ndarray::Array2;
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
 use serde::Deserialize;
-
 use sha2::{Digest, Sha256};
 
-use crate::files::ensure_content;
-use crate::model::Model;
-use crate::{Error, Result, runtime};
+use crate::model::{Model, ModelFile};
+use crate::{Error, Result};
 
 const INDEX: &str = "model.safetensors.index.json";
 /// The format's own limit.
@@ -32,9 +31,24 @@ pub(crate) struct Checkpoint {
 }
 
 pub(super) struct Stored {
-    file: PathBuf,
-    data_start: u64,
+    source: Arc<Source>,
     pub info: TensorInfo,
+}
+
+/// Where the values of one safetensors file are.
+enum Source {
+    File {
+        path: PathBuf,
+        data_start: u64,
+        sha256: String,
+    },
+    /// A bundle keeps only the header, which is enough to find a graph that is built already.
+    Header {
+        path: PathBuf,
+        sha256: String,
+    },
+    /// An adapter comes with its detector. These are the bytes after its header.
+    Adapter(Vec<u8>),
 }
 
 #[derive(Deserialize)]
@@ -49,7 +63,7 @@ impl Checkpoint {
         {
             None => vec![main],
             Some(index) => {
-                let names: std::collections::BTreeSet<_> = index.weight_map.values().collect();
+                let names: BTreeSet<_> = index.weight_map.values().collect();
                 names.into_iter().map(|name| model.required(name)).collect::<Result<_>>()?
             }
         };
@@ -61,8 +75,8 @@ impl Checkpoint {
                     shard.path.display()
                 ))
             };
-            let (data_start, header) = read_header(&shard.path).map_err(unusable)?;
-            tensors.extend(Stored::all(&shard.path, data_start, &header));
+            let (header, source) = open_shard(shard).map_err(unusable)?;
+            tensors.extend(Stored::all(&header, source));
         }
         Ok(Self {
             tensors,
@@ -73,11 +87,8 @@ impl Checkpoint {
 
     /// Adds the tensors of a low-rank adapter, given as the bytes of a safetensors file.
     pub fn adapted(mut self, adapter: &[u8], model: &Model<'_>) -> Result<Self> {
-        let sha256 = hex::encode(Sha256::digest(adapter));
-        let path = runtime::cache_folder()?.join("adapters").join(&sha256[..32]);
-        ensure_content(&path, adapter)?;
         let unusable = |cause: String| model.problem(format!("cannot take a detector's adapter: {cause}"));
-        let (data_start, header) = read_header(&path).map_err(|error| unusable(error.to_string()))?;
+        let (header, source) = open_adapter(adapter).map_err(|error| unusable(error.to_string()))?;
         let stated = |key: &str| {
             let value = header.metadata().as_ref().and_then(|all| all.get(key));
             value.ok_or_else(|| unusable(format!("that states no `{key}`")))
@@ -88,21 +99,32 @@ impl Checkpoint {
         }
         self.adapted_layers =
             Some(stated("layers")?.parse().map_err(|_| unusable("its `layers` is no number".into()))?);
-        let tensors = Stored::all(&path, data_start, &header);
+        let tensors = Stored::all(&header, source);
         self.tensors.extend(tensors.map(|(name, stored)| (format!("adapter.{name}"), stored)));
-        self.hashes.push(sha256);
+        self.hashes.push(hex::encode(Sha256::digest(adapter)));
         Ok(self)
     }
 
     /// A tensor's values as little-endian 32-bit floats, with the adapter's `up·down` added if it has them.
     pub(super) fn read(&self, name: &str, stored: &Stored) -> Result<Vec<u8>> {
-        let factor = |part| self.tensors.get(&format!("adapter.{name}.{part}"));
-        let Some((up, down)) = factor("up").zip(factor("down")) else { return stored.read_f32() };
+        let Some([up, down]) = self.factors(name) else { return stored.read_f32() };
         let (weight, up, down) = (stored.matrix()?, up.matrix()?, down.matrix()?);
         if (up.nrows(), down.ncols()) != weight.dim() || up.ncols() != down.nrows() {
             return Err(Error::inference(format!("the adapter's factors do not fit `{name}`")));
         }
         Ok((weight + up.dot(&down)).iter().flat_map(|value| value.to_le_bytes()).collect())
+    }
+
+    /// Hashes of all that [`read`](Self::read) makes this tensor from.
+    pub(super) fn origin(&self, name: &str, stored: &Stored) -> Result<Vec<String>> {
+        let factors = self.factors(name).into_iter().flatten();
+        [stored].into_iter().chain(factors).map(Stored::origin).collect()
+    }
+
+    /// The adapter's `up` and `down` for a tensor, if it changes that tensor.
+    fn factors(&self, name: &str) -> Option<[&Stored; 2]> {
+        let factor = |part| self.tensors.get(&format!("adapter.{name}.{part}"));
+        Some([factor("up")?, factor("down")?])
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -125,21 +147,77 @@ impl Checkpoint {
     }
 }
 
-fn read_header(path: &Path) -> io::Result<(u64, Metadata)> {
-    let (mut file, mut length) = (File::open(path)?, [0; 8]);
+fn open_shard(shard: &ModelFile) -> io::Result<(Metadata, Source)> {
+    let file = File::open(&shard.path)?;
+    let (header, data_start) = read_header(&file)?;
+    let path = shard.path.clone();
+    let sha256 = shard.sha256.clone();
+    if shard.is_header_only {
+        return Ok((header, Source::Header { path, sha256 }));
+    }
+    check_length(&header, file.metadata()?.len().saturating_sub(data_start))?;
+    Ok((header, Source::File { path, data_start, sha256 }))
+}
+
+fn open_adapter(adapter: &[u8]) -> io::Result<(Metadata, Source)> {
+    let (header, data_start) = read_header(adapter)?;
+    let data = adapter.get(data_start as usize..).unwrap_or_default();
+    check_length(&header, data.len() as u64)?;
+    Ok((header, Source::Adapter(data.to_vec())))
+}
+
+/// The header of a safetensors file, and the byte at which its data starts.
+pub(crate) fn read_header(mut file: impl Read) -> io::Result<(Metadata, u64)> {
+    let mut length = [0; 8];
     file.read_exact(&mut length)?;
     let length = u64::from_le_bytes(length).min(MAX_HEADER_BYTES);
-    let header: Metadata = serde_json::from_reader(io::BufReader::new((&file).take(length)))?;
-    if file.metadata()?.len() != 8 + length + header.data_len() as u64 {
+    let header = serde_json::from_reader(io::BufReader::new(file.take(length)))?;
+    Ok((header, 8 + length))
+}
+
+fn check_length(header: &Metadata, data_bytes: u64) -> io::Result<()> {
+    if data_bytes != header.data_len() as u64 {
         return Err(io::Error::other("it is cut short"));
     }
-    Ok((8 + length, header))
+    Ok(())
 }
 
 impl Stored {
-    fn all(file: &Path, data_start: u64, header: &Metadata) -> impl Iterator<Item = (String, Self)> {
-        let stored = move |info: &TensorInfo| Self { file: file.to_owned(), data_start, info: info.clone() };
+    fn all(header: &Metadata, source: Source) -> impl Iterator<Item = (String, Self)> {
+        let source = Arc::new(source);
+        let stored = move |info: &TensorInfo| Self { source: Arc::clone(&source), info: info.clone() };
         header.tensors().into_iter().map(move |(name, info)| (name, stored(info)))
+    }
+
+    /// A model's tensor goes by the hash of its file. An adapter's goes by its own values, so that
+    /// two adapters which differ only in their heads share their layers.
+    fn origin(&self) -> Result<String> {
+        match &*self.source {
+            Source::File { sha256, .. } | Source::Header { sha256, .. } => Ok(sha256.clone()),
+            Source::Adapter(_) => {
+                let layout = format!("{} {:?}", self.info.dtype, self.info.shape);
+                Ok(hex::encode(Sha256::new_with_prefix(layout).chain_update(self.bytes()?).finalize()))
+            }
+        }
+    }
+
+    /// Its values as the file has them.
+    fn bytes(&self) -> Result<Vec<u8>> {
+        let (start, end) = self.info.data_offsets;
+        match &*self.source {
+            Source::Adapter(data) => Ok(data[start..end].to_vec()),
+            Source::File { path, data_start, .. } => {
+                let mut bytes = vec![0; end - start];
+                let mut file = File::open(path).map_err(Error::file(path))?;
+                file.seek(SeekFrom::Start(data_start + start as u64)).map_err(Error::file(path))?;
+                file.read_exact(&mut bytes).map_err(Error::file(path))?;
+                Ok(bytes)
+            }
+            Source::Header { path, .. } => Err(Error::Bundle(format!(
+                "this needs a model's original weights, and the bundle has only `{}`; unset MEMSIEVE_CACHE",
+                path.display()
+            ))),
+        }
     }
 
     fn matrix(&self) -> Result<Array2<f32>> {
@@ -154,12 +232,7 @@ impl Stored {
 
     /// Its values as little-endian 32-bit floats.
     fn read_f32(&self) -> Result<Vec<u8>> {
-        let (start, end) = self.info.data_offsets;
-        let mut bytes = vec![0; end - start];
-        let mut file = File::open(&self.file).map_err(Error::file(&self.file))?;
-        file.seek(SeekFrom::Start(self.data_start + start as u64))
-            .and_then(|_| file.read_exact(&mut bytes))
-            .map_err(Error::file(&self.file))?;
+        let bytes = self.bytes()?;
         let widened = |widen: fn([u8; 2]) -> f32| {
             bytes
                 .as_chunks()

@@ -4,10 +4,10 @@ pub(crate) mod bert;
 mod builder;
 mod checkpoint;
 pub(crate) mod llama;
+mod packs;
 mod proto;
 mod weights;
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use prost::Message;
@@ -15,23 +15,23 @@ use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
 use self::builder::{Graph, MICROSOFT};
-pub(crate) use self::checkpoint::Checkpoint;
-use self::checkpoint::Stored;
+pub(crate) use self::checkpoint::{Checkpoint, read_header};
+use self::packs::{Pack, Weight};
 use self::weights::Form;
-use crate::files::{ensure_content, remembered_sha256, write_whole};
+use crate::bundle::{self, Bundle};
+use crate::files::ensure_content;
 use crate::model::Model;
-use crate::{Error, Precision, Result, runtime};
+use crate::{Precision, Result, runtime};
 
 const IR_VERSION: i64 = 8;
 const OPSET: i64 = 17;
-const WEIGHTS_FILE: &str = "weights.bin";
-/// ONNX Runtime maps a tensor into memory, and does not copy it, if it starts on such a boundary.
-const ALIGNMENT: usize = 1 << 16;
+/// The folder in the cache that has all graphs.
+const FOLDER: &str = "graphs";
 
 /// A graph in the cache.
 pub(crate) struct Built {
     pub path: PathBuf,
-    /// A hash of its structure and weights. It names the folder, so a change of either builds anew.
+    /// A hash of its structure and weights. It names the file, so a change of either builds anew.
     pub fingerprint: String,
     /// The size of the weights that a pass reads in full, which tables of embeddings are not.
     pub multiplied_bytes: usize,
@@ -62,77 +62,81 @@ pub(crate) trait Architecture: DeserializeOwned {
     }
 }
 
-/// A tensor's place in the file of weights.
-struct Placed<'a> {
-    name: String,
-    form: Form,
-    stored: &'a Stored,
-    /// The bytes between it and the one before.
-    padding: usize,
-}
-
-/// Writes the graph and its weights to the cache, unless they are there and whole.
+/// Writes the graph and its weights to the cache, unless they are there and whole. A bundle must have them.
 pub(crate) fn cached(graph: Graph, checkpoint: &Checkpoint, model: &Model<'_>) -> Result<Built> {
     let mut proto = graph.proto.into_inner();
-    let (mut tensors, mut end, mut multiplied_bytes) = (Vec::new(), 0usize, 0);
-    for (name, form) in graph.weights.into_inner() {
-        let stored =
-            checkpoint.find(&name).ok_or_else(|| model.problem(format!("has no tensor `{name}`")))?;
-        if !stored.is_float() {
-            return Err(model.problem(format!(
-                "has `{name}` as {}; use a checkpoint that is not quantised",
-                stored.info.dtype
-            )));
-        }
-        let (shape, (data_type, bytes)) = (form.shape(&stored.info.shape), form.element());
-        let length = shape.iter().product::<usize>() * bytes;
-        let offset =
-            if length < ALIGNMENT { end.next_multiple_of(64) } else { end.next_multiple_of(ALIGNMENT) };
-        proto
-            .initializer
-            .push(proto::Tensor { data_type, ..external(form.name_of(&name), &shape, offset, length) });
-        multiplied_bytes += if name.starts_with("embeddings.") { 0 } else { length };
-        tensors.push(Placed { name, form, stored, padding: offset - end });
-        end = offset + length;
-    }
+    let weights = graph.weights.into_inner().into_iter();
+    let mut weights =
+        weights.map(|(name, form)| weight(name, form, checkpoint, model)).collect::<Result<Vec<_>>>()?;
+    let multiplied = weights.iter().filter(|weight| !weight.name.starts_with("embeddings."));
+    let multiplied_bytes = multiplied.map(Weight::bytes).sum();
+    derive_columns_from_rows(&mut weights, &mut proto);
+    let packs = Pack::all(weights, checkpoint)?;
+    proto.initializer.extend(packs.iter().flat_map(Pack::initializers));
     let bytes = encoded(proto);
     let fingerprint =
         hex::encode(Sha256::new_with_prefix(&bytes).chain_update(checkpoint.hashes.concat()).finalize());
 
-    let folder = runtime::cache_folder()?.join("graphs").join(&fingerprint[..32]);
-    let (path, weights, seal) =
-        (folder.join("model.onnx"), folder.join(WEIGHTS_FILE), folder.join("weights.sha256"));
-    let as_written = std::fs::read_to_string(&seal).ok();
-    if as_written.is_none() || remembered_sha256(&weights).ok() != as_written {
-        ensure_content(&seal, write_weights(&weights, &tensors, checkpoint, model)?.as_bytes())?;
+    let name = format!("{}.onnx", &fingerprint[..32]);
+    let folder = runtime::cache_folder()?.join(FOLDER);
+    let path = folder.join(&name);
+    let locations = packs.iter().map(|pack| &pack.location).chain([&name]);
+    let files: Vec<String> = locations.map(|location| format!("{FOLDER}/{location}")).collect();
+    match Bundle::current()? {
+        Some(bundle) => bundle.require_graph(&files, model.spec)?,
+        None => {
+            write_missing(&packs, &folder, checkpoint, model)?;
+            ensure_content(&path, &bytes)?;
+        }
     }
-    ensure_content(&path, &bytes)?;
+    bundle::note_cached_files(&model.spec.to_string(), files);
     Ok(Built { path, fingerprint, multiplied_bytes })
 }
 
-/// Returns the file's SHA-256.
-fn write_weights(
-    path: &Path,
-    tensors: &[Placed<'_>],
+fn weight<'a>(name: String, form: Form, checkpoint: &'a Checkpoint, model: &Model<'_>) -> Result<Weight<'a>> {
+    let stored = checkpoint.find(&name).ok_or_else(|| model.problem(format!("has no tensor `{name}`")))?;
+    if !stored.is_float() {
+        let dtype = stored.info.dtype;
+        return Err(model.problem(format!("has `{name}` as {dtype}; use a checkpoint that is not quantised")));
+    }
+    Ok(Weight { name, form, stored })
+}
+
+/// A language model may use one table both to look tokens up and to predict them. Only its rows are
+/// stored. ONNX Runtime computes the columns once, as it loads the graph, since they are a constant.
+fn derive_columns_from_rows(weights: &mut Vec<Weight<'_>>, graph: &mut proto::Graph) {
+    let tables = weights.iter().filter(|weight| weight.form == Form::Rows);
+    let tables: Vec<String> = tables.map(|table| table.name.clone()).collect();
+    let is_derived = |weight: &mut Weight<'_>| weight.form == Form::Columns && tables.contains(&weight.name);
+    for columns in weights.extract_if(.., is_derived) {
+        let transpose = proto::Node {
+            op_type: "Transpose".to_owned(),
+            input: vec![Form::Rows.name_of(&columns.name)],
+            output: vec![columns.label()],
+            ..Default::default()
+        };
+        graph.node.insert(0, transpose);
+    }
+}
+
+fn write_missing(
+    packs: &[Pack<'_>],
+    folder: &Path,
     checkpoint: &Checkpoint,
     model: &Model<'_>,
-) -> Result<String> {
-    let mut hash = Sha256::new();
-    let write = |file: &mut tempfile::NamedTempFile| {
-        tensors.iter().try_for_each(|Placed { name, form, stored, padding }| {
-            model.progress.advance(1);
-            let width = stored.info.shape.last().copied().unwrap_or_default();
-            [vec![0; *padding], form.encode(checkpoint.read(name, stored)?, width)].iter().try_for_each(
-                |bytes| {
-                    hash.update(bytes);
-                    file.write_all(bytes).map_err(Error::file(path))
-                },
-            )
-        })
-    };
+) -> Result<()> {
+    let missing: Vec<_> = packs.iter().filter(|pack| !pack.is_whole(folder)).collect();
+    if missing.is_empty() {
+        return Ok(());
+    }
     let task = format!("building a graph of {}", model.spec);
-    model.progress.task(&task, Some(tensors.len() as u64), || write_whole(path, write))?;
-    Ok(hex::encode(hash.finalize()))
+    model.progress.task(&task, Some(missing.len() as u64), || {
+        for pack in missing {
+            pack.write(folder, checkpoint)?;
+            model.progress.advance(1);
+        }
+        Ok(())
+    })
 }
 
 /// A graph with no weights, to try a device with.
@@ -154,38 +158,5 @@ fn encoded(graph: proto::Graph) -> Vec<u8> {
     .encode_to_vec()
 }
 
-fn external(name: String, shape: &[usize], offset: usize, length: usize) -> proto::Tensor {
-    let place = [
-        ("location", WEIGHTS_FILE.to_owned()),
-        ("offset", offset.to_string()),
-        ("length", length.to_string()),
-    ];
-    proto::Tensor {
-        name,
-        dims: shape.iter().map(|&size| size as i64).collect(),
-        external_data: place.map(|(key, value)| proto::KeyValue { key: key.to_owned(), value }).into(),
-        is_external: true,
-        ..Default::default()
-    }
-}
-
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::{Hub, ModelSpec, Silent};
-
-    #[test]
-    fn a_damaged_graph_or_file_of_weights_is_built_again() {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/distilbert");
-        let (spec, hub) = (ModelSpec { path: Some(folder), ..ModelSpec::default() }, Hub::from_env());
-        let model = Model::new(&spec, &hub, &Silent);
-        let (config, checkpoint) = (bert::Config::of(&model).unwrap(), Checkpoint::open(&model).unwrap());
-        let build = || cached(config.graph(Precision::Int8), &checkpoint, &model).unwrap().path;
-        for path in [build(), build().with_file_name(WEIGHTS_FILE)] {
-            let whole = std::fs::read(&path).unwrap();
-            std::fs::write(&path, Vec::from_iter(whole.iter().map(|byte| byte ^ 1))).unwrap();
-            build();
-            assert!(std::fs::read(&path).unwrap() == whole);
-        }
-    }
-}
+mod tests;
