@@ -67,6 +67,7 @@ pub(crate) fn cached_library(cache: &Path, progress: &dyn Progress) -> Result<Pa
     })?;
     let folder = cache.join(format!("onnxruntime-{VERSION}-{}", wheel.platform));
     let library = folder.join(&wheel.library);
+    crate::bundle::use_library(cache, &library)?;
     if !library.exists() {
         fs::create_dir_all(&folder).map_err(Error::file(&folder))?;
         let scratch = tempfile::tempdir_in(&folder).map_err(Error::file(&folder))?;
