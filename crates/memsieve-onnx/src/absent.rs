@@ -7,7 +7,6 @@
 use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::ops::Range;
-use std::path::PathBuf;
 
 use ndarray::{Array1, Array2, ArrayD, ArrayView1};
 
@@ -103,14 +102,12 @@ impl Hub {
     pub fn from_env() -> Self {
         Self
     }
-
-    pub(crate) fn file(&self, model: &str, _: &str, _: &str, _: &dyn Progress) -> Result<Option<PathBuf>> {
-        Err(Error::LeftOut { model: model.to_owned() })
-    }
 }
 
 pub mod runtime {
-    use super::{Device, Error, Infallible, PathBuf, Progress, Result};
+    use std::path::PathBuf;
+
+    use super::{Device, Error, Infallible, Progress, Result};
     pub use crate::folders::cache_folder;
 
     pub struct Runtime {
@@ -131,11 +128,6 @@ pub mod runtime {
     pub fn get(_: &dyn Progress) -> Result<Runtime> {
         Err(Error::Runtime("this build of memsieve leaves out ONNX Runtime".to_owned()))
     }
-}
-
-/// A message of `pooling` names this output.
-pub(crate) mod export {
-    pub const POOLED_OUTPUT: &str = "sentence_embedding";
 }
 
 // The models' arguments and results.

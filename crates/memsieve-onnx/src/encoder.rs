@@ -9,9 +9,9 @@ use crate::export::Export;
 use crate::graph::{self, Architecture, Checkpoint, bert};
 use crate::model::{Model, fingerprint};
 use crate::passes::{Passes, Sequence};
-use crate::pooling::{self, Pooling};
+use crate::pooling;
 use crate::window::window_tokens;
-use crate::{Compute, Device, Error, Hub, ModelSpec, Progress, Result, Tokenizer};
+use crate::{Compute, Device, Error, Hub, ModelSpec, Pooling, Progress, Result, Tokenizer};
 
 /// A text's unit vectors, one for each window.
 #[derive(Debug, Clone)]

@@ -37,6 +37,9 @@ pub enum Error {
         /// Why not.
         reason: String,
     },
+    /// A bundle cannot be written, is damaged, or lacks what the policy needs.
+    #[error("{0}")]
+    Bundle(String),
     /// A loaded model failed on an input.
     #[error("the model failed: {0}")]
     Inference(String),
@@ -55,6 +58,7 @@ impl Error {
         move |cause| Self::File { path: path.to_owned(), cause }
     }
 
+    #[cfg(feature = "runtime")]
     pub(crate) fn inference(error: impl std::fmt::Display) -> Self {
         Self::Inference(error.to_string())
     }

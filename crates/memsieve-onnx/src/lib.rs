@@ -4,18 +4,16 @@
 //! the network.
 //!
 //! Without the feature `runtime`, a policy can still name models, but loading one is an error.
-#![cfg_attr(not(feature = "runtime"), allow(dead_code, reason = "nothing reads a model's files"))]
 
 mod device;
 mod error;
-mod files;
 mod folders;
-mod model;
-mod pins;
-mod pooling;
 mod progress;
+mod spec;
 
 // Each module has an attribute of its own, since rustfmt does not follow one out of `cfg_select!`.
+#[cfg(feature = "runtime")]
+pub mod bundle;
 #[cfg(feature = "runtime")]
 mod classifier;
 #[cfg(feature = "runtime")]
@@ -27,6 +25,8 @@ mod encoder;
 #[cfg(feature = "runtime")]
 mod export;
 #[cfg(feature = "runtime")]
+mod files;
+#[cfg(feature = "runtime")]
 mod gradients;
 #[cfg(feature = "runtime")]
 mod graph;
@@ -37,11 +37,17 @@ mod language;
 #[cfg(feature = "runtime")]
 mod language_classifier;
 #[cfg(feature = "runtime")]
+mod model;
+#[cfg(feature = "runtime")]
 mod passes;
 #[cfg(feature = "runtime")]
 mod pieces;
 #[cfg(feature = "runtime")]
+mod pins;
+#[cfg(feature = "runtime")]
 mod placement;
+#[cfg(feature = "runtime")]
+mod pooling;
 #[cfg(feature = "runtime")]
 mod provider;
 #[cfg(feature = "runtime")]
@@ -66,9 +72,8 @@ mod absent;
 
 pub use device::{Compute, Device, Precision};
 pub use error::{Error, Result};
-pub use model::ModelSpec;
-pub use pooling::Pooling;
 pub use progress::{Progress, Silent};
+pub use spec::{ModelSpec, Pooling};
 
 cfg_select! {
     feature = "runtime" => {

@@ -1,33 +1,12 @@
 //! How an encoder's token vectors become one vector, and where a sentence-transformers model says so.
 
 use ndarray::{Array1, ArrayView2, Axis};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::Result;
 use crate::export::POOLED_OUTPUT;
 use crate::model::Model;
-
-/// How token vectors become one vector for the text.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Pooling {
-    /// Their mean.
-    Mean,
-    /// The first token's.
-    Cls,
-    /// The maximum of each dimension.
-    Max,
-    /// The last token's.
-    LastToken,
-    /// Their mean, weighted by position.
-    WeightedMean,
-    /// Their sum over the root of their number. It differs from the mean only beside another mode, so a
-    /// policy cannot name it.
-    #[serde(skip_deserializing)]
-    MeanSqrtLength,
-}
+use crate::{Pooling, Result};
 
 /// Each mode with its name in `pooling_mode`, and the flag that earlier configs have in its place.
 /// Flagged modes are concatenated in this order.

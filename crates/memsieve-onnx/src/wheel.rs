@@ -100,7 +100,7 @@ pub(crate) fn runtime_library(cache: &Path, progress: &dyn Progress) -> Result<P
             ))
         },
     };
-    wheel.library_in(&platform.runtime_folder(cache), progress)
+    wheel.library_in(cache, &platform.runtime_folder(cache), progress)
 }
 
 /// The WebGPU provider's library in `cache`. It is downloaded first if it is not there.
@@ -120,11 +120,20 @@ pub(crate) fn webgpu_library(cache: &Path, progress: &dyn Progress) -> Result<Pa
             Device::WebGpu.unusable(format!("its provider cannot be fetched, since {cause}"))
         },
     };
-    wheel.library_in(&platform.runtime_folder(cache).join(format!("webgpu-{WEBGPU_VERSION}")), progress)
+    wheel.library_in(
+        cache,
+        &platform.runtime_folder(cache).join(format!("webgpu-{WEBGPU_VERSION}")),
+        progress,
+    )
 }
 
 impl Wheel {
-    fn library_in(&self, folder: &Path, progress: &dyn Progress) -> Result<PathBuf> {
+    fn library_in(&self, cache: &Path, folder: &Path, progress: &dyn Progress) -> Result<PathBuf> {
+        // The library comes last, since its presence is taken to mean that the folder is complete.
+        let names = [self.companions, &[self.library.as_str()]].concat();
+        for name in &names {
+            crate::bundle::use_library(cache, &folder.join(name))?;
+        }
         let library = folder.join(&self.library);
         if library.exists() {
             return Ok(library);
@@ -133,8 +142,7 @@ impl Wheel {
         let scratch = tempfile::tempdir_in(folder).map_err(Error::file(folder))?;
         let task = format!("fetching {} with pip", self.title);
         let archive = progress.task(&task, None, || self.download(scratch.path()))?;
-        // The library comes last, since its presence is taken to mean that the folder is complete.
-        for name in self.companions.iter().copied().chain([self.library.as_str()]) {
+        for name in names {
             let path = folder.join(name);
             write_whole(&path, |file| self.unpack(&archive, name, file).map_err(Error::file(&path)))?;
         }
