@@ -17,6 +17,9 @@ const ENTAILMENT_LABELS: [&str; 3] = ["entailment", "neutral", "contradiction"];
 /// The mean and the maximum of a head's outputs over a text's tokens.
 pub type Pooled = [Array1<f32>; 2];
 
+/// Some bytes of a passage, and the confidence that they are the answer.
+pub type AnswerSpan = (Range<usize>, f32);
+
 /// What a [`Classifier`] is loaded for.
 #[derive(Debug, Clone, Copy)]
 pub enum Task<'a> {
@@ -116,16 +119,31 @@ impl Classifier {
 
     /// The log-odds that the passage's best window is what the query looks for.
     pub fn relevance(&self, query: &str, passage: &str) -> Result<f32> {
-        Ok(self.pair(query, passage)?.iter().map(|window| window.whole[0]).fold(f32::MIN, f32::max))
+        Ok(self.relevances(query, &[passage])?[0])
+    }
+
+    /// The same for several passages, which is quicker than one by one.
+    pub fn relevances(&self, query: &str, passages: &[impl AsRef<str>]) -> Result<Vec<f32>> {
+        let best =
+            |windows: Vec<Paired>| windows.iter().map(|window| window.whole[0]).fold(f32::MIN, f32::max);
+        Ok(self.pairs(query, passages)?.into_iter().map(best).collect())
     }
 
     /// The bytes of the passage that best answer the question, and the sum of that span's two logits.
-    pub fn answer(&self, question: &str, passage: &str) -> Result<Option<(Range<usize>, f32)>> {
-        let best = |Paired { tokens, spans, .. }: Paired| {
+    pub fn answer(&self, question: &str, passage: &str) -> Result<Option<AnswerSpan>> {
+        Ok(self.answers(question, &[passage])?.remove(0))
+    }
+
+    /// The same for several passages, which is quicker than one by one.
+    pub fn answers(&self, question: &str, passages: &[impl AsRef<str>]) -> Result<Vec<Option<AnswerSpan>>> {
+        let in_window = |Paired { tokens, spans, .. }: Paired| {
             let (first, last, score) = best_span(tokens.view())?;
             Some((spans[first].start..spans[last].end, score))
         };
-        Ok(self.pair(question, passage)?.into_iter().filter_map(best).max_by(|a, b| a.1.total_cmp(&b.1)))
+        let best = |windows: Vec<Paired>| {
+            windows.into_iter().filter_map(in_window).max_by(|a, b| a.1.total_cmp(&b.1))
+        };
+        Ok(self.pairs(question, passages)?.into_iter().map(best).collect())
     }
 
     /// The log-probabilities of entailment, neutrality and contradiction, for the window of the
@@ -137,32 +155,37 @@ impl Classifier {
             let total = whole.exp().sum().ln();
             columns.map(|column| whole[column] - total)
         };
-        let windows = self.pair(premise, hypothesis)?.into_iter().map(normalised);
+        let windows = self.pairs(premise, &[hypothesis])?.into_iter().flatten().map(normalised);
         windows
             .min_by(|a, b| a[1].total_cmp(&b[1]))
             .ok_or_else(|| Error::inference("there is no text to judge"))
     }
 
-    /// Reads `first`, cut to half of the model's length, with each window of `second`.
-    fn pair(&self, first: &str, second: &str) -> Result<Vec<Paired>> {
+    /// Reads `first`, cut to half of the model's length, with each window of each of `seconds`.
+    fn pairs(&self, first: &str, seconds: &[impl AsRef<str>]) -> Result<Vec<Vec<Paired>>> {
         let PairFrame { between, second_segment } = &self.pair_frame;
         let mut lead = self.tokenizer.ids(first)?;
         lead.truncate(self.window_tokens / 2);
         lead.extend(between);
-        let (second, start) = (self.tokenizer.tokens(second)?, self.tokenizer.opening().len() + lead.len());
-        let windows = second.windows(self.window_tokens - lead.len());
-        let sequence = |window: &Range<usize>| {
-            let ids = self.tokenizer.framed(&[&lead, &second.ids[window.clone()]].concat());
-            let segment = |at| if at < start { 0 } else { i64::from(*second_segment) };
-            Sequence { segments: (0..ids.len()).map(segment).collect(), ids }
-        };
-        let logits = self.passes.run(&windows.iter().map(sequence).collect::<Vec<_>>())?;
-        let paired = |(window, logits): (Range<usize>, Array2<f32>)| Paired {
-            whole: logits.row(0).to_owned(),
-            tokens: logits.slice(s![start..start + window.len(), ..]).to_owned(),
-            spans: second.spans[window].to_vec(),
-        };
-        Ok(windows.into_iter().zip(logits).map(paired).collect())
+        let start = self.tokenizer.opening().len() + lead.len();
+        let segment = |at| if at < start { 0 } else { i64::from(*second_segment) };
+
+        let mut sequences = Vec::new();
+        let mut places = Vec::new();
+        for (owner, second) in seconds.iter().enumerate() {
+            let tokens = self.tokenizer.tokens(second.as_ref())?;
+            for window in tokens.windows(self.window_tokens - lead.len()) {
+                let ids = self.tokenizer.framed(&[&lead, &tokens.ids[window.clone()]].concat());
+                sequences.push(Sequence { segments: (0..ids.len()).map(segment).collect(), ids });
+                places.push((owner, tokens.spans[window].to_vec()));
+            }
+        }
+        let mut paired: Vec<Vec<Paired>> = seconds.iter().map(|_| Vec::new()).collect();
+        for ((owner, spans), logits) in places.into_iter().zip(self.passes.run(&sequences)?) {
+            let tokens = logits.slice(s![start..start + spans.len(), ..]).to_owned();
+            paired[owner].push(Paired { whole: logits.row(0).to_owned(), tokens, spans });
+        }
+        Ok(paired)
     }
 }
 

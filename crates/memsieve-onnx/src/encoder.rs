@@ -88,15 +88,28 @@ impl Encoder {
 
     /// Embeds all of a text, in overlapping windows if it is longer than the model reads.
     pub fn embed(&self, text: &str) -> Result<Embedding> {
-        let tokens = self.tokenizer.tokens(text)?;
-        let windows = tokens.windows(self.window_tokens);
-        let rows = windows.iter().map(|window| self.embed_window(&tokens.ids[window.clone()]));
-        let rows = rows.collect::<Result<Vec<_>>>()?;
-        let views: Vec<_> = rows.iter().map(|row| row.view()).collect();
-        Ok(Embedding {
-            spans: windows.iter().map(|window| tokens.span_of(window, text)).collect(),
-            vectors: ndarray::stack(Axis(0), &views).map_err(Error::inference)?,
-        })
+        Ok(self.embed_all(&[text])?.remove(0))
+    }
+
+    /// The same for several texts, which is quicker than one by one.
+    pub fn embed_all(&self, texts: &[&str]) -> Result<Vec<Embedding>> {
+        let mut spans_by_text = Vec::new();
+        let mut windows = Vec::new();
+        for text in texts {
+            let tokens = self.tokenizer.tokens(text)?;
+            let of_text = tokens.windows(self.window_tokens);
+            spans_by_text.push(Vec::from_iter(of_text.iter().map(|window| tokens.span_of(window, text))));
+            windows.extend(of_text.into_iter().map(|window| tokens.ids[window].to_vec()));
+        }
+        let vectors = self.embed_many_windows(&windows)?;
+        let mut rows = vectors.iter().map(|vector| vector.view());
+        let mut embeddings = Vec::new();
+        for spans in spans_by_text {
+            let of_text: Vec<_> = rows.by_ref().take(spans.len()).collect();
+            let vectors = ndarray::stack(Axis(0), &of_text).map_err(Error::inference)?;
+            embeddings.push(Embedding { spans, vectors });
+        }
+        Ok(embeddings)
     }
 
     /// How many tokens a text has.
@@ -106,28 +119,29 @@ impl Encoder {
 
     /// One unit vector for each of many short texts, which share passes. Only a text's first window is read.
     pub fn embed_sentences(&self, texts: &[&str]) -> Result<Vec<Array1<f32>>> {
-        // A long page has thousands of sentences, whose tokens' states must not all exist at once.
-        const TEXTS_AT_ONCE: usize = 64;
-        let mut numbered = Vec::new();
-        for (position, text) in texts.iter().enumerate() {
+        let mut windows = Vec::new();
+        for text in texts {
             let mut ids = self.tokenizer.ids(text)?;
             ids.truncate(self.window_tokens);
-            numbered.push((position, ids));
+            windows.push(ids);
         }
+        self.embed_many_windows(&windows)
+    }
+
+    fn embed_many_windows(&self, windows: &[Vec<u32>]) -> Result<Vec<Array1<f32>>> {
+        // A long page has thousands of sentences, whose tokens' states must not all exist at once.
+        const WINDOWS_AT_ONCE: usize = 32;
         // Those of like length need the least padding.
-        numbered.sort_by_key(|(_, ids)| ids.len());
-        let mut vectors = vec![Array1::default(0); texts.len()];
-        for some in numbered.chunks(TEXTS_AT_ONCE) {
-            let embedded = self.embed_windows(some.iter().map(|(_, ids)| &ids[..]))?;
-            for ((position, _), vector) in some.iter().zip(embedded) {
-                vectors[*position] = vector;
+        let mut order: Vec<usize> = (0..windows.len()).collect();
+        order.sort_by_key(|&at| windows[at].len());
+        let mut vectors = vec![Array1::default(0); windows.len()];
+        for some in order.chunks(WINDOWS_AT_ONCE) {
+            let embedded = self.embed_windows(some.iter().map(|&at| &windows[at][..]))?;
+            for (&at, vector) in some.iter().zip(embedded) {
+                vectors[at] = vector;
             }
         }
         Ok(vectors)
-    }
-
-    fn embed_window(&self, ids: &[u32]) -> Result<Array1<f32>> {
-        Ok(self.embed_windows([ids].into_iter())?.remove(0))
     }
 
     fn embed_windows<'a>(&self, windows: impl Iterator<Item = &'a [u32]>) -> Result<Vec<Array1<f32>>> {

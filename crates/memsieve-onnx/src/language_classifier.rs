@@ -10,7 +10,7 @@ use crate::model::{Model, fingerprint};
 use crate::session::{Session, input, output};
 use crate::{Compute, Device, Error, Hub, ModelSpec, Progress, Result, Tokenizer};
 
-/// The most tokens in one window of a text, and in one pass. The cost of attention grows with its square.
+/// The most tokens in one window of a text. The cost of attention grows with its square.
 const PASS_TOKENS: usize = 192;
 
 /// A Llama-family model with low-rank changes and a head, built from safetensors.
@@ -68,53 +68,30 @@ impl LanguageClassifier {
             return Err(Error::inference("there are no tokens to read"));
         }
         let window_tokens = PASS_TOKENS - 1 - self.tokenizer.frame_length();
-        pooled_by_text(texts, &self.tokenizer, window_tokens, |mut windows| {
-            for window in windows.iter_mut().filter(|window| window.first() != Some(&self.opening)) {
-                window.insert(0, self.opening);
-            }
-            self.run(&windows)
+        pooled_by_text(texts, &self.tokenizer, window_tokens, |windows| {
+            windows.into_iter().map(|window| self.pass(window)).collect()
         })
     }
 
-    /// Several windows share a pass, since reading the weights is much of a short text's cost.
-    fn run(&self, mut windows: &[Vec<i64>]) -> Result<Vec<Array2<f32>>> {
-        let mut outputs = Vec::new();
-        while !windows.is_empty() {
-            let mut tokens = 0;
-            let fits = |window: &&Vec<i64>| {
-                tokens += window.len();
-                tokens <= PASS_TOKENS
-            };
-            let (together, rest) = windows.split_at(windows.iter().take_while(fits).count());
-            outputs.extend(self.pass(together)?);
-            windows = rest;
+    /// A row of outputs for each token after the opening one.
+    ///
+    /// Each window has a pass to itself. In a shared one, its result would depend on the others' lengths.
+    fn pass(&self, mut window: Vec<i64>) -> Result<Array2<f32>> {
+        if window.first() != Some(&self.opening) {
+            window.insert(0, self.opening);
         }
-        Ok(outputs)
-    }
-
-    /// For each window, a row of outputs for each token after the opening one.
-    fn pass(&self, windows: &[Vec<i64>]) -> Result<Vec<Array2<f32>>> {
-        let mut spans = Vec::new();
-        let mut positions = Vec::new();
-        for window in windows {
-            spans.push(positions.len()..positions.len() + window.len());
-            positions.extend(0..window.len());
-        }
-        let count = positions.len();
-        let angles = self.config.rotary_angles(&positions);
-        // A token sees its own window, and an opening token sees itself alone.
-        let mut mask = Array2::from_elem((count, count), f32::MIN);
-        for span in &spans {
-            mask[[span.start, span.start]] = 0.0;
-            mask.slice_mut(s![span.start + 1..span.end, span.clone()]).fill(0.0);
-        }
+        let count = window.len();
+        let angles = self.config.rotary_angles(&Vec::from_iter(0..count));
+        // The opening token sees itself alone, and the others see the whole window.
+        let mut mask = Array2::zeros((count, count));
+        mask.slice_mut(s![0, 1..]).fill(f32::MIN);
         let inputs = vec![
-            ("ids", input(Array1::from_vec(windows.concat()))?),
+            ("ids", input(Array1::from_vec(window))?),
             ("cos", input(angles.cos())?),
             ("sin", input(angles.sin())?),
             ("mask", input(mask)?),
         ];
         let all: Array2<f32> = self.session.turn(count).run(inputs, |outputs| output(&outputs["outputs"]))?;
-        Ok(spans.iter().map(|span| all.slice(s![span.start + 1..span.end, ..]).to_owned()).collect())
+        Ok(all.slice(s![1.., ..]).to_owned())
     }
 }

@@ -30,7 +30,7 @@ mod vocabulary;
 mod wheel;
 mod window;
 
-pub use classifier::{Classifier, Pooled, Task};
+pub use classifier::{AnswerSpan, Classifier, Pooled, Task};
 pub use custom::{CustomModel, Tensor};
 pub use decoder::{Decoder, Past, Step, Wanted};
 pub use device::{Compute, Device, Precision};

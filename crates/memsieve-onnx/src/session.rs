@@ -21,19 +21,20 @@ pub(crate) const LONG_TOKENS: usize = 96;
 /// A graph that multiplies with fewer bytes of weights is cheap to copy.
 const SMALL_BYTES: usize = 24 << 20;
 /// One with more is too dear to have twice, and even its short passes gain from threads.
-const LARGE_BYTES: usize = 160 << 20;
+const LARGE_BYTES: usize = 64 << 20;
 
 /// Each model has one budget of threads. A long pass uses all of it. A short one runs on its caller's
 /// thread, on a copy of its own so that it never waits for a long one. Each copy is loaded when first needed.
 pub(crate) struct Session {
     wide: Slot,
-    /// One, or for a small graph one for every two threads, since a write runs two such graphs.
-    /// None where copies would not pay.
+    /// A small graph has one for each thread, a larger one has two, and the largest have none.
     narrow: Vec<Slot>,
     /// Spreads those who wait over the copies.
     waiters: AtomicUsize,
     graph: PathBuf,
     runtime: Runtime,
+    /// Whether its products of bytes could overflow. Those of our own graphs cannot.
+    may_overflow: bool,
     pub device: Device,
 }
 
@@ -58,8 +59,8 @@ impl Session {
     pub fn of_built(built: &Built, device: Device, progress: &dyn Progress) -> Result<Self> {
         let copies = match built.multiplied_bytes {
             _ if device != Device::Cpu || budget() == 1 => 0,
-            ..SMALL_BYTES => budget() / 2,
-            SMALL_BYTES..LARGE_BYTES => 1,
+            ..SMALL_BYTES => budget(),
+            SMALL_BYTES..LARGE_BYTES => 2,
             _ => 0,
         };
         Self::new(&built.path, copies, device, progress)
@@ -67,7 +68,8 @@ impl Session {
 
     /// Anyone else's graph, which is loaded now to learn whether it can be.
     pub fn of_export(graph: &Path, device: Device, progress: &dyn Progress) -> Result<(Self, Signature)> {
-        let session = Self::new(graph, 0, device, progress)?;
+        let mut session = Self::new(graph, 0, device, progress)?;
+        session.may_overflow = products_overflow();
         let loaded = session.load(budget())?;
         let inputs =
             loaded.inputs().iter().map(|input| (input.name().to_owned(), input.dtype().tensor_type()));
@@ -84,13 +86,19 @@ impl Session {
             waiters: AtomicUsize::new(0),
             graph: graph.to_owned(),
             runtime: runtime::get(progress)?,
+            may_overflow: false,
             device,
         })
     }
 
     fn load(&self, threads: usize) -> Result<OrtSession> {
         let Self { graph, device, .. } = self;
-        let loaded = builder(&self.runtime, *device, threads)?.commit_from_file(graph);
+        let mut builder = builder(&self.runtime, *device, threads)?;
+        if self.may_overflow {
+            builder =
+                builder.with_config_entry("session.x64quantprecision", "1").map_err(Error::inference)?;
+        }
+        let loaded = builder.commit_from_file(graph);
         let session = loaded.map_err(|error| Error::Model {
             model: graph.display().to_string(),
             problem: format!("is not a graph that ONNX Runtime can load on `{device}`: {error}"),
@@ -101,12 +109,25 @@ impl Session {
 
     /// Waits for the copy that suits a pass of this many tokens.
     pub fn turn(&self, tokens: usize) -> Turn<'_> {
+        if tokens >= LONG_TOKENS || self.narrow.is_empty() {
+            return Turn { session: self, copy: self.wide.lock(), threads: budget() };
+        }
         let wait = || self.narrow[self.waiters.fetch_add(1, Ordering::Relaxed) % self.narrow.len()].lock();
-        let (copy, threads) = match tokens >= LONG_TOKENS || self.narrow.is_empty() {
-            true => (self.wide.lock(), budget()),
-            false => (self.narrow.iter().find_map(Slot::try_lock).unwrap_or_else(wait), 1),
-        };
-        Turn { session: self, copy, threads }
+        Turn {
+            session: self,
+            copy: self.narrow.iter().find_map(Slot::try_lock).unwrap_or_else(wait),
+            threads: 1,
+        }
+    }
+
+    /// How many passes can run side by side, each on one thread.
+    pub fn lanes(&self) -> usize {
+        self.narrow.len().max(1)
+    }
+
+    /// A turn for a caller that spreads its work over the [`lanes`](Self::lanes), if there are several.
+    pub fn turn_in_a_lane(&self, tokens: usize) -> Turn<'_> {
+        self.turn(if self.lanes() > 1 { 0 } else { tokens })
     }
 }
 
@@ -148,7 +169,6 @@ fn builder(runtime: &Runtime, device: Device, threads: usize) -> Result<SessionB
             .with_intra_threads(threads)?
             .with_intra_op_spinning(false)?
             .with_inter_op_spinning(false)?
-            .with_config_entry("session.x64quantprecision", if products_overflow() { "1" } else { "0" })?
             // Every text has its own length, so a remembered memory layout is seldom reused.
             .with_memory_pattern(false)?)
     };

@@ -4,6 +4,8 @@ use super::proto::{FLOAT, INT8};
 
 /// The largest magnitude of a quantised number.
 pub(super) const LEVELS: f32 = 127.0;
+/// It is part of each quantised tensor's name. Raise it when `encode` changes, so that graphs are built anew.
+const ENCODING: u32 = 2;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Form {
@@ -19,7 +21,7 @@ pub(super) enum Form {
 impl Form {
     /// What the graph calls this form of a tensor.
     pub fn name_of(self, tensor: &str) -> String {
-        if self == Self::Floats { tensor.to_owned() } else { format!("{tensor}/{self:?}") }
+        if self == Self::Floats { tensor.to_owned() } else { format!("{tensor}/{self:?}/{ENCODING}") }
     }
 
     /// Its ONNX type, and the bytes of one element.
@@ -41,10 +43,6 @@ impl Form {
     /// Its bytes, from the little-endian floats of a tensor whose last axis has this width.
     pub fn encode(self, floats: Vec<u8>, width: usize) -> Vec<u8> {
         let rows = floats.as_chunks::<4>().0.chunks(width.max(1));
-        let scale = |row: &[[u8; 4]]| {
-            let largest = row.iter().map(|&value| f32::from_le_bytes(value).abs()).fold(0.0, f32::max);
-            (largest / LEVELS).max(f32::MIN_POSITIVE)
-        };
         let (height, mut bytes) = (rows.len(), Vec::new());
         let (row_step, column_step) = match self {
             Self::Floats => return floats,
@@ -61,5 +59,37 @@ impl Form {
             }
         }
         bytes
+    }
+}
+
+/// The step between the levels of one row of weights.
+///
+/// Without VNNI, x86 adds the products of two neighbouring weights in 16 bits, and a larger sum saturates.
+/// The runtime's safe way around that takes 1.7 times as long. So the step is wide enough that no two
+/// neighbours add up to more than 128 levels, which activations of up to 255 cannot take past 16 bits.
+fn scale(row: &[[u8; 4]]) -> f32 {
+    let mut largest = 0.0_f32;
+    for neighbours in row.chunks(2) {
+        let values = neighbours.iter().map(|&value| f32::from_le_bytes(value));
+        let sum: f32 = values.clone().sum();
+        largest = values.chain([sum]).map(f32::abs).fold(largest, f32::max);
+    }
+    (largest / LEVELS).max(f32::MIN_POSITIVE)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_two_neighbours_can_overflow_sixteen_bits() {
+        let row = [1.0_f32, 0.9, -1.0, -1.0, 1.2, -1.2, 0.5, 1.5, -0.7];
+        let floats = row.iter().flat_map(|value| value.to_le_bytes()).collect();
+        let levels = Form::Columns.encode(floats, row.len());
+        let levels: Vec<i32> = levels.into_iter().map(|level| level.cast_signed().into()).collect();
+        assert_eq!(levels, [64, 57, -64, -64, 76, -76, 32, 95, -44]);
+        for neighbours in levels.chunks(2) {
+            assert!(i16::try_from(255 * neighbours.iter().sum::<i32>()).is_ok());
+        }
     }
 }
