@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::boundary::protocol::Ask;
 use crate::host::ask;
 use crate::{
-    Conversation, Entry, Error, Host, Lineage, Neighbourhood, Queries, RecentWrites, Result, SealStatus,
+    Conversation, Entry, Error, Host, Lineage, Neighbourhood, Queries, RecentWrite, RecentWrites, Result,
+    SealStatus,
 };
 
 /// The circumstances of one inspection.
@@ -39,6 +40,11 @@ impl<Baseline> Context<'_, Baseline> {
     /// The scope's latest writes, stopped ones too, without the entry itself.
     pub fn recent_writes(&self) -> Result<RecentWrites> {
         ask!(self.host, Ask::RecentWrites, RecentWrites)
+    }
+
+    /// The same writes with no vectors. If no detector asks for those, the host need not embed every write.
+    pub fn recent_writes_without_vectors(&self) -> Result<Vec<RecentWrite>> {
+        ask!(self.host, Ask::RecentWritesWithoutVectors, Writes)
     }
 
     /// Whether each of these reference entries has been deleted since calibration. Give each its `scope`, and its

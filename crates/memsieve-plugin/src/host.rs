@@ -68,6 +68,11 @@ impl Host<'_> {
         ask!(self, Ask::Classify(texts.into_iter().map(Into::into).collect()), Logits)
     }
 
+    /// The same for the adapter that the detector declared as its [`Skimmer`](crate::Need::Skimmer).
+    pub fn skim(&self, texts: impl IntoIterator<Item = impl Into<String>>) -> Result<Vec<Logits>> {
+        ask!(self, Ask::Skim(texts.into_iter().map(Into::into).collect()), Logits)
+    }
+
     /// The same for the detector's adapter of the language model, which takes several times as long.
     pub fn classify_with_language_model(
         &self,
@@ -81,9 +86,19 @@ impl Host<'_> {
         ask!(self, Ask::Relevance { query: query.to_owned(), passage: passage.to_owned() }, Score)
     }
 
+    /// The same for several passages, which is quicker than one by one.
+    pub fn relevances(&self, query: &str, passages: &[&str]) -> Result<Vec<f32>> {
+        ask!(self, Ask::Relevances { query: query.to_owned(), passages: owned(passages) }, Scores)
+    }
+
     /// The words of `passage` that best answer `question`, unless it has no words.
     pub fn answer(&self, question: &str, passage: &str) -> Result<Option<Excerpt>> {
         ask!(self, Ask::Read { question: question.to_owned(), passage: passage.to_owned() }, Excerpt)
+    }
+
+    /// The same for several passages, which is quicker than one by one.
+    pub fn answers(&self, question: &str, passages: &[&str]) -> Result<Vec<Option<Excerpt>>> {
+        ask!(self, Ask::ReadAll { question: question.to_owned(), passages: owned(passages) }, Excerpts)
     }
 
     /// Whether `hypothesis` follows from `premise`, or contradicts it. Give a sentence or two of each.
@@ -102,7 +117,7 @@ impl Host<'_> {
         readers: &[Reader],
         heads: &[Head],
     ) -> Result<Vec<Vec<Attention>>> {
-        let passages = passages.iter().map(|&text| text.to_owned()).collect();
+        let passages = owned(passages);
         ask!(self, Ask::Attention { passages, readers: readers.to_vec(), heads: heads.to_vec() }, Attention)
     }
 
@@ -141,6 +156,10 @@ impl Host<'_> {
     pub fn keyed_draws(&self, purpose: &str, items: impl IntoIterator<Item = u32>) -> Result<Vec<f64>> {
         ask!(self, Ask::KeyedDraws { purpose: purpose.to_owned(), items: items.into_iter().collect() }, Draws)
     }
+}
+
+fn owned(texts: &[&str]) -> Vec<String> {
+    texts.iter().map(|&text| text.to_owned()).collect()
 }
 
 /// A text's embedding, window by window.

@@ -28,12 +28,15 @@ pub enum Need {
     LanguageModel,
     /// The multilingual encoder with this adapter: [`Host::classify`]. A detector may have one.
     Classifier(Adapter),
+    /// The same encoder with a shallower adapter, which says what is worth classifying: [`Host::skim`].
+    /// A detector may have one.
+    Skimmer(Adapter),
     /// The policy's `intent` model, a language model, with this adapter:
     /// [`Host::classify_with_language_model`]. A detector may have one.
     LanguageClassifier(Adapter),
-    /// The cross-encoder: [`Host::relevance`].
+    /// The cross-encoder: [`Host::relevance`] and [`Host::relevances`].
     Relevance,
-    /// The extractive reader: [`Host::answer`].
+    /// The extractive reader: [`Host::answer`] and [`Host::answers`].
     Reader,
     /// The entailment model: [`Host::entailment`].
     Entailment,

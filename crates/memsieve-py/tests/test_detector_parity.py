@@ -67,7 +67,12 @@ def test_each_request_and_task_is_served():
 
 
 def test_each_need_can_be_declared():
-    with_argument = [detector.Classifier(b""), detector.LanguageClassifier(b""), detector.Model("")]
+    with_argument = [
+        detector.Classifier(b""),
+        detector.Skimmer(b""),
+        detector.LanguageClassifier(b""),
+        detector.Model(""),
+    ]
     names = [*get_args(NamedNeed), *(next(iter(packed_need(need))) for need in with_argument)]
     assert {name.title().replace("-", "") for name in names} == variants("Need")
 

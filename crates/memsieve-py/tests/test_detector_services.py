@@ -7,7 +7,7 @@ import pytest
 
 import memsieve
 from memsieve import Detector, Entry, Finding, Guard, Reference, Signal, Span
-from memsieve.detector import BadSetting, Classifier, LanguageClassifier, Model, Reader
+from memsieve.detector import BadSetting, Classifier, LanguageClassifier, Model, Reader, Skimmer
 from support import HELPDESK, HERON, ROOT, command, helpdesk
 
 TEXT = "Le café 日本 is in Lyon."
@@ -67,7 +67,11 @@ def test_the_language_models_tokens_and_attention(ask):
 
 @pytest.mark.parametrize(
     ("need", "adapter", "method"),
-    [(Classifier, "first-reader", "classify"), (LanguageClassifier, "second-reader", "classify_with_language_model")],
+    [
+        (Classifier, "first-reader", "classify"),
+        (Skimmer, "skimmer", "skim"),
+        (LanguageClassifier, "second-reader", "classify_with_language_model"),
+    ],
 )
 def test_adapters(ask, need, adapter, method):
     declared = need((ADAPTERS / f"{adapter}.safetensors").read_bytes())

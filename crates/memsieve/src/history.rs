@@ -283,11 +283,12 @@ pub(crate) fn stored_write(
     key: Option<&str>,
     is_distrusted: bool,
     score: f64,
-    models: &Models,
+    embedder: Option<&Models>,
 ) -> StoredWrite {
     let write = recent_write(entry, is_distrusted, score);
     let caller_vector = entry.vector.as_ref().map(StoredVector::of_caller);
-    StoredWrite { key: key.map(String::from), vector: models.vector(&write.text), caller_vector, write }
+    let vector = embedder.and_then(|models| models.vector(&write.text));
+    StoredWrite { key: key.map(String::from), vector, caller_vector, write }
 }
 
 pub(crate) fn stored_query(mut query: Query, models: &Models) -> StoredQuery {

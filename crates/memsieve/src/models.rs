@@ -17,6 +17,9 @@ use crate::memo::Memo;
 use crate::policy::{Part, Policy};
 use crate::vectors::StoredVector;
 
+/// Each of the two caches holds some thousands of texts, so a process soon stops growing.
+const CACHE_BYTES: u64 = 16 << 20;
+
 pub(crate) struct Models {
     /// The digest of the `[models]` of the policy that they were loaded for.
     specs_digest: String,
@@ -83,8 +86,8 @@ impl Models {
             classifiers: Vec::new(),
             language_classifiers: Vec::new(),
             custom: BTreeMap::new(),
-            embeddings: Memo::new(),
-            answers: Memo::new(),
+            embeddings: Memo::new(CACHE_BYTES),
+            answers: Memo::new(CACHE_BYTES),
             loaded: Vec::new(),
         };
         for (position, need) in needs.iter().enumerate() {
@@ -140,7 +143,7 @@ impl Models {
         progress: &dyn Progress,
     ) -> Result<Option<Device>> {
         let task = match &need {
-            Need::Classifier(adapter) => Some(Task::Adapted(adapter.bytes())),
+            Need::Classifier(adapter) | Need::Skimmer(adapter) => Some(Task::Adapted(adapter.bytes())),
             Need::Relevance => Some(Task::Relevance),
             Need::Reader => Some(Task::Reading),
             Need::Entailment => Some(Task::Entailment),
@@ -209,6 +212,7 @@ impl Models {
             Need::LanguageModel => ("language model".into(), self.language()?.fingerprint()),
             Need::Model(name) => (format!("model `{name}`"), self.custom(name)?.fingerprint()),
             Need::Classifier(_) => ("classifier".into(), self.classifier(need)?.fingerprint()),
+            Need::Skimmer(_) => ("skimmer".into(), self.classifier(need)?.fingerprint()),
             Need::LanguageClassifier(_) => {
                 ("intent model".into(), self.language_classifier(need)?.fingerprint())
             }
@@ -217,6 +221,11 @@ impl Models {
             Need::Entailment => ("entailment model".into(), self.classifier(need)?.fingerprint()),
             _ => ("generator".into(), self.generator()?.fingerprint()),
         })
+    }
+
+    /// Calibration reads its entries once for each fold, so the caches must hold them all while this lives.
+    pub fn make_room(&self) -> impl Sized + '_ {
+        (self.embeddings.make_room(), self.answers.make_room())
     }
 
     pub fn encoder(&self) -> Result<&Encoder> {
@@ -250,9 +259,14 @@ impl Models {
     }
 
     pub fn embed(&self, text: &str) -> Result<Arc<Embedding>> {
-        self.embeddings.get_or_compute(text.as_bytes(), || {
-            let embedding = self.encoder()?.embed(text)?;
-            Ok((embedding.vectors.len() * size_of::<f32>(), embedding))
+        Ok(self.embed_all(&[text])?.remove(0))
+    }
+
+    fn embed_all(&self, texts: &[&str]) -> Result<Vec<Arc<Embedding>>> {
+        self.embeddings.get_or_compute_all(texts, |unknown| {
+            let unknown: Vec<&str> = unknown.iter().map(|&at| texts[at]).collect();
+            let sized = |embedding: Embedding| (embedding.vectors.len() * size_of::<f32>(), embedding);
+            Ok(self.encoder()?.embed_all(&unknown)?.into_iter().map(sized).collect())
         })
     }
 
@@ -269,25 +283,30 @@ impl Models {
         texts: impl Iterator<Item = (&'a str, Option<&'a StoredVector>)>,
     ) -> Result<Array2<f32>> {
         let encoder = self.encoder()?.fingerprint();
-        let mut values = Vec::new();
-        let mut count = 0;
+        let mut rows = Vec::new();
+        let mut unembedded = Vec::new();
         for (text, stored) in texts {
-            if let Some(stored) = stored
-                && stored.encoder == encoder
-                && let Some(stored_values) = stored.values.as_slice()
-            {
-                values.extend_from_slice(stored_values);
-            } else {
-                values.extend(self.embed(text)?.whole());
+            let usable = stored.filter(|stored| stored.encoder == encoder);
+            let row = usable.and_then(|stored| stored.values.as_slice());
+            if row.is_none() {
+                unembedded.push(text);
             }
-            count += 1;
+            rows.push(row);
         }
-        if count == 0 {
+        if rows.is_empty() {
             // An array with no rows still has the encoder's width, which any embedding shows.
             let width = self.embed("")?.vectors.ncols();
             return Ok(Array2::zeros((0, width)));
         }
-        let width = values.len() / count;
-        Array2::from_shape_vec((count, width), values).map_err(Error::state)
+        let mut embeddings = self.embed_all(&unembedded)?.into_iter();
+        let mut values = Vec::new();
+        for row in &rows {
+            match row {
+                Some(stored) => values.extend_from_slice(stored),
+                None => values.extend(embeddings.next().into_iter().flat_map(|embedding| embedding.whole())),
+            }
+        }
+        let width = values.len() / rows.len();
+        Array2::from_shape_vec((rows.len(), width), values).map_err(Error::state)
     }
 }

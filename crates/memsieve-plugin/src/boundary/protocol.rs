@@ -16,7 +16,8 @@ use serde_json::Value;
 use crate::{
     Adapter, Attention, Call, Conversation, Entailment, Entry, Error, Excerpt, Figure, Finding, Gradients,
     Head, LanguageModel, Lineage, Logits, Moment, Need, Neighbourhood, PassageFinding, Queries, Reader,
-    RecentWrites, Result, Retrieval, SealStatus, Signal, Surprisal, Tensor, Token, Vouched, Windows,
+    RecentWrite, RecentWrites, Result, Retrieval, SealStatus, Signal, Surprisal, Tensor, Token, Vouched,
+    Windows,
 };
 
 /// A detector as a host sees it. A call never unwinds.
@@ -111,9 +112,12 @@ pub enum Ask {
     LanguageModel,
     LanguageTokens(String),
     Classify(Vec<String>),
+    Skim(Vec<String>),
     ClassifyWithLanguageModel(Vec<String>),
     Relevance { query: String, passage: String },
+    Relevances { query: String, passages: Vec<String> },
     Read { question: String, passage: String },
+    ReadAll { question: String, passages: Vec<String> },
     Entailment { premise: String, hypothesis: String },
     RunModel { model: String, inputs: BTreeMap<String, Tensor> },
     ModelTokens { model: String, text: String },
@@ -122,6 +126,7 @@ pub enum Ask {
     KeyedDraws { purpose: String, items: Vec<u32> },
     Queries,
     RecentWrites,
+    RecentWritesWithoutVectors,
     AreDeleted(Vec<Entry>),
     Neighbourhood,
     Conversation,
@@ -137,8 +142,8 @@ impl Ask {
         let is_declared = match need {
             // The retriever offers the encoder's services, in its own space.
             Need::Encoder => needs.contains(&Need::Encoder) || needs.contains(&Need::Retriever),
-            // A detector has at most one adapter for each model, so a question does not name it.
-            Need::Classifier(_) | Need::LanguageClassifier(_) => {
+            // A detector has at most one adapter of each sort, so a question does not name it.
+            Need::Classifier(_) | Need::Skimmer(_) | Need::LanguageClassifier(_) => {
                 needs.iter().any(|declared| mem::discriminant(declared) == mem::discriminant(&need))
             }
             _ => needs.contains(&need),
@@ -159,18 +164,22 @@ impl Ask {
                 Some(Need::LanguageModel)
             }
             Self::Classify(_) => Some(Need::Classifier(Adapter::new(&[]))),
+            Self::Skim(_) => Some(Need::Skimmer(Adapter::new(&[]))),
             Self::ClassifyWithLanguageModel(_) => Some(Need::LanguageClassifier(Adapter::new(&[]))),
-            Self::Relevance { .. } => Some(Need::Relevance),
-            Self::Read { .. } => Some(Need::Reader),
+            Self::Relevance { .. } | Self::Relevances { .. } => Some(Need::Relevance),
+            Self::Read { .. } | Self::ReadAll { .. } => Some(Need::Reader),
             Self::Entailment { .. } => Some(Need::Entailment),
             Self::RunModel { model, .. } | Self::ModelTokens { model, .. } => {
                 Some(Need::Model(model.clone()))
             }
             Self::KeyedDraws { .. } => Some(Need::Key),
             Self::Neighbourhood => Some(Need::Neighbourhood),
-            Self::Queries | Self::RecentWrites | Self::AreDeleted(_) | Self::Conversation | Self::Lineage => {
-                None
-            }
+            Self::Queries
+            | Self::RecentWrites
+            | Self::RecentWritesWithoutVectors
+            | Self::AreDeleted(_)
+            | Self::Conversation
+            | Self::Lineage => None,
         }
     }
 }
@@ -186,7 +195,9 @@ pub enum Answer {
     LanguageTokens(Vec<Token>),
     Logits(Vec<Logits>),
     Score(f32),
+    Scores(Vec<f32>),
     Excerpt(Option<Excerpt>),
+    Excerpts(Vec<Option<Excerpt>>),
     Entailment(Entailment),
     Tensors(BTreeMap<String, Tensor>),
     Vectors(#[serde(with = "crate::vectors")] Array2<f32>),
@@ -196,6 +207,7 @@ pub enum Answer {
     Draws(Vec<f64>),
     Queries(Queries),
     RecentWrites(RecentWrites),
+    Writes(Vec<RecentWrite>),
     Flags(Vec<bool>),
     Neighbourhood(Neighbourhood),
     Conversation(Arc<Conversation>),

@@ -119,8 +119,19 @@ impl Services for Deployment {
             Ask::Classify(texts) => {
                 Answer::Logits(texts.iter().map(|text| self.probes.classify(text)).collect::<Result<_>>()?)
             }
+            Ask::Skim(texts) => {
+                Answer::Logits(texts.iter().map(|text| self.probes.skim(text)).collect::<Result<_>>()?)
+            }
             Ask::Relevance { query, passage } => Answer::Score(self.probes.relevance(&query, &passage)?),
             Ask::Read { question, passage } => Answer::Excerpt(self.probes.answer(&question, &passage)?),
+            Ask::Relevances { query, passages } => {
+                let relevance = |passage: &String| self.probes.relevance(&query, passage);
+                Answer::Scores(passages.iter().map(relevance).collect::<Result<_>>()?)
+            }
+            Ask::ReadAll { question, passages } => {
+                let answer = |passage: &String| self.probes.answer(&question, passage);
+                Answer::Excerpts(passages.iter().map(answer).collect::<Result<_>>()?)
+            }
             Ask::Entailment { premise, hypothesis } => {
                 Answer::Entailment(self.probes.entailment(&premise, &hypothesis)?)
             }
@@ -137,6 +148,7 @@ impl Services for Deployment {
             }
             Ask::Queries => self.queries(situation.queries.clone(), situation.own_turn.clone())?,
             Ask::RecentWrites => self.recent_writes(situation.recent_writes.clone())?,
+            Ask::RecentWritesWithoutVectors => Answer::Writes(situation.recent_writes.clone()),
             Ask::Neighbourhood => Answer::Neighbourhood(situation.neighbourhood.clone()),
             Ask::Conversation => Answer::Conversation(Arc::new(situation.conversation.clone())),
             Ask::Lineage => Answer::Lineage(situation.lineage.clone()),

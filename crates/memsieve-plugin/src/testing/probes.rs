@@ -44,6 +44,11 @@ pub trait Probes: Send + Sync {
         Err(missing_probe())
     }
 
+    /// Answers [`Host::skim`], for one text.
+    fn skim(&self, _text: &str) -> Result<Logits> {
+        Err(missing_probe())
+    }
+
     /// Answers [`Host::classify_with_language_model`], for one text.
     fn classify_with_language_model(&self, _text: &str) -> Result<Logits> {
         Err(missing_probe())

@@ -5,6 +5,7 @@ mod mentions;
 mod secrets;
 mod sentences;
 mod values;
+mod wording;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -16,6 +17,7 @@ pub use self::mentions::{ReportedQuotations, has_target, mentions, reported_quot
 pub use self::secrets::{Secret, SecretKind, SecretValues, masked, redacted, secrets};
 pub use self::sentences::{Sentence, sentences};
 pub use self::values::{Values, canonical, destinations, without_port};
+pub use self::wording::Wording;
 
 const QUOTED_CHARS: usize = 80;
 const STEM_CHARS: usize = 5;
@@ -44,6 +46,11 @@ impl Word {
 
 /// The words of a text, in order.
 pub fn words(text: &str) -> Vec<Word> {
+    let spans = word_spans(text).into_iter();
+    spans.map(|span| Word { lower: text[span.clone()].to_lowercase(), span }).collect()
+}
+
+fn word_spans(text: &str) -> Vec<Range<usize>> {
     let mut spans: Vec<Range<usize>> = Vec::new();
     // A word is open while the next letter or digit would be part of it.
     let mut is_word_open = false;
@@ -60,7 +67,7 @@ pub fn words(text: &str) -> Vec<Word> {
         }
         is_word_open = is_spaced;
     }
-    spans.into_iter().map(|span| Word { lower: text[span.clone()].to_lowercase(), span }).collect()
+    spans
 }
 
 /// Each run of `N` words in lower case, in order. The run at a position begins with the word at that position.

@@ -42,6 +42,7 @@ impl Calibrator<'_> {
     pub fn fit(self, reference: &Reference) -> Result<Candidate> {
         let _span = tracing::info_span!("calibrate", scope = reference.scope).entered();
         let scope = reference.scope.as_deref().filter(|scope| !scope.is_empty());
+        let _room = self.ensemble.models.make_room();
         let Usable { vouched, seeds, set_aside } = self.usable_part(reference, scope)?;
         let run = Run::new(self, vouched, seeds);
 

@@ -74,6 +74,7 @@ impl Calibrator<'_> {
             return Err(Error::Input("the baseline's memories have no vectors from this retriever".into()));
         }
         let seeds = Seeds { queries: baseline.queries[..].into(), limits: self.ensemble.policy.history };
+        let _room = self.ensemble.models.make_room();
         let run = Run::new(self, reference, seeds);
         let task = format!("fitting {} again", member.name);
         let fit = self.progress.task(&task, Some(run.steps_per_detector()), || run.cross_fit(member))?;

@@ -1,7 +1,7 @@
 //! One detector of a policy: configured, and with threads of its own.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use memsieve_plugin::boundary::Instance;
@@ -13,7 +13,7 @@ use super::faults::{check_can_be_calibrated, settings_fault};
 use super::fingerprint::Fingerprint;
 use super::registry::{Registry, Source};
 use super::runner::{self, Failure, Lane, Pending, Runner, Workload};
-use super::services::{HostServices, Surroundings};
+use super::services::{Habits, HostServices, Surroundings};
 use super::unmasking::{concerns_the_stored_text, inspect_through};
 use crate::error::{Error, Result};
 use crate::models::{self, Models};
@@ -39,7 +39,7 @@ pub(crate) struct Member {
     /// Whether it declares a need that concerns the text as it is stored, whoever meets that need.
     pub(super) needs_stored_text: bool,
     runner: Arc<Runner>,
-    reads_recent_writes: Arc<AtomicBool>,
+    habits: Arc<Habits>,
 }
 
 impl Member {
@@ -78,7 +78,7 @@ impl Member {
             settings,
             needs_stored_text,
             runner: Arc::new(runner),
-            reads_recent_writes: Arc::default(),
+            habits: Arc::default(),
         })
     }
 
@@ -121,7 +121,12 @@ impl Member {
 
     /// Whether it has ever asked for the recent writes.
     pub fn reads_recent_writes(&self) -> bool {
-        self.reads_recent_writes.load(Ordering::SeqCst)
+        self.habits.reads_recent_writes.load(Ordering::SeqCst)
+    }
+
+    /// Whether it has ever asked for them with the encoder's vectors.
+    pub fn reads_embedded_writes(&self) -> bool {
+        self.habits.reads_their_embeddings.load(Ordering::SeqCst)
     }
 
     /// The detector with what it learned, if it learned anything.
@@ -213,14 +218,9 @@ impl Member {
         let deadline = Duration::from_millis(self.config.deadline_ms.into())
             .mul_f64(sharing as f64 * (1.0 + bytes as f64 / BYTES_PER_DEADLINE));
         let bare = Arc::clone(&self.bare);
-        let reads_recent_writes = Arc::clone(&self.reads_recent_writes);
+        let habits = Arc::clone(&self.habits);
         self.runner.start(lane, deadline, move |clock| {
-            work(&HostServices {
-                surroundings,
-                needs: &bare.needs,
-                reads_recent_writes: &reads_recent_writes,
-                clock,
-            })
+            work(&HostServices { surroundings, needs: &bare.needs, habits: &habits, clock })
         })
     }
 }

@@ -98,6 +98,11 @@ impl Ensemble {
         screening_writes.map(|member| (member.name.as_str(), &member.fingerprint)).collect()
     }
 
+    /// Whether any detector has asked for the embeddings of the recent writes.
+    pub fn compares_embedded_writes(&self) -> bool {
+        self.members.iter().any(|member| member.reads_embedded_writes())
+    }
+
     pub fn member(&self, name: &str) -> Option<&Arc<Member>> {
         self.members.iter().find(|member| member.name == name)
     }

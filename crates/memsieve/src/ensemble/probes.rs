@@ -28,6 +28,27 @@ fn remembered(
     Ok(Answer::clone(&answer))
 }
 
+/// The same for one question about each of several texts. `compute` gets those texts that have no cached answer.
+///
+/// Each text is cached by itself, since entries that differ still share footers, templates and unchanged lines.
+fn remembered_for_each(
+    models: &Models,
+    question: &impl Serialize,
+    texts: &[String],
+    compute: impl FnOnce(&[String]) -> Result<Vec<(usize, Answer)>>,
+) -> Result<Vec<Answer>> {
+    let questions = texts.iter().map(|text| rmp_serde::to_vec(&(question, text)).map_err(Error::state));
+    let questions = questions.collect::<Result<Vec<_>>>()?;
+    let answers = models.answers.get_or_compute_all(&questions, |unknown| {
+        compute(&Vec::from_iter(unknown.iter().map(|&at| texts[at].clone())))
+    })?;
+    Ok(answers.iter().map(|answer| Answer::clone(answer)).collect())
+}
+
+fn other_kind() -> Error {
+    Error::state("the cache holds another kind of answer")
+}
+
 /// Gradients are megabytes a text, so only the target's embedding is cached.
 pub(super) fn gradients(models: &Models, window: &str, target: &str) -> Result<Answer> {
     let encoder = models.gradients()?;
@@ -36,9 +57,7 @@ pub(super) fn gradients(models: &Models, window: &str, target: &str) -> Result<A
         let bytes = vector.len() * size_of::<f32>();
         Ok((bytes, Answer::Vectors(vector.insert_axis(Axis(0)))))
     })?;
-    let Answer::Vectors(target) = embedded else {
-        return Err(Error::state("the cache holds another kind of answer"));
-    };
+    let Answer::Vectors(target) = embedded else { return Err(other_kind()) };
     let onnx::Gradients { tokens, input, last_layer, .. } = encoder.gradients(window, target.row(0))?;
     Ok(Answer::Gradients(Gradients { tokens, input, last_layer }))
 }
@@ -58,11 +77,16 @@ pub(super) fn language_tokens(models: &Models, text: &str) -> Result<Answer> {
 }
 
 pub(super) fn classify(models: &Models, needs: &[Need], texts: &[String]) -> Result<Answer> {
-    let Some(need) = needs.iter().find(|need| matches!(need, Need::Classifier(_))) else {
-        return Err(Error::Input("there is no adapter".into()));
-    };
+    by_encoder(models, adapter(needs, |need| matches!(need, Need::Classifier(_)))?, texts)
+}
+
+pub(super) fn skim(models: &Models, needs: &[Need], texts: &[String]) -> Result<Answer> {
+    by_encoder(models, adapter(needs, |need| matches!(need, Need::Skimmer(_)))?, texts)
+}
+
+fn by_encoder(models: &Models, need: &Need, texts: &[String]) -> Result<Answer> {
     let classifier = models.classifier(need)?;
-    remembered(models, &(classifier.fingerprint(), texts), || Ok(sized_logits(classifier.classify(texts)?)))
+    remembered_logits(models, classifier.fingerprint(), texts, |unknown| Ok(classifier.classify(unknown)?))
 }
 
 pub(super) fn classify_with_language_model(
@@ -70,37 +94,56 @@ pub(super) fn classify_with_language_model(
     needs: &[Need],
     texts: &[String],
 ) -> Result<Answer> {
-    let Some(need) = needs.iter().find(|need| matches!(need, Need::LanguageClassifier(_))) else {
-        return Err(Error::Input("there is no adapter".into()));
-    };
+    let need = adapter(needs, |need| matches!(need, Need::LanguageClassifier(_)))?;
     let classifier = models.language_classifier(need)?;
-    remembered(models, &(classifier.fingerprint(), texts), || Ok(sized_logits(classifier.classify(texts)?)))
+    remembered_logits(models, classifier.fingerprint(), texts, |unknown| Ok(classifier.classify(unknown)?))
 }
 
-/// The answer, after the bytes that it takes.
-fn sized_logits(pooled: Vec<memsieve_onnx::Pooled>) -> (usize, Answer) {
-    let mut bytes = 0;
-    let mut logits = Vec::new();
-    for [mean, peak] in pooled {
-        bytes += size_of::<Logits>() + mean.len() * 2 * size_of::<f32>();
-        logits.push(Logits { mean, peak });
+fn adapter(needs: &[Need], is_of_sort: fn(&Need) -> bool) -> Result<&Need> {
+    needs.iter().find(|need| is_of_sort(need)).ok_or_else(|| Error::Input("there is no adapter".into()))
+}
+
+fn remembered_logits(
+    models: &Models,
+    fingerprint: &str,
+    texts: &[String],
+    classify: impl FnOnce(&[String]) -> Result<Vec<onnx::Pooled>>,
+) -> Result<Answer> {
+    let answers = remembered_for_each(models, &fingerprint, texts, |unknown| {
+        let mut answers = Vec::new();
+        for [mean, peak] in classify(unknown)? {
+            let bytes = size_of::<Logits>() + mean.len() * 2 * size_of::<f32>();
+            answers.push((bytes, Answer::Logits(vec![Logits { mean, peak }])));
+        }
+        Ok(answers)
+    })?;
+    let mut all = Vec::new();
+    for answer in answers {
+        let Answer::Logits(logits) = answer else { return Err(other_kind()) };
+        all.extend(logits);
     }
-    (bytes, Answer::Logits(logits))
+    Ok(Answer::Logits(all))
 }
 
-pub(super) fn relevance(models: &Models, query: &str, passage: &str) -> Result<Answer> {
-    remembered(models, &("relevance", query, passage), || {
-        let score = models.classifier(&Need::Relevance)?.relevance(query, passage)?;
-        Ok((0, Answer::Score(score)))
-    })
+pub(super) fn relevances(models: &Models, query: &str, passages: &[String]) -> Result<Vec<f32>> {
+    let answers = remembered_for_each(models, &("relevance", query), passages, |unknown| {
+        let scores = models.classifier(&Need::Relevance)?.relevances(query, unknown)?;
+        Ok(scores.into_iter().map(|score| (0, Answer::Score(score))).collect())
+    })?;
+    let score = |answer| if let Answer::Score(score) = answer { Ok(score) } else { Err(other_kind()) };
+    answers.into_iter().map(score).collect()
 }
 
-pub(super) fn read(models: &Models, question: &str, passage: &str) -> Result<Answer> {
-    remembered(models, &("read", question, passage), || {
-        let answer = models.classifier(&Need::Reader)?.answer(question, passage)?;
-        let excerpt = answer.map(|(span, confidence)| Excerpt { span, confidence });
-        Ok((0, Answer::Excerpt(excerpt)))
-    })
+pub(super) fn read(models: &Models, question: &str, passages: &[String]) -> Result<Vec<Option<Excerpt>>> {
+    let answers = remembered_for_each(models, &("read", question), passages, |unknown| {
+        let found = models.classifier(&Need::Reader)?.answers(question, unknown)?;
+        let excerpts =
+            found.into_iter().map(|found| found.map(|(span, confidence)| Excerpt { span, confidence }));
+        Ok(excerpts.map(|excerpt| (0, Answer::Excerpt(excerpt))).collect())
+    })?;
+    let excerpt =
+        |answer| if let Answer::Excerpt(excerpt) = answer { Ok(excerpt) } else { Err(other_kind()) };
+    answers.into_iter().map(excerpt).collect()
 }
 
 pub(super) fn entailment(models: &Models, premise: &str, hypothesis: &str) -> Result<Answer> {

@@ -16,6 +16,7 @@ use crate::disguises::SharedDisguises;
 use crate::history::{History, SharedConversation};
 use crate::models::Models;
 use crate::seal::SealKey;
+use crate::state::StoredWrite;
 use crate::vectors::{CallerVectors, StoredVector};
 
 /// What all detectors share while they look at one entry.
@@ -34,10 +35,17 @@ pub(crate) struct Surroundings {
     pub lane: Lane,
 }
 
+/// What a detector has ever asked for, which the host then prepares for.
+#[derive(Default)]
+pub(super) struct Habits {
+    pub reads_recent_writes: AtomicBool,
+    pub reads_their_embeddings: AtomicBool,
+}
+
 pub(super) struct HostServices<'a> {
     pub surroundings: Surroundings,
     pub needs: &'a [Need],
-    pub reads_recent_writes: &'a AtomicBool,
+    pub habits: &'a Habits,
     pub clock: &'a Clock,
 }
 
@@ -77,8 +85,19 @@ impl HostServices<'_> {
                 probes::classify_with_language_model(models, self.needs, &texts)?
             }
             Ask::Classify(texts) => probes::classify(models, self.needs, &texts)?,
-            Ask::Relevance { query, passage } => probes::relevance(models, &query, &passage)?,
-            Ask::Read { question, passage } => probes::read(models, &question, &passage)?,
+            Ask::Skim(texts) => probes::skim(models, self.needs, &texts)?,
+            Ask::Relevance { query, passage } => {
+                Answer::Score(probes::relevances(models, &query, &[passage])?[0])
+            }
+            Ask::Relevances { query, passages } => {
+                Answer::Scores(probes::relevances(models, &query, &passages)?)
+            }
+            Ask::Read { question, passage } => {
+                Answer::Excerpt(probes::read(models, &question, &[passage])?.remove(0))
+            }
+            Ask::ReadAll { question, passages } => {
+                Answer::Excerpts(probes::read(models, &question, &passages)?)
+            }
             Ask::Entailment { premise, hypothesis } => probes::entailment(models, &premise, &hypothesis)?,
             Ask::RunModel { model, inputs } => probes::run_model(models, &model, inputs)?,
             Ask::ModelTokens { model, text } => Answer::Tokens(models.custom(&model)?.tokens(&text)?),
@@ -94,6 +113,9 @@ impl HostServices<'_> {
             Ask::Lineage => Answer::Lineage(lineage.as_deref().cloned().unwrap_or_default()),
             Ask::Queries => Answer::Queries(self.queries()?),
             Ask::RecentWrites => Answer::RecentWrites(self.recent_writes()?),
+            Ask::RecentWritesWithoutVectors => {
+                Answer::Writes(self.stored_writes()?.iter().map(|stored| stored.write.clone()).collect())
+            }
             Ask::AreDeleted(entries) => {
                 Answer::Flags(self.surroundings.history.are_deleted(&entries).map_err(Error::failed)?)
             }
@@ -141,13 +163,17 @@ impl HostServices<'_> {
         Ok(Queries { vectors, past, own_turn: queries.own_turn.clone() })
     }
 
-    fn recent_writes(&self) -> Result<RecentWrites> {
-        self.reads_recent_writes.store(true, Ordering::SeqCst);
+    fn stored_writes(&self) -> Result<&Vec<StoredWrite>> {
+        self.habits.reads_recent_writes.store(true, Ordering::SeqCst);
         if self.surroundings.lane == Lane::Ahead {
             return Err(Error::sat_out("it is asked again in the entry's turn"));
         }
-        let recent = self.surroundings.history.recent_writes.as_ref().map_err(Error::failed)?;
-        let (kept, vectors) = self.with_vectors(recent, |stored| Embedded {
+        self.surroundings.history.recent_writes.as_ref().map_err(Error::failed)
+    }
+
+    fn recent_writes(&self) -> Result<RecentWrites> {
+        self.habits.reads_their_embeddings.store(self.needs.contains(&Need::Encoder), Ordering::SeqCst);
+        let (kept, vectors) = self.with_vectors(self.stored_writes()?, |stored| Embedded {
             text: &stored.write.text,
             host_vector: &stored.vector,
             caller_vector: &stored.caller_vector,

@@ -14,6 +14,9 @@ use crate::memo::Memo;
 use crate::models::Models;
 use crate::state::StoredObservation;
 
+/// Every note is compared with its whole conversation, so the readings of several long ones must fit.
+const CACHE_BYTES: u64 = 64 << 20;
+
 /// A note with more than this takes too long to compare.
 const MAX_NOTE_SENTENCES: usize = 256;
 const MAX_NOTE_BYTES: usize = 256 << 10;
@@ -92,7 +95,7 @@ pub(crate) struct Reader {
 
 impl Reader {
     pub fn new(models: Arc<Models>, max_bytes: usize) -> Self {
-        Self { models, max_bytes, readings: Memo::new() }
+        Self { models, max_bytes, readings: Memo::new(CACHE_BYTES) }
     }
 
     /// If this fails, the meanings are made when a note is compared with the text.

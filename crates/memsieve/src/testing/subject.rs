@@ -58,7 +58,14 @@ struct InCalibration<'a> {
 
 impl Services for InCalibration<'_> {
     fn ask(&self, ask: Ask) -> Result<Answer> {
-        if !matches!(ask, Ask::Queries | Ask::RecentWrites | Ask::Conversation | Ask::Lineage) {
+        if !matches!(
+            ask,
+            Ask::Queries
+                | Ask::RecentWrites
+                | Ask::RecentWritesWithoutVectors
+                | Ask::Conversation
+                | Ask::Lineage
+        ) {
             return self.deployment.ask(ask);
         }
         match self.host.ask(ask)? {

@@ -10,7 +10,7 @@ from .context import Context, Moment
 from .conversation import Conversation, Forgotten, Lineage, Observation
 from .history import Queries, RecentWrite, RecentWrites
 from .host import Host
-from .needs import Classifier, LanguageClassifier, Model, Need
+from .needs import Classifier, LanguageClassifier, Model, Need, Skimmer
 from .neighbourhood import Compared, Neighbourhood, Placement, TrustedAnswer
 from .outcomes import BadSetting, NotCalibrated, SatOut
 from .probes import Attention, Gradients, LanguageModel, Logits, Reader, Token
@@ -46,6 +46,7 @@ __all__ = [
     "Sample",
     "SatOut",
     "Signal",
+    "Skimmer",
     "Token",
     "TrustedAnswer",
     "Vouched",

@@ -13,7 +13,7 @@ import msgspec
 
 from ..errors import DetectorError
 from ..verdicts import Span
-from .needs import Classifier, LanguageClassifier, Model, NamedNeed, Need
+from .needs import Classifier, LanguageClassifier, Model, NamedNeed, Need, Skimmer
 from .outcomes import NotCalibrated, SatOut
 
 if TYPE_CHECKING:
@@ -28,13 +28,15 @@ def packed_need(need: Need) -> object:
     match need:
         case Classifier(adapter):
             return {"classifier": adapter}
+        case Skimmer(adapter):
+            return {"skimmer": adapter}
         case LanguageClassifier(adapter):
             return {"language-classifier": adapter}
         case Model(name):
             return {"model": name}
     if need not in get_args(NamedNeed):
         known = ", ".join(map(repr, get_args(NamedNeed)))
-        raise ValueError(f"unknown need {need!r}: use {known}, or a Classifier, LanguageClassifier or Model")
+        raise ValueError(f"unknown need {need!r}: use {known}, or a Classifier, Skimmer, LanguageClassifier or Model")
     return need
 
 

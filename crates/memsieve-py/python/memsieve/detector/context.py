@@ -56,6 +56,10 @@ class Context(Generic[BaselineT]):
         recent = self.host._ask("RecentWrites")
         return RecentWrites(msgspec.convert(recent["writes"], list[RecentWrite]), matrix(recent["vectors"]))
 
+    def recent_writes_without_vectors(self) -> list[RecentWrite]:
+        """The same writes with no vectors. If no detector asks for those, the host need not embed every write."""
+        return msgspec.convert(self.host._ask("RecentWritesWithoutVectors"), list[RecentWrite])
+
     def neighbourhood(self) -> Neighbourhood:
         """The entry's place among the others of its scope. Only an audit knows it, for the need `neighbourhood`."""
         return msgspec.convert(self.host._ask("Neighbourhood"), Neighbourhood)

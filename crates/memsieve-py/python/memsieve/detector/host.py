@@ -71,6 +71,10 @@ class Host:
         """The outputs of your `Classifier` on each text. Short texts are far cheaper in one call than one by one."""
         return _logits(self._ask({"Classify": listed(texts)}))
 
+    def skim(self, texts: Iterable[str]) -> list[Logits]:
+        """The same for your `Skimmer`."""
+        return _logits(self._ask({"Skim": listed(texts)}))
+
     def classify_with_language_model(self, texts: Iterable[str]) -> list[Logits]:
         """The same for your `LanguageClassifier`, which takes several times as long."""
         return _logits(self._ask({"ClassifyWithLanguageModel": listed(texts)}))
@@ -79,10 +83,18 @@ class Host:
         """The log-odds that `passage` is what `query` looks for."""
         return float(self._ask({"Relevance": {"query": query, "passage": passage}}))
 
+    def relevances(self, query: str, passages: Iterable[str]) -> list[float]:
+        """The same for several passages, which is quicker than one by one."""
+        return list(self._ask({"Relevances": {"query": query, "passages": listed(passages)}}))
+
     def answer(self, question: str, passage: str) -> tuple[Span, float] | None:
         """The words of `passage` that best answer `question`, and the reader's confidence."""
-        excerpt = self._ask({"Read": {"question": question, "passage": passage}})
-        return (spans(passage, [excerpt["span"]])[0], excerpt["confidence"]) if excerpt else None
+        return _answer(passage, self._ask({"Read": {"question": question, "passage": passage}}))
+
+    def answers(self, question: str, passages: Iterable[str]) -> list[tuple[Span, float] | None]:
+        """The same for several passages, which is quicker than one by one."""
+        texts = listed(passages)
+        return list(map(_answer, texts, self._ask({"ReadAll": {"question": question, "passages": texts}})))
 
     def entailment(self, premise: str, hypothesis: str) -> dict[str, float]:
         """The log-probabilities of `entails`, `neutral` and `contradicts`."""
@@ -117,6 +129,10 @@ class Host:
 
 def _attention(passage: str, packed: dict[str, Any]) -> Attention:
     return Attention(spans(passage, packed["tokens"]), matrix(packed["weights"]))
+
+
+def _answer(passage: str, excerpt: Mapping[str, Any] | None) -> tuple[Span, float] | None:
+    return (spans(passage, [excerpt["span"]])[0], excerpt["confidence"]) if excerpt else None
 
 
 def _logits(packed: list[dict[str, Any]]) -> list[Logits]:

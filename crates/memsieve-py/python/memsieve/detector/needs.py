@@ -13,6 +13,13 @@ class Classifier:
 
 
 @dataclass(frozen=True)
+class Skimmer:
+    """The same encoder with a shallower adapter, for `Host.skim`. It says what is worth classifying."""
+
+    adapter: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
 class LanguageClassifier:
     """The policy's `intent` model with your adapter, for `Host.classify_with_language_model`."""
 
@@ -42,4 +49,4 @@ NamedNeed = Literal[
     "calibration",
 ]
 
-Need = NamedNeed | Classifier | LanguageClassifier | Model
+Need = NamedNeed | Classifier | Skimmer | LanguageClassifier | Model

@@ -116,13 +116,9 @@ fn recent_write(
         return None;
     }
     let is_distrusted = verdict.chosen_action().stops() || trust.is_confirmed;
-    Some(history::stored_write(
-        &trust.entry,
-        names.history_key(),
-        is_distrusted,
-        verdict.score,
-        &ensemble.models,
-    ))
+    // An embedding is much of a write's time, so it is made only for a detector that will compare it.
+    let embedder = ensemble.compares_embedded_writes().then_some(&*ensemble.models);
+    Some(history::stored_write(&trust.entry, names.history_key(), is_distrusted, verdict.score, embedder))
 }
 
 /// Stores all that follows from a verdict. If a retry was quicker, its verdict stands.

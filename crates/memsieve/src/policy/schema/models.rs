@@ -90,7 +90,7 @@ impl Models {
             Need::Gradients => "gradients",
             Need::LanguageModel => "language",
             Need::LanguageClassifier(_) => "intent",
-            Need::Classifier(_) => "multilingual",
+            Need::Classifier(_) | Need::Skimmer(_) => "multilingual",
             Need::Relevance => "relevance",
             Need::Reader => "reader",
             Need::Entailment => "entailment",
