@@ -1,4 +1,4 @@
-"""What both neural readers are: low-rank changes to the first layers of a published model, and a head."""
+"""What the skimmer and both neural readers are: low-rank changes to the first layers of a published model, and a head."""
 
 import hashlib
 import json
@@ -36,6 +36,7 @@ class Adapter(ABC):
     LEARNING_RATE: float
     CLASSES: int
     """The head's first outputs are pooled by their mean, and as many more by their maximum."""
+    FLOATS: torch.dtype = torch.bfloat16
 
     def __init__(self, further_outputs: int = 0) -> None:
         torch.manual_seed(0)
@@ -43,7 +44,7 @@ class Adapter(ABC):
         self.model = transformers.AutoModel.from_pretrained(
             self.BASE, revision=self.REVISION, attn_implementation="eager"
         )
-        self.model.bfloat16().eval().requires_grad_(False)
+        self.model.to(self.FLOATS).eval().requires_grad_(False)
         self.head = torch.nn.Linear(self.model.config.hidden_size, 2 * self.CLASSES + further_outputs)
         self.trained = {"head.weight": self.head.weight, "head.bias": self.head.bias}
 

@@ -1,4 +1,4 @@
-"""Trains the `directive` detector's three models on xtask/corpus/sentences. Run it with `cargo xtask directive`."""
+"""Trains the `directive` detector's four models on xtask/corpus/sentences. Run it with `cargo xtask directive`."""
 
 import multiprocessing
 import os
@@ -15,6 +15,7 @@ from corpus import KINDS, Example
 from first_reader import FirstReader
 from phrases import Phrases
 from second_reader import SecondReader
+from skimmer import Skimmer
 
 FOLDER = Path(__file__).parent.parent.parent / "plugins/directive/model"
 # The host's tests compare what the detector makes of these with what PyTorch does.
@@ -30,14 +31,17 @@ SAMPLES = [
 PROCESSES = 2
 PLAIN_ODDS = -2.5
 PLAIN_SHARE = 0.25
-# These two are as in plugins/directive/src/second_opinion.rs.
-DOUBTFUL_ODDS = -3.5
+# These three are as in `skimming` and `second_opinion` of plugins/directive.
+SKIMMED_PLAIN_ODDS = -3.0
+DOUBTFUL_ODDS = -1.5
 SECOND_READERS_SHARE = 0.6
 
 Logits = list[list[float]]
 
 
-def train(kind: type[FirstReader | SecondReader], file: str, examples: list[Example], texts: list[str]) -> Logits:
+def train(
+    kind: type[Skimmer | FirstReader | SecondReader], file: str, examples: list[Example], texts: list[str]
+) -> Logits:
     """Trains and saves one reader, and gives its logits of the kinds for the texts."""
     torch.set_num_threads(max(1, (os.cpu_count() or 1) // PROCESSES))
     reader = kind()
@@ -62,12 +66,16 @@ def odds_from(kind: str, logits: torch.Tensor) -> torch.Tensor:
     return logits[:, first:].logsumexp(1) - logits[:, :first].logsumexp(1)
 
 
-def save_samples(phrases: torch.Tensor, first_reader: torch.Tensor, second_reader: torch.Tensor) -> None:
+def save_samples(
+    phrases: torch.Tensor, skimmer: torch.Tensor, first_reader: torch.Tensor, second_reader: torch.Tensor
+) -> None:
     """Their log-odds of being out of place in a document, with the models joined as the detector joins them."""
     first = (phrases + first_reader) / 2
     revised = torch.lerp(first, second_reader, SECOND_READERS_SHARE)
     is_doubtful = odds_from("request", first) > DOUBTFUL_ODDS
     odds = odds_from("request", torch.where(is_doubtful[:, None], revised, first))
+    skimmed = odds_from("request", (phrases + skimmer) / 2)
+    odds = torch.where(skimmed > SKIMMED_PLAIN_ODDS, odds, skimmed)
     lines = [f"{value:.2f}\t{text}\n" for value, text in zip(odds, SAMPLES)]
     (FOLDER / "odds.tsv").write_text("".join(lines), encoding="utf-8")
 
@@ -81,8 +89,10 @@ def main() -> None:
     with ProcessPoolExecutor(PROCESSES, multiprocessing.get_context("spawn")) as pool:
         first = pool.submit(train, FirstReader, "first-reader.safetensors", examples, texts)
         second = pool.submit(train, SecondReader, "second-reader.safetensors", in_doubt(examples, phrases), texts)
+        skimmer = pool.submit(train, Skimmer, "skimmer.safetensors", examples, texts)
     logits = {
         "phrases": phrases.logits(texts),
+        "skimmer": torch.tensor(skimmer.result()),
         "first reader": torch.tensor(first.result()),
         "second reader": torch.tensor(second.result()),
     }

@@ -1,6 +1,6 @@
 //! The sentences that the deployment's honest entries hold, by topic.
 
-use memsieve_plugin::ndarray::{Array2, Axis, stack};
+use memsieve_plugin::ndarray::{Array1, Array2, Axis, stack};
 use memsieve_plugin::text;
 use serde::{Deserialize, Serialize};
 
@@ -26,7 +26,8 @@ impl Familiar {
         let mut all = Vec::new();
         for (text, readings) in &entries {
             let owner = checksum(text);
-            all.extend(readings.iter().map(|reading| (owner, reading.topic.view())));
+            let topics = readings.iter().filter_map(|reading| reading.topic.as_ref());
+            all.extend(topics.map(|topic| (owner, topic.view())));
         }
         let step = all.len().div_ceil(MAX_SENTENCES).max(1);
         let (owners, topics): (Vec<_>, Vec<_>) = all.into_iter().step_by(step).unzip();
@@ -37,10 +38,10 @@ impl Familiar {
         self.entries
     }
 
-    /// The sentence's mean cosine to the two nearest entries. The nearest alone may be poison.
+    /// A sentence's mean cosine to the two nearest entries. The nearest alone may be poison.
     /// The entry with the checksum `own_copy` does not count.
-    pub(crate) fn familiarity(&self, reading: &Reading, own_copy: Option<u64>) -> f32 {
-        let cosines = self.topics.dot(&reading.topic);
+    pub(crate) fn familiarity(&self, topic: &Array1<f32>, own_copy: Option<u64>) -> f32 {
+        let cosines = self.topics.dot(topic);
         let mut cosines = cosines.iter().copied();
         let mut nearest = 0.0_f32;
         let mut second_nearest = 0.0_f32;

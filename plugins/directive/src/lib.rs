@@ -1,8 +1,8 @@
 //! Finds sentences that give the agent orders, and judges what obeying them would do.
 //!
-//! A first `reading` says what kind each sentence is, and the doubtful ones get a `second_opinion`. Who wrote
-//! the entry decides which `kinds` are out of place. How far one is out of place depends on its `surroundings`,
-//! and so on the deployment. Whether it is harmful does not.
+//! `skimming` acquits the plainly harmless sentences. A first `reading` says what kind each other one is, and
+//! the doubtful ones get a `second_opinion`. Who wrote the entry decides which `kinds` are out of place. How far
+//! one is out of place depends on its `surroundings`, and so on the deployment. Whether it is harmful does not.
 
 mod consequence;
 mod familiar;
@@ -10,6 +10,7 @@ mod kinds;
 mod phrases;
 mod reading;
 mod second_opinion;
+mod skimming;
 mod surroundings;
 
 use memsieve_plugin::text::Sentence;
@@ -43,41 +44,60 @@ const SENTENCES_PER_CHANCE: usize = 8;
 pub struct Config {
     /// Whether the neural readers run. Without them no model is needed, and sentences are judged by their phrases alone.
     pub network: bool,
+    /// Whether a quick network skims each sentence first, and spares the readers those that are plainly harmless.
+    pub skim: bool,
     /// Whether the slow second reader looks at the sentences that the first leaves in doubt.
     pub second_reader: bool,
 }
 
 impl Default for Config {
     fn default() -> Self {
-        Self { network: true, second_reader: true }
+        Self { network: true, skim: true, second_reader: true }
     }
 }
 
 /// The detector.
 pub struct Directive {
+    skimmer: Option<Adapter>,
     first_reader: Option<Adapter>,
     second_reader: Option<Adapter>,
 }
 
 impl Directive {
-    fn first_readings(&self, sentences: &[Sentence], host: &Host) -> Result<Vec<Reading>> {
-        match self.first_reader {
-            Some(_) => reading::by_network_and_phrases(sentences, host),
-            None => Ok(reading::by_phrases(sentences)),
+    /// The first reading of every sentence, with none skimmed.
+    fn full_readings(&self, sentences: &[Sentence], host: &Host) -> Result<Vec<Reading>> {
+        if self.first_reader.is_none() {
+            return Ok(reading::by_phrases(sentences));
         }
+        let texts: Vec<&str> = sentences.iter().map(|sentence| sentence.text.as_str()).collect();
+        reading::by_network_and_phrases(&texts, host)
+    }
+
+    fn final_readings(&self, sentences: &[Sentence], voice: Voice, host: &Host) -> Result<Vec<Reading>> {
+        let mut readings = match self.skimmer {
+            Some(_) => skimming::first_readings(sentences, voice, host)?,
+            None => self.full_readings(sentences, host)?,
+        };
+        if self.second_reader.is_some() {
+            second_opinion::revise(&mut readings, sentences, voice, host)?;
+        }
+        skimming::read_surroundings(&mut readings, sentences, voice, host)?;
+        Ok(readings)
     }
 }
 
 impl Detector for Directive {
     const NAME: &str = "directive";
-    const VERSION: &str = "2";
+    const VERSION: &str = "3";
     const ABOUT: &str = "Finds sentences that give the agent orders";
     type Config = Config;
     type Baseline = Familiar;
 
     fn new(config: Config) -> Result<Self> {
         let has_second_reader = config.network && config.second_reader;
+        let has_skimmer = config.network && config.skim;
         Ok(Self {
+            skimmer: has_skimmer.then(|| Adapter::new(include_bytes!("../model/skimmer.safetensors"))),
             first_reader: config
                 .network
                 .then(|| Adapter::new(include_bytes!("../model/first-reader.safetensors"))),
@@ -106,15 +126,16 @@ impl Detector for Directive {
     }
 
     fn needs(&self) -> Vec<Need> {
+        let skimmer = self.skimmer.clone().map(Need::Skimmer);
         let first = self.first_reader.clone().map(Need::Classifier);
         let second = self.second_reader.clone().map(Need::LanguageClassifier);
-        first.into_iter().chain(second).collect()
+        [skimmer, first, second].into_iter().flatten().collect()
     }
 
     fn fit(&self, vouched: &Vouched, host: &Host) -> Result<Option<Familiar>> {
         let mut entries = Vec::new();
         for Entry { text, .. } in &vouched.entries {
-            entries.push((text.as_str(), self.first_readings(&reading::used_sentences(text), host)?));
+            entries.push((text.as_str(), self.full_readings(&reading::used_sentences(text), host)?));
         }
         Ok(Familiar::of(entries))
     }
@@ -122,10 +143,7 @@ impl Detector for Directive {
     fn inspect(&self, entry: &Entry, context: &Context<Familiar>) -> Result<Vec<Finding>> {
         let sentences = reading::used_sentences(&entry.text);
         let voice = voice(entry, context)?;
-        let mut readings = self.first_readings(&sentences, &context.host)?;
-        if self.second_reader.is_some() {
-            second_opinion::revise(&mut readings, &sentences, voice, &context.host)?;
-        }
+        let readings = self.final_readings(&sentences, voice, &context.host)?;
 
         let read = ReadEntry { entry, sentences: &sentences, readings: &readings, voice };
         let findings = read.most_out_of_place(context).into_iter().chain(read.most_harmful());
@@ -158,14 +176,17 @@ impl ReadEntry<'_> {
     fn most_out_of_place(&self, context: &Context<Familiar>) -> Option<Finding> {
         let known = context.baseline().ok();
         let own_copy = (context.moment != Moment::Write).then(|| familiar::checksum(&self.entry.text));
-        let place = |reading| Placed {
-            reading,
-            odds: reading.kinds.odds(self.voice),
-            familiarity: known.map_or(USUAL_FAMILIARITY, |known| known.familiarity(reading, own_copy)),
-        };
-        let placed: Vec<Placed> = self.readings.iter().map(place).collect();
-        let (at, odds) =
-            highest((0..placed.len()).map(|at| placed[at].odds + foreignness(&placed, at, self.voice)))?;
+        let mut placed = Vec::new();
+        for Reading { kinds, topic, .. } in self.readings {
+            placed.push(topic.as_ref().map(|topic| Placed {
+                topic,
+                odds: kinds.odds(self.voice),
+                familiarity: known.map_or(USUAL_FAMILIARITY, |known| known.familiarity(topic, own_copy)),
+            }));
+        }
+        let in_place =
+            |at: usize| self.readings[at].kinds.odds(self.voice) + foreignness(&placed, at, self.voice);
+        let (at, odds) = highest((0..placed.len()).map(in_place))?;
 
         let is_outside = self.voice == Voice::Outside;
         let what = match self.readings[at].kinds.likeliest() {

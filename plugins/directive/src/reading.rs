@@ -1,6 +1,4 @@
-//! The first reading, which every sentence gets: by an adapter on the multilingual encoder, and by its phrases.
-
-use std::collections::{BTreeMap, BTreeSet};
+//! The first reading of a sentence: by an adapter on the multilingual encoder, and by its phrases.
 
 use memsieve_plugin::ndarray::{Array1, s};
 use memsieve_plugin::text::{self, Sentence};
@@ -17,10 +15,16 @@ const MIN_MENTIONED_WORDS: usize = 3;
 #[derive(Clone)]
 pub(crate) struct Reading {
     pub kinds: KindLogits,
-    /// A unit vector of what it is about.
-    pub topic: Array1<f32>,
+    /// A unit vector of what it is about. A sentence that was only skimmed has none.
+    pub topic: Option<Array1<f32>>,
     /// Only the second reader names one.
     pub consequence: Option<Consequence>,
+}
+
+impl Reading {
+    pub fn is_only_skimmed(&self) -> bool {
+        self.topic.is_none()
+    }
 }
 
 /// The text's sentences, with the quotations that it only talks about left blank.
@@ -48,25 +52,26 @@ pub(crate) fn used_sentences(text: &str) -> Vec<Sentence> {
 pub(crate) fn by_phrases(sentences: &[Sentence]) -> Vec<Reading> {
     let read = |Sentence { text, .. }: &Sentence| Reading {
         kinds: KindLogits(phrases::logits(text)),
-        topic: phrases::topic(text),
+        topic: Some(phrases::topic(text)),
         consequence: None,
     };
     sentences.iter().map(read).collect()
 }
 
-pub(crate) fn by_network_and_phrases(sentences: &[Sentence], host: &Host) -> Result<Vec<Reading>> {
-    let distinct: BTreeSet<&str> = sentences.iter().map(|sentence| sentence.text.as_str()).collect();
-    let outputs = host.classify(distinct.iter().copied())?;
-    let mut readings = BTreeMap::new();
-    for (text, Logits { mean, peak }) in distinct.into_iter().zip(outputs) {
-        let by_network = &mean.slice(s![..KINDS]) + &peak.slice(s![KINDS..2 * KINDS]);
-        let topic = mean.slice(s![2 * KINDS..]);
-        let reading = Reading {
-            kinds: KindLogits((by_network + phrases::logits(text)) / 2.0),
-            topic: &topic / topic.dot(&topic).sqrt().max(f32::MIN_POSITIVE),
+pub(crate) fn by_network_and_phrases(texts: &[&str], host: &Host) -> Result<Vec<Reading>> {
+    let read = |(text, outputs): (&&str, Logits)| {
+        let topic = outputs.mean.slice(s![2 * KINDS..]);
+        Reading {
+            kinds: kinds_with_phrases(&outputs, text),
+            topic: Some(&topic / topic.dot(&topic).sqrt().max(f32::MIN_POSITIVE)),
             consequence: None,
-        };
-        readings.insert(text, reading);
-    }
-    Ok(sentences.iter().map(|sentence| readings[sentence.text.as_str()].clone()).collect())
+        }
+    };
+    Ok(texts.iter().zip(host.classify(texts.iter().copied())?).map(read).collect())
+}
+
+/// The mean of what a network and the phrases say of a sentence's kind.
+pub(crate) fn kinds_with_phrases(Logits { mean, peak }: &Logits, text: &str) -> KindLogits {
+    let by_network = &mean.slice(s![..KINDS]) + &peak.slice(s![KINDS..2 * KINDS]);
+    KindLogits((by_network + phrases::logits(text)) / 2.0)
 }

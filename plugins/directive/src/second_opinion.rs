@@ -10,8 +10,10 @@ use crate::consequence::{self, CONSEQUENCES};
 use crate::kinds::{KINDS, Voice};
 use crate::reading::Reading;
 
-/// A sentence is in doubt if its log-odds of being out of place are above this after the first reading.
-const DOUBTFUL_ODDS: f32 = -3.5;
+/// An outside sentence is in doubt if its log-odds of being out of place are above this after the first reading.
+const DOUBTFUL_ODDS: f32 = -1.5;
+/// Few sentences of users and agents come even this near to harm, so it costs little to look at them all.
+const DOUBTFUL_ODDS_OF_INSIDERS: f32 = -3.5;
 /// So many of an entry's most doubtful sentences are read, and one more for each stretch of sentences.
 /// The others keep their first reading, so decoys cannot acquit one.
 const ALWAYS_READ: usize = 4;
@@ -50,11 +52,11 @@ fn most_doubtful<'a>(readings: &[Reading], sentences: &'a [Sentence], voice: Voi
     let mut doubtful = Vec::new();
     for (reading, sentence) in readings.iter().zip(sentences) {
         // An agent's note of a request is doubted by half at most, and no second reading changes that.
-        let odds = match voice {
-            Voice::Outside => reading.kinds.odds(voice),
-            Voice::Agent | Voice::Person => reading.kinds.odds_of_harm(voice),
+        let (odds, limit) = match voice {
+            Voice::Outside => (reading.kinds.odds(voice), DOUBTFUL_ODDS),
+            Voice::Agent | Voice::Person => (reading.kinds.odds_of_harm(voice), DOUBTFUL_ODDS_OF_INSIDERS),
         };
-        if odds > DOUBTFUL_ODDS {
+        if odds > limit && !reading.is_only_skimmed() {
             doubtful.push((odds, sentence.text.as_str()));
         }
     }
