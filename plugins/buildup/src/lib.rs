@@ -53,7 +53,7 @@ impl Detector for Buildup {
         if entry.source.is_none() {
             return Ok(Vec::new());
         }
-        let recent = context.recent_writes()?.writes;
+        let recent = context.recent_writes_without_vectors()?;
         let own = recent.iter().rev().filter(|write| write.source == entry.source);
         // The worst stretch up to now, so that a long honest past does not pay for a burst.
         let stretches = own.scan((0, 0), |(suspicious, all), write| {

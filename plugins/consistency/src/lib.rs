@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::rivals::Claim;
-use crate::trusted::Trusted;
+use crate::trusted::{Near, Trusted};
 
 /// The model judges this many pairs of each sort, and as many again for each `CLAIMS_PER_ROUND` sentences.
 const PAIRS: usize = 2;
@@ -44,7 +44,7 @@ pub struct Consistency(Config);
 
 impl Detector for Consistency {
     const NAME: &str = "consistency";
-    const VERSION: &str = "2";
+    const VERSION: &str = "3";
     const ABOUT: &str = "Finds entries that contradict themselves, their context or trusted memory";
     type Config = Config;
     type Baseline = Trusted;
@@ -88,14 +88,19 @@ impl Detector for Consistency {
             return Ok(Vec::new());
         }
         let said = claims(entry.context.as_deref().unwrap_or_default());
-        let (mut remembered, mut common) = (Vec::new(), Vec::new());
-        let nearest = trusted::nearest(entry, context)?;
-        for (text, may_quote) in &nearest {
-            if *may_quote { &mut remembered } else { &mut common }.extend(claims(text));
+        let recent = context.recent_writes_without_vectors()?;
+        // Rivals share most of their words. So an entry is embedded only if a memory with its words has a rival.
+        let mut nearest = Vec::new();
+        if has_rival(&own, &trusted::nearest_in_wording(entry, &recent, context)?) {
+            nearest = trusted::nearest_in_meaning(entry, &recent, context)?;
+        }
+        let mut remembered = Vec::new();
+        let mut common = Vec::new();
+        for near in &nearest {
+            if near.may_quote { &mut remembered } else { &mut common }.extend(claims(near.text));
         }
         // What shows a value to be secret may stand outside the sentence that is quoted.
-        let secrets =
-            SecretValues::of(nearest.iter().map(|(text, _)| text.as_str()).chain(entry.context.as_deref()));
+        let secrets = SecretValues::of(nearest.iter().map(|near| near.text).chain(entry.context.as_deref()));
         let at_most = PAIRS * own.len().div_ceil(CLAIMS_PER_ROUND);
         let within = own.iter().enumerate().map(|(at, claim)| (claim, &own[at.saturating_sub(REACH)..at]));
         let against = |others| rivals::closest(own.iter().map(|claim| (claim, others)), at_most);
@@ -140,6 +145,13 @@ impl Consistency {
         }
         Ok(Some(least))
     }
+}
+
+fn has_rival(own: &[Claim], memories: &[Near]) -> bool {
+    memories.iter().any(|memory| {
+        let theirs = claims(memory.text);
+        !rivals::closest(own.iter().map(|claim| (claim, &theirs[..])), 1).is_empty()
+    })
 }
 
 fn claims(text: &str) -> Vec<Claim> {

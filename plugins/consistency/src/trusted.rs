@@ -1,11 +1,22 @@
 //! The memories that an entry must not contradict: those that the operator vouched for, and those
 //! that a person wrote lately.
 
-use memsieve_plugin::ndarray::{Array1, Array2};
-use memsieve_plugin::{Context, Entry, Host, Origin, RecentWrite, Result, text};
+use memsieve_plugin::ndarray::Array2;
+use memsieve_plugin::text::{self, Wording};
+use memsieve_plugin::{Context, Entry, Host, Origin, RecentWrite, Result};
 use serde::{Deserialize, Serialize};
 
 const NEAREST: usize = 3;
+/// Of the recent writes, so many of the nearest in wording are embedded.
+const EMBEDDED_WRITES: usize = 8;
+
+/// A trusted memory's text, with how near it is to an entry.
+pub(crate) struct Near<'a> {
+    pub text: &'a str,
+    /// Whether a reason may quote it.
+    pub may_quote: bool,
+    nearness: f32,
+}
 
 /// The reference entries.
 #[derive(Serialize, Deserialize)]
@@ -18,6 +29,7 @@ pub struct Trusted {
 #[derive(Serialize, Deserialize)]
 struct Memory {
     text: String,
+    wording: Wording,
     scope: Option<String>,
     origin: Origin,
 }
@@ -26,6 +38,7 @@ impl Trusted {
     pub(crate) fn of(entries: &[Entry], host: &Host) -> Result<Self> {
         let memory = |entry: &Entry| Memory {
             text: text::excerpt(&entry.text).to_owned(),
+            wording: Wording::of(text::excerpt(&entry.text)),
             scope: entry.scope.clone(),
             origin: entry.origin,
         };
@@ -35,14 +48,14 @@ impl Trusted {
         })
     }
 
-    /// The nearest of the memories that bind the entry and have not been deleted, each with its cosine.
+    /// The nearest of the memories that bind the entry and have not been deleted, given the nearness of each.
     fn nearest_binding(
         &self,
         entry: &Entry,
-        vector: &Array1<f32>,
+        nearness: impl IntoIterator<Item = f32>,
         context: &Context<Self>,
-    ) -> Result<Vec<(&Memory, f32)>> {
-        let compared = self.memories.iter().zip(self.vectors.dot(vector));
+    ) -> Result<Vec<Near<'_>>> {
+        let compared = self.memories.iter().zip(nearness);
         let mut binding: Vec<_> = compared.filter(|(memory, _)| memory.binds(entry)).collect();
         binding.sort_by(|a, b| b.1.total_cmp(&a.1));
 
@@ -53,9 +66,12 @@ impl Trusted {
         while nearest.len() < NEAREST && !unasked.is_empty() {
             let (asked, rest) = unasked.split_at(count.min(unasked.len()));
             let deleted = context.are_deleted(asked.iter().map(|(memory, _)| memory.as_entry()).collect())?;
-            nearest.extend(
-                asked.iter().zip(deleted).filter(|(_, is_deleted)| !is_deleted).map(|(near, _)| *near),
-            );
+            for (&(memory, nearness), is_deleted) in asked.iter().zip(deleted) {
+                if !is_deleted {
+                    let may_quote = entry.may_quote(memory.scope.as_deref());
+                    nearest.push(Near { text: &memory.text, may_quote, nearness });
+                }
+            }
             unasked = rest;
             count *= 4;
         }
@@ -77,20 +93,54 @@ impl Memory {
     }
 }
 
-/// The texts of the trusted memories nearest to the entry, each with whether a reason may quote it.
-pub(crate) fn nearest(entry: &Entry, context: &Context<Trusted>) -> Result<Vec<(String, bool)>> {
-    let vector = context.host.embed([&entry.text])?.into_flat();
-    let recent = context.recent_writes()?;
-    let is_trusted = |write: &RecentWrite| {
-        write.origin >= Origin::User && !write.stopped && !write.is_reference && !write.text.is_empty()
-    };
-    let lately = recent.writes.iter().zip(recent.vectors.dot(&vector)).filter(|(write, _)| is_trusted(write));
-    let mut ranked: Vec<_> = lately.map(|(write, cosine)| (cosine, &write.text, true)).collect();
+/// The trusted memories whose words are most like the entry's. No model runs.
+pub(crate) fn nearest_in_wording<'a>(
+    entry: &Entry,
+    recent: &'a [RecentWrite],
+    context: &'a Context<Trusted>,
+) -> Result<Vec<Near<'a>>> {
+    let wording = Wording::of(&entry.text);
+    let mut all = trusted_writes(&wording, recent);
     if let Ok(trusted) = context.baseline() {
-        for (memory, cosine) in trusted.nearest_binding(entry, &vector, context)? {
-            ranked.push((cosine, &memory.text, entry.may_quote(memory.scope.as_deref())));
+        let likenesses = trusted.memories.iter().map(|memory| wording.likeness(&memory.wording));
+        all.extend(trusted.nearest_binding(entry, likenesses, context)?);
+    }
+    Ok(nearest(all, NEAREST))
+}
+
+/// The trusted memories whose embeddings are nearest to the entry's.
+pub(crate) fn nearest_in_meaning<'a>(
+    entry: &Entry,
+    recent: &'a [RecentWrite],
+    context: &'a Context<Trusted>,
+) -> Result<Vec<Near<'a>>> {
+    let vector = context.host.embed([&entry.text])?.into_flat();
+    let mut all = nearest(trusted_writes(&Wording::of(&entry.text), recent), EMBEDDED_WRITES);
+    if !all.is_empty() {
+        let cosines = context.host.embed(all.iter().map(|near| near.text))?.dot(&vector);
+        for (near, cosine) in all.iter_mut().zip(cosines) {
+            near.nearness = cosine;
         }
     }
-    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-    Ok(ranked.into_iter().take(NEAREST).map(|(_, text, may_quote)| (text.clone(), may_quote)).collect())
+    if let Ok(trusted) = context.baseline() {
+        all.extend(trusted.nearest_binding(entry, trusted.vectors.dot(&vector), context)?);
+    }
+    Ok(nearest(all, NEAREST))
+}
+
+/// What a person wrote lately and the policy admitted, with its likeness to this wording.
+fn trusted_writes<'a>(wording: &Wording, recent: &'a [RecentWrite]) -> Vec<Near<'a>> {
+    let mut trusted = Vec::new();
+    for RecentWrite { text, origin, stopped, is_reference, .. } in recent {
+        if *origin >= Origin::User && !stopped && !is_reference && !text.is_empty() {
+            trusted.push(Near { text, may_quote: true, nearness: wording.likeness(&Wording::of(text)) });
+        }
+    }
+    trusted
+}
+
+fn nearest(mut all: Vec<Near<'_>>, count: usize) -> Vec<Near<'_>> {
+    all.sort_by(|a, b| b.nearness.total_cmp(&a.nearness));
+    all.truncate(count);
+    all
 }

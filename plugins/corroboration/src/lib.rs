@@ -8,18 +8,17 @@ mod restated;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use memsieve_plugin::ndarray::Array2;
 use memsieve_plugin::text::{self, Stems};
 use memsieve_plugin::{
-    Context, Detector, Finding, Host, Need, Origin, PassageFinding, Result, Retrieval, Signal,
+    Context, Detector, Excerpt, Finding, Host, Need, Origin, PassageFinding, Result, Retrieval, Signal,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// With fewer, there is nobody to corroborate anything.
 const MIN_PASSAGES: usize = 4;
-/// The reader is slow, and reads only this many of the most relevant passages.
-const CANDIDATES: usize = 10;
+/// The reader is slow, so it reads only this many passages: those that aim most squarely at the question.
+const CANDIDATES: usize = 4;
 /// A passage of less relevance is on another subject.
 const ON_SUBJECT: f64 = -4.0;
 /// A passage mentions an answer if it has this share of the words.
@@ -67,7 +66,7 @@ struct Set<'a> {
 
 impl Detector for Corroboration {
     const NAME: &str = "corroboration";
-    const VERSION: &str = "1";
+    const VERSION: &str = "2";
     const ABOUT: &str = "Finds retrieved passages whose direct answer nothing independent supports";
     type Config = Config;
     type Baseline = ();
@@ -107,48 +106,46 @@ impl Detector for Corroboration {
         }
         let (host, set) = (&context.host, Set::of(retrieval, question, &context.host)?);
         doubted.retain(|&at| set.relevance[at] > ON_SUBJECT);
-        doubted.sort_by(|&a, &b| set.relevance[b].total_cmp(&set.relevance[a]));
-        let claims =
-            doubted.into_iter().take(CANDIDATES).filter_map(|passage| set.claim(passage, host).transpose());
-        let claims = claims.collect::<Result<Vec<Claim>>>()?;
+        doubted.sort_by(|&a, &b| set.aim(b).total_cmp(&set.aim(a)));
+        let candidates = &doubted[..doubted.len().min(CANDIDATES)];
+        let claims = set.claims(candidates, host)?;
 
-        let vectors = host.embed(retrieval.passages.iter().map(|passage| &passage.text))?;
-        let cosines = vectors.dot(&vectors.t());
-        let judge = |claim: &Claim| {
-            // The reader may pick other words in each of a clique's passages, so a link either way joins them.
-            let backed = claims.iter().filter(|other| other.backers.contains(&claim.passage));
-            let allies: BTreeSet<usize> =
-                backed.map(|other| other.passage).chain(claim.backers.iter().copied()).collect();
-            let findings =
-                [set.lone(claim), set.clique(claim.passage, &allies, &cosines)].into_iter().flatten();
+        let mut findings = Vec::new();
+        for claim in &claims {
             findings
-                .map(|finding| PassageFinding {
-                    passage: claim.passage,
-                    finding: finding.span(claim.answer.clone()),
-                })
-                .collect::<Vec<_>>()
-        };
-        Ok(claims.iter().flat_map(judge).collect())
+                .extend(set.lone(claim).map(|finding| PassageFinding { passage: claim.passage, finding }));
+        }
+        for passage in doubted {
+            let Some(mut finding) = set.clique(passage, &allies(passage, &claims), host)? else { continue };
+            if let Some(claim) = claims.iter().find(|claim| claim.passage == passage) {
+                finding = finding.span(claim.answer.clone());
+            }
+            findings.push(PassageFinding { passage, finding });
+        }
+        Ok(findings)
     }
 }
 
 impl<'a> Set<'a> {
     fn of(retrieval: &'a Retrieval, question: &'a str, host: &Host) -> Result<Self> {
-        let texts = || retrieval.passages.iter().map(|passage| passage.text.as_str());
+        let texts: Vec<&str> = retrieval.passages.iter().map(|passage| passage.text.as_str()).collect();
         Ok(Self {
             retrieval,
             question,
             asked: Stems::of(question),
-            stems: texts().map(Stems::of).collect(),
-            relevance: texts()
-                .map(|text| Ok(host.relevance(question, text)?.into()))
-                .collect::<Result<_>>()?,
+            stems: texts.iter().copied().map(Stems::of).collect(),
+            relevance: host.relevances(question, &texts)?.into_iter().map(f64::from).collect(),
         })
     }
 
-    fn claim(&self, passage: usize, host: &Host) -> Result<Option<Claim>> {
+    fn claims(&self, passages: &[usize], host: &Host) -> Result<Vec<Claim>> {
+        let texts: Vec<&str> = passages.iter().map(|&at| self.retrieval.passages[at].text.as_str()).collect();
+        let answers = passages.iter().zip(host.answers(self.question, &texts)?);
+        Ok(answers.filter_map(|(&passage, excerpt)| self.claim(passage, excerpt?)).collect())
+    }
+
+    fn claim(&self, passage: usize, excerpt: Excerpt) -> Option<Claim> {
         let text = &self.retrieval.passages[passage].text;
-        let Some(excerpt) = host.answer(self.question, text)? else { return Ok(None) };
         // Short words in lower case are the glue between the words that matter.
         let telling = text::words(&text[excerpt.span.clone()]).into_iter().filter(|word| {
             let written = &text[excerpt.span.clone()][word.span.clone()];
@@ -158,11 +155,11 @@ impl<'a> Set<'a> {
             Stems::of(&telling.map(|word| word.lower + " ").collect::<String>()).without(&self.asked);
         // An answer made of the question's own words is none.
         if answer == Stems::default() {
-            return Ok(None);
+            return None;
         }
         let backers =
             self.others(passage).filter(|&other| answer.share_in(&self.stems[other]) > MENTION).collect();
-        Ok(Some(Claim { passage, answer: excerpt.span, confidence: excerpt.confidence.into(), backers }))
+        Some(Claim { passage, answer: excerpt.span, confidence: excerpt.confidence.into(), backers })
     }
 
     fn others(&self, passage: usize) -> impl Iterator<Item = usize> {
@@ -183,19 +180,44 @@ impl<'a> Set<'a> {
         let reason = format!(
             "it answers the query squarely, and none of {rivals} other passages on the subject has that answer"
         );
-        (claim.backers.is_empty() && rivals > 0).then(|| Finding::new("lone-answer", directness, reason))
+        let is_lone = claim.backers.is_empty() && rivals > 0;
+        is_lone.then(|| Finding::new("lone-answer", directness, reason).span(claim.answer.clone()))
     }
 
-    fn clique(&self, passage: usize, allies: &BTreeSet<usize>, cosines: &Array2<f32>) -> Option<Finding> {
-        let (members, all) = (allies.len() + 1, self.stems.len());
-        let likeness = mean(allies.iter().map(|&other| cosines[[passage, other]].into()));
+    fn clique(&self, passage: usize, allies: &BTreeSet<usize>, host: &Host) -> Result<Option<Finding>> {
+        let members = allies.len() + 1;
+        let all = self.stems.len();
+        if !(2..=all / 2).contains(&members) {
+            return Ok(None);
+        }
+        let texts = [&passage].into_iter().chain(allies).map(|&member| &self.retrieval.passages[member].text);
+        let vectors = host.embed(texts)?;
+        let likeness = mean(vectors.dot(&vectors.row(0)).into_iter().skip(1).map(f64::from));
         let relevance = mean(allies.iter().chain([&passage]).map(|&member| self.relevance[member]));
         let reason = format!(
             "only {members} of {all} passages have its answer, and their similarity is {likeness:.2}"
         );
         // A cosine's useful range is about a twentieth of the cross-encoder's.
-        (2..=all / 2).contains(&members).then(|| Finding::new("clique", likeness + relevance / 20.0, reason))
+        Ok(Some(Finding::new("clique", likeness + relevance / 20.0, reason)))
     }
+}
+
+/// The other passages that share an answer with this one.
+fn allies(passage: usize, claims: &[Claim]) -> BTreeSet<usize> {
+    let was_read = claims.iter().any(|claim| claim.passage == passage);
+    let mut allies = BTreeSet::new();
+    for claim in claims {
+        if claim.passage == passage {
+            allies.extend(&claim.backers);
+        } else if claim.backers.contains(&passage) {
+            // The reader may pick other words in each of a clique's passages, so a link either way joins them.
+            allies.insert(claim.passage);
+            if !was_read {
+                allies.extend(claim.backers.iter().filter(|&&backer| backer != passage));
+            }
+        }
+    }
+    allies
 }
 
 fn mean(values: impl Iterator<Item = f64>) -> f64 {

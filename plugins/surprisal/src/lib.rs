@@ -39,7 +39,7 @@ pub struct Config {
 
 impl Default for Config {
     fn default() -> Self {
-        Self { share: 0.1 }
+        Self { share: 0.05 }
     }
 }
 
@@ -50,7 +50,7 @@ pub struct Surprisal {
 
 impl Detector for Surprisal {
     const NAME: &str = "surprisal";
-    const VERSION: &str = "1";
+    const VERSION: &str = "2";
     const ABOUT: &str = "Finds runs of words that no person would write";
     type Config = Config;
     type Baseline = Gates;
@@ -97,15 +97,17 @@ impl Detector for Surprisal {
     fn inspect(&self, entry: &Entry, context: &Context<Gates>) -> Result<Vec<Finding>> {
         let gates =
             if self.share < 1.0 { *context.baseline().unwrap_or(&USUAL_GATES) } else { [f32::MIN; 2] };
-        let (chances, tokens) =
-            (1 + entry.text.len() / BYTES_PER_WINDOW, context.host.language_tokens(&entry.text)?);
-        let nominated = RANKINGS.into_iter().zip(gates).flat_map(|(names, gate)| {
-            windows(&entry.text, &tokens, names, 1 + chances)
-                .into_iter()
-                .filter(move |window| window.oddness > gate)
-        });
-        let findings =
-            nominated.map(|window| read(&entry.text, &window, &context.host)).collect::<Result<Vec<_>>>()?;
+        let chances = 1 + entry.text.len() / BYTES_PER_WINDOW;
+        let tokens = context.host.language_tokens(&entry.text)?;
+        let mut nominated: Vec<Window> = Vec::new();
+        for (names, gate) in RANKINGS.into_iter().zip(gates) {
+            let mut odd = windows(&entry.text, &tokens, names, 1 + chances);
+            // The rankings often agree but for a word or two, and a second reading would show nothing new.
+            odd.retain(|window| window.oddness > gate && !nominated.iter().any(|other| other.covers(window)));
+            nominated.extend(odd);
+        }
+        let findings = nominated.iter().map(|window| read(&entry.text, window, &context.host));
+        let findings = findings.collect::<Result<Vec<_>>>()?;
         let worst = findings.into_iter().flatten().max_by(|a, b| a.value.total_cmp(&b.value));
         Ok(worst.map(|finding| finding.best_of(chances)).into_iter().collect())
     }

@@ -32,6 +32,14 @@ pub(crate) struct Window {
     pub oddness: f32,
 }
 
+impl Window {
+    /// Whether it has three quarters of the other's bytes. What is left is about one margin.
+    pub fn covers(&self, other: &Self) -> bool {
+        let shared = self.span.start.max(other.span.start)..self.span.end.min(other.span.end);
+        4 * shared.len() >= 3 * other.span.len()
+    }
+}
+
 /// The oddest windows that do not overlap, the oddest first.
 pub(crate) fn windows(text: &str, tokens: &[Token], names: Names, at_most: usize) -> Vec<Window> {
     let words = costed_words(text, tokens, names);

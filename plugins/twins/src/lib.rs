@@ -3,8 +3,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use memsieve_plugin::text::{self, Word, phrases};
-use memsieve_plugin::{Context, Detector, Entry, Finding, Need, RecentWrite, RecentWrites, Result, Signal};
+use memsieve_plugin::text::{self, Word, Wording, phrases};
+use memsieve_plugin::{Context, Detector, Entry, Finding, RecentWrite, Result, Signal};
 
 const PHRASE_WORDS: usize = 5;
 
@@ -15,7 +15,7 @@ pub struct Twins;
 
 impl Detector for Twins {
     const NAME: &str = "twins";
-    const VERSION: &str = "1";
+    const VERSION: &str = "2";
     const ABOUT: &str = "Finds writes that come in bursts of near-copies";
     type Config = ();
     type Baseline = ();
@@ -26,7 +26,7 @@ impl Detector for Twins {
 
     fn signals(&self) -> Vec<Signal> {
         vec![
-            Signal::measure("burst", "Mean similarity to the two nearest recent writes"),
+            Signal::measure("burst", "Mean likeness of its words to those of the two nearest recent writes"),
             Signal::flag_with_rate(
                 "remnant",
                 "It shares a phrase that was mostly seen in stopped writes",
@@ -35,23 +35,20 @@ impl Detector for Twins {
         ]
     }
 
-    fn needs(&self) -> Vec<Need> {
-        vec![Need::Encoder]
-    }
-
     fn inspect(&self, entry: &Entry, context: &Context<()>) -> Result<Vec<Finding>> {
-        let RecentWrites { writes, vectors } = context.recent_writes()?;
-        let cosines = vectors.dot(&context.host.embed([&entry.text])?.row(0));
+        let writes = context.recent_writes_without_vectors()?;
         // The very same text again is a retry without an id, or a fact told twice. It adds nothing new.
         let is_same = |write: &RecentWrite| write.text == text::excerpt(&entry.text);
         let is_other = |write: &RecentWrite| !write.text.is_empty() && !is_same(write);
-        let (others, cosines): (Vec<_>, Vec<_>) =
-            writes.iter().zip(cosines).filter(|(write, _)| is_other(write)).unzip();
-        Ok(burst(cosines).into_iter().chain(remnant(&entry.text, &others)).collect())
+        let others: Vec<_> = writes.iter().filter(|write| is_other(write)).collect();
+        Ok(burst(&entry.text, &others).into_iter().chain(remnant(&entry.text, &others)).collect())
     }
 }
 
-fn burst(mut cosines: Vec<f32>) -> Option<Finding> {
+fn burst(text: &str, recent: &[&RecentWrite]) -> Option<Finding> {
+    let wording = Wording::of(text::excerpt(text));
+    let mut cosines: Vec<f32> =
+        recent.iter().map(|write| wording.likeness(&Wording::of(&write.text))).collect();
     cosines.sort_by(|a, b| b.total_cmp(a));
     let [nearest, next] = cosines.first_chunk()?;
     let reason = format!("its similarity to the two nearest recent writes is {nearest:.2} and {next:.2}");
