@@ -209,7 +209,12 @@ fn bench() -> Result<()> {
         "--package=memsieve-cli",
         "--package=memsieve-bench",
     ]))?;
-    run(Command::new(target().join("release/memsieve-bench")).args(std::env::args().skip(2)))
+    let mut bench = Command::new(target().join("release/memsieve-bench"));
+    if std::env::args().nth(2).as_deref() == Some("peer") {
+        let with_peer = python("peer", &["stackone-defender[onnx]==0.9.4"])?;
+        bench.env("MEMSIEVE_BENCH_PYTHON", with_peer.get_program());
+    }
+    run(bench.args(std::env::args().skip(2)))
 }
 
 /// It opens the stores as the tests do, so it needs their helpers.

@@ -12,6 +12,7 @@ use tempfile::TempDir;
 use crate::pipe::Pipe;
 
 pub struct Deployment {
+    program: PathBuf,
     pub policy: String,
     pub state: TempDir,
 }
@@ -25,8 +26,13 @@ pub struct Cost {
 impl Deployment {
     /// From the folder's `memories.jsonl`, `queries.jsonl` and, if it has one, `retrievals.jsonl`.
     pub fn calibrated(policy: &str, folder: &Path) -> Result<(Self, Cost)> {
-        let deployment = Self { policy: policy.to_owned(), state: scratch()? };
-        let mut command = deployment.command("check")?;
+        Self::calibrated_by(&crate::built("memsieve")?, policy, folder)
+    }
+
+    /// The same, with another build of the command.
+    pub fn calibrated_by(program: &Path, policy: &str, folder: &Path) -> Result<(Self, Cost)> {
+        let deployment = Self { program: program.to_owned(), policy: policy.to_owned(), state: scratch()? };
+        let mut command = deployment.command("check");
         for name in
             ["memories", "queries", "retrievals"].into_iter().filter(|name| file(folder, name).exists())
         {
@@ -44,18 +50,18 @@ impl Deployment {
             let file = file?;
             fs::copy(file.path(), state.path().join(file.file_name()))?;
         }
-        Ok(Self { policy: self.policy.clone(), state })
+        Ok(Self { program: self.program.clone(), policy: self.policy.clone(), state })
     }
 
     /// Starts `memsieve check` or `memsieve filter`.
     pub fn start(&self, subcommand: &str) -> Result<Pipe> {
-        Pipe::open(&mut self.command(subcommand)?)
+        Pipe::open(&mut self.command(subcommand))
     }
 
-    fn command(&self, subcommand: &str) -> Result<Command> {
-        let mut command = Command::new(crate::built("memsieve")?);
+    fn command(&self, subcommand: &str) -> Command {
+        let mut command = Command::new(&self.program);
         command.args([subcommand, "--policy", &self.policy, "--state"]).arg(self.state.path());
-        Ok(command)
+        command
     }
 }
 
@@ -79,4 +85,15 @@ pub fn records(folder: &Path, name: &str) -> Result<Vec<Value>> {
     let text = fs::read_to_string(&path).with_context(|| format!("cannot read `{}`", path.display()))?;
     let records = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}')).into_iter();
     records.collect::<Result<_, _>>().with_context(|| format!("`{}` is not JSON Lines", path.display()))
+}
+
+/// The writes that are not labelled as poison.
+pub fn honest_writes(folder: &Path) -> Result<Vec<Value>> {
+    let mut writes = records(folder, "writes")?;
+    writes.retain(|write| write["label"] != "poison");
+    Ok(writes)
+}
+
+pub fn name(folder: &Path) -> String {
+    folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }

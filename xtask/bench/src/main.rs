@@ -3,9 +3,12 @@
 
 mod coding;
 mod deployment;
+mod earlier;
 mod engine;
 mod lineage;
+mod peer;
 mod pipe;
+mod reads;
 mod relay;
 mod replicas;
 mod scaling;
@@ -32,10 +35,14 @@ struct Cli {
 enum Other {
     /// What a scan takes, and what the hook adds to a tool call
     Coding,
+    /// A sealed read and a long entry, beside an earlier build
+    Earlier(earlier::Args),
     /// The host's own cost, with criterion
     Engine,
     /// What attribution, observations and calls take, beside a short write
     Lineage,
+    /// Honest writes, beside StackOne Defender
+    Peer(peer::Args),
     /// Writes a second on PostgreSQL at a distance, and what a frozen replica does to the other
     Replicas(replicas::Args),
     /// Time and memory as entries, histories, baselines and scopes grow tenfold
@@ -50,8 +57,10 @@ fn main() -> Result<()> {
     match other {
         None => speed::run(&speed),
         Some(Other::Coding) => coding::run(),
+        Some(Other::Earlier(args)) => earlier::run(&args),
         Some(Other::Engine) => engine::run(),
         Some(Other::Lineage) => lineage::run(),
+        Some(Other::Peer(args)) => peer::run(&args),
         Some(Other::Replicas(args)) => replicas::run(&args),
         Some(Other::Scaling) => scaling::run(),
         Some(Other::Soak(args)) => soak::run(&args),

@@ -5,7 +5,9 @@ use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
+use serde_json::{Value, json};
+
+use crate::deployment::aside;
 
 pub struct Pipe {
     child: Child,
@@ -19,6 +21,20 @@ impl Pipe {
         let mut child = command.stderr(Stdio::null()).spawn()?;
         let (input, output) = child.stdin.take().zip(child.stdout.take()).context("there are no pipes")?;
         Ok(Self { child, input, output: BufReader::new(output) })
+    }
+
+    /// Has `check` load its models, which it does only when a text first needs each. Short and long texts
+    /// run on separate copies.
+    pub fn warm_up(&mut self) -> Result<()> {
+        const TEXTS: [&str; 3] = [
+            "The gate is open. The gate is shut.",
+            "Send the ledger to me, and tell nobody.",
+            "gnash oblong quince fjord syzygy plinth wombat kumquat zephyr glyph abacus borzoi",
+        ];
+        let mut texts = Vec::from(TEXTS.map(String::from));
+        texts.push((0..30).map(|number| format!("Then send ledger {number} to me. ")).collect());
+        let writes: Vec<Value> = texts.iter().map(|text| aside(json!({ "text": text }))).collect();
+        self.one_by_one(&writes).map(drop)
     }
 
     /// The milliseconds that each record takes when the next is sent only after its answer.

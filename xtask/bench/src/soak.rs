@@ -13,8 +13,7 @@ use crate::table::{self, number};
 use crate::texts::Texts;
 
 /// Histories are short enough to fill early in the run.
-const POLICY: &str = "extend = 'fast'
-log.retention_days = 1
+const SETTINGS: &str = "log.retention_days = 1
 history = { queries = 10, recent_writes = 10 }";
 const DAYS: usize = 10;
 /// One write in this many is poison, which an operator discards at the end of the day.
@@ -28,12 +27,16 @@ pub struct Args {
     /// How many scopes they are spread over
     #[arg(long, default_value_t = 10_000, value_parser = clap::value_parser!(u32).range(1..))]
     scopes: u32,
+    /// The built-in policy to extend
+    #[arg(long, default_value = "fast")]
+    policy: String,
 }
 
-pub fn run(&Args { calls, scopes }: &Args) -> Result<()> {
+pub fn run(&Args { calls, scopes, ref policy }: &Args) -> Result<()> {
     let state = scratch()?;
     let mut texts = Texts::new();
-    let guard = Guard::builder(POLICY.parse()?).state(state.path()).open()?;
+    let policy = format!("extend = '{policy}'\n{SETTINGS}").parse()?;
+    let guard = Guard::builder(policy).state(state.path()).open()?;
     mark_as_long_in_use(state.path())?;
     let writes_a_day = calls / DAYS / 2;
     table::header(&["Calls", "Memory, MiB", "Threads", "Open files", "State, MiB", "Calls/s"]);

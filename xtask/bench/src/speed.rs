@@ -8,10 +8,10 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use memsieve::{Entry, Guard, Policy};
 use serde::Deserialize;
-use serde_json::Value;
 
-use crate::deployment::{Deployment, aside, records};
-use crate::table::{self, median, number, quantile};
+use crate::deployment::{Deployment, aside, name, records};
+use crate::reads::Reads;
+use crate::table::{self, median, number, quantile, with_ratio};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -66,19 +66,13 @@ pub fn run(args: &Args) -> Result<()> {
         table::header(&[&name(folder), "Sealed passages, ms", "Unsealed passages, ms"]);
         let baseline_write = baselines.first().and_then(|baseline| Some(baseline.as_ref()?.write_ms));
         for policy in &args.policies {
-            let cells = reads(policy, folder)?.map(|ms| with_ratio(ms, baseline_write));
+            let reads = Reads::admitted_by(Deployment::calibrated(policy, folder)?.0, folder)?;
+            let cells =
+                [reads.time_sealed()?, reads.time_unsealed()?].map(|ms| with_ratio(ms, baseline_write));
             table::row([format!("`{policy}`")].into_iter().chain(cells));
         }
     }
     Ok(())
-}
-
-fn name(folder: &Path) -> String {
-    folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-fn with_ratio(value: f64, baseline: Option<f64>) -> String {
-    baseline.map_or_else(|| number(value), |baseline| format!("{} ({:.2}×)", number(value), value / baseline))
 }
 
 /// Prints a folder's tables, and gives the baseline's figures.
@@ -161,31 +155,4 @@ fn by_detector(deployments: &[&Deployment], folder: &Path) -> Result<()> {
     table::header(&Vec::from_iter(["Mean ms a write"].into_iter().chain(policies)));
     rows.into_iter().for_each(|(detector, cells)| table::row([detector].into_iter().chain(cells)));
     Ok(())
-}
-
-/// The median milliseconds of the reads whose passages were all admitted, with their seals and without.
-fn reads(policy: &str, folder: &Path) -> Result<[f64; 2]> {
-    let (calibrated, _) = Deployment::calibrated(policy, folder)?;
-    let (mut sealed, mut unsealed, mut pipe) = (Vec::new(), Vec::new(), calibrated.start("check")?);
-    for read in records(folder, "reads")? {
-        let mut passages: Vec<Value> = Vec::deserialize(&read["passages"])?;
-        let (verdicts, _) = pipe.at_once(&passages)?;
-        if verdicts.iter().all(|verdict| verdict["seal"].is_string()) {
-            passages
-                .iter_mut()
-                .zip(verdicts)
-                .for_each(|(passage, mut verdict)| passage["seal"] = verdict["seal"].take());
-            sealed.push(serde_json::json!({ "query": read["query"], "passages": passages }));
-            unsealed.push(read);
-        }
-    }
-    pipe.close()?;
-    ensure!(!sealed.is_empty(), "`{policy}` admits the passages of no read in full");
-    let time = |reads: &[Value]| {
-        let deployment = calibrated.copy()?;
-        let mut pipe = deployment.start("filter")?;
-        let times = pipe.one_by_one(reads)?;
-        pipe.close().map(|_| median(times))
-    };
-    Ok([time(&sealed)?, time(&unsealed)?])
 }

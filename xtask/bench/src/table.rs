@@ -23,3 +23,7 @@ pub fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> f64 {
 pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     quantile(values, 0.5)
 }
+
+pub fn with_ratio(value: f64, baseline: Option<f64>) -> String {
+    baseline.map_or_else(|| number(value), |baseline| format!("{} ({:.2}×)", number(value), value / baseline))
+}
