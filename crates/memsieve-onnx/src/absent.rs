@@ -53,6 +53,8 @@ without_values! {
         fn classify(&[String]) -> Result<Vec<Pooled>>;
         fn relevance(&str, &str) -> Result<f32>;
         fn answer(&str, &str) -> Result<Option<(Range<usize>, f32)>>;
+        fn relevances(&str, &[String]) -> Result<Vec<f32>>;
+        fn answers(&str, &[String]) -> Result<Vec<Option<(Range<usize>, f32)>>>;
         fn entailment(&str, &str) -> Result<[f32; 3]>;
     }
     CustomModel {
@@ -65,6 +67,7 @@ without_values! {
         fn fingerprint() -> &str;
         fn device() -> Device;
         fn embed(&str) -> Result<Embedding>;
+        fn embed_all(&[&str]) -> Result<Vec<Embedding>>;
         fn embed_sentences(&[&str]) -> Result<Vec<Array1<f32>>>;
         fn count_tokens(&str) -> Result<usize>;
     }

@@ -77,7 +77,7 @@ pub use spec::{ModelSpec, Pooling};
 
 cfg_select! {
     feature = "runtime" => {
-        pub use classifier::{Classifier, Pooled, Task};
+        pub use classifier::{AnswerSpan, Classifier, Pooled, Task};
         pub use custom::{CustomModel, Tensor};
         pub use decoder::{Decoder, Past, Step, Wanted};
         pub use encoder::{Embedding, Encoder};
