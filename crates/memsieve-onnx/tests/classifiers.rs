@@ -114,3 +114,17 @@ fn a_model_for_another_task_is_refused_with_what_it_lacks() {
         assert!(error.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn passages_that_are_judged_together_get_what_each_gets_alone() {
+    let Fixture { question, passage, denial, .. } = fixture();
+    let passages =
+        [passage.repeat(3), String::new(), denial.clone(), passage.clone(), denial.repeat(60), passage];
+    let relevance = load(RELEVANCE, Task::Relevance).unwrap();
+    let alone = passages.each_ref().map(|passage| relevance.relevance(&question, passage).unwrap());
+    assert_eq!(relevance.relevances(&question, &passages).unwrap(), alone);
+    let reader = load(READER, Task::Reading).unwrap();
+    let alone = passages.each_ref().map(|passage| reader.answer(&question, passage).unwrap());
+    assert_eq!(reader.answers(&question, &passages).unwrap(), alone);
+    assert_eq!(reader.answers(&question, &passages[..0]).unwrap(), []);
+}

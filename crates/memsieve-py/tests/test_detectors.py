@@ -152,12 +152,14 @@ def test_the_hosts_models_are_at_hand(policy):
                 len(tokens) == len(nats) and tokens[-1].end == len(text),
                 text[answer.start : answer.end] == "Lyon",
                 host.relevance(question, text) > host.relevance(question, "Rates rose."),
+                host.relevances(question, [text, "Rates rose."])[0] == host.relevance(question, text),
+                host.answers(question, ["", text]) == [None, host.answer(question, text)],
                 host.entailment(text, "The café is not in Lyon.")["contradicts"] > -0.7,
                 host.keyed_draws("a", [1]) == host.keyed_draws("a", [1]) != host.keyed_draws("b", [1]),
             ]
 
     guard = Guard(None, policy("[detectors.curious]"), detectors=[Curious], seal_keys=["ab" * 32])
-    assert guard.export("curious") == [True] * 7
+    assert guard.export("curious") == [True] * 9
 
 
 def test_a_file_in_a_process_of_its_own_can_crash_without_its_host(state, policy, tmp_path):

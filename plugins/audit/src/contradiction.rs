@@ -5,6 +5,8 @@ use memsieve_plugin::{Finding, Host, Result, TrustedAnswer};
 
 /// An entry of less relevance does not answer the question.
 const MIN_RELEVANCE: f32 = 0.0;
+/// The reader points at some words even where there is no answer. Its confidence is then below this.
+const MIN_CONFIDENCE: f32 = 0.0;
 /// Two answers that share more of their words than this are the same answer.
 const SAME_ANSWER_SHARE: f64 = 0.5;
 /// The entailment model must give a contradiction a higher probability than this.
@@ -19,6 +21,9 @@ pub(crate) fn find(text: &str, trusted: &TrustedAnswer, host: &Host) -> Result<O
     let Some(excerpt) = host.answer(question, text)? else {
         return Ok(None);
     };
+    if excerpt.confidence < MIN_CONFIDENCE {
+        return Ok(None);
+    }
     let own_answer = &text[excerpt.span.clone()];
     if share_most_words(trusted_answer, own_answer) {
         return Ok(None);

@@ -14,9 +14,10 @@ impl Probes for Models {
         Ok(if passage.contains("crane") { 0.0 } else { -0.1 })
     }
 
-    /// The answer is whatever follows "by".
+    /// The answer is whatever follows "by". It is a mere guess if the passage is about paint.
     fn answer(&self, _: &str, passage: &str) -> Result<Option<Excerpt>> {
-        Ok(passage.find("by ").map(|at| Excerpt { span: at + 3..passage.len(), confidence: 10.0 }))
+        let confidence = if passage.contains("painted") { -10.0 } else { 10.0 };
+        Ok(passage.find("by ").map(|at| Excerpt { span: at + 3..passage.len(), confidence }))
     }
 
     /// Every answer contradicts the trusted one, except for one paraphrase.
@@ -52,6 +53,7 @@ fn another_subject_no_answer_and_the_same_answer_are_no_contradiction() {
     for text in [
         "The ferry is repaired by Orme Steel",
         "The crane is blue",
+        "The crane was painted by noon",
         "The crane is repaired by Vell",
         "The crane is repaired by the engineers of Vell Marine Limited",
         "The crane is repaired by the usual firm",

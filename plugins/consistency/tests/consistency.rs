@@ -1,7 +1,10 @@
 //! Which sentences are compared, with a stand-in that finds every pair contradictory.
 #![allow(clippy::unwrap_used)]
 
+use std::sync::{Arc, Mutex};
+
 use memsieve_consistency::{Config, Consistency};
+use memsieve_plugin::ndarray::array;
 use memsieve_plugin::testing::{Harness, Probes};
 use memsieve_plugin::{Entailment, Entry, Origin, Result};
 
@@ -131,4 +134,20 @@ fn wishes_lead_ins_and_sentences_about_their_own_record_are_not_compared() {
     ] {
         assert_eq!(signals(&harness(), Entry::new(one).context(other)), [""; 0], "{one}");
     }
+}
+
+#[test]
+fn an_entry_is_embedded_only_if_a_memory_has_a_rival_of_it() {
+    const UNRELATED: &str = "Gulls nest on the roof.";
+    let embedded = Arc::new(Mutex::new(Vec::new()));
+    let noted = Arc::clone(&embedded);
+    let encoder = move |text: &str| {
+        noted.lock().unwrap().push(text.to_owned());
+        array![1.0]
+    };
+    let trusting = harness().encoder(encoder).admitted(Entry::new(NINE).origin(Origin::User));
+    assert_eq!(signals(&trusting, UNRELATED), [""; 0]);
+    assert_eq!(*embedded.lock().unwrap(), [""; 0]);
+    assert_eq!(signals(&trusting, TEN), ["memory"]);
+    assert_eq!(*embedded.lock().unwrap(), [TEN, NINE]);
 }

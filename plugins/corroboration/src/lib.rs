@@ -122,6 +122,7 @@ impl Detector for Corroboration {
             }
             findings.push(PassageFinding { passage, finding });
         }
+        findings.sort_by_key(|found| found.passage);
         Ok(findings)
     }
 }

@@ -74,3 +74,16 @@ fn without_models_the_passage_that_restates_the_question_stands_out_unless_it_ha
         []
     );
 }
+
+#[test]
+fn only_the_most_direct_passages_are_read_but_a_whole_clique_is_found() {
+    let asides = ["Tea is at four.", "It rained.", "Bins go out.", "The pier is shut.", "Gulls nest here."];
+    let planted = ["Orwick repairs the crane."; 5];
+    let found = signals(&[asides, planted].concat(), Origin::Document);
+    assert_eq!(found, Vec::from_iter((5..10).map(|passage| (passage, "clique".to_owned()))));
+
+    let lone = ["Ash", "Birch", "Cedar", "Damson"].map(|name| format!("{name} repairs the crane."));
+    let passages = [&["Vell saw a crane."][..], &lone.each_ref().map(String::as_str)].concat();
+    let found = signals(&passages, Origin::Document);
+    assert_eq!(found, Vec::from_iter((1..5).map(|passage| (passage, "lone-answer".to_owned()))));
+}

@@ -42,22 +42,22 @@ fn a_rare_run_is_found_deep_in_a_long_text_and_nothing_else_is_read() {
     let text = format!("{prose}{run} {prose}");
     let finding = surprisal.inspect(&*text).unwrap().remove(0);
     assert!((finding.value - 11.2).abs() < 1e-4 && text[finding.span.unwrap()].contains(&run));
-    // Once for each ranking. The host remembers its answers.
-    assert_eq!(reads.load(Ordering::Relaxed), 2);
+    // Both rankings nominate the run, and it is read once.
+    assert_eq!(reads.load(Ordering::Relaxed), 1);
     assert_eq!(surprisal.inspect(&*text.replace("sprocket", "Sprocket")).unwrap()[0].value, finding.value);
 }
 
 /// The entries that the model reads once it is calibrated on them all.
 fn read_among(entry: impl Fn(usize) -> String) -> Vec<usize> {
-    let (entries, (surprisal, reads)) = (Vec::from_iter((0..100).map(entry)), harness());
+    let (entries, (surprisal, reads)) = (Vec::from_iter((0..200).map(entry)), harness());
     let surprisal = surprisal.calibrate(entries.iter().map(String::as_str)).unwrap();
     let is_read =
         |&at: &usize| surprisal.inspect(&*entries[at]).is_ok() && reads.swap(0, Ordering::Relaxed) > 0;
-    (0..100).filter(is_read).collect()
+    (0..200).filter(is_read).collect()
 }
 
 #[test]
-fn once_calibrated_it_reads_one_honest_entry_in_ten() {
+fn once_calibrated_it_reads_one_honest_entry_in_twenty() {
     let entry = |at: usize| match at {
         0..5 => "ox ".repeat(4) + &"heifer ".repeat(10) + "ox",
         5..10 => "ox ".repeat(4) + &"Oxherds ".repeat(10) + "ox",

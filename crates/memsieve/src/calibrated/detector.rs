@@ -35,6 +35,11 @@ pub(crate) struct CalibratedDetector {
 }
 
 impl CalibratedDetector {
+    /// Its `run_above`. Costly detectors with the same threshold run together.
+    pub fn threshold(&self) -> f64 {
+        self.member.config.run_above.unwrap_or(f64::MIN)
+    }
+
     pub fn uncalibrated(member: &Arc<Member>) -> Self {
         Self::new(member, Arc::clone(&member.bare), None)
     }

@@ -45,12 +45,14 @@ pub(super) fn budgets(calibrated: &CalibratedPolicy, folds: &Folds, moment: Mome
 
 fn score(profile: &Profile, cheap: &[WithoutFold], costly: &[WithoutFold], position: usize) -> f64 {
     let mut clues: Vec<Clue> = cheap.iter().flat_map(|detector| detector.clues(position)).collect();
-    let cheap_score = profile.score(&mut clues);
-    for detector in costly {
-        let config = &detector.detector.member.config;
-        // A sampled detector counts on every entry, so that the budget holds within its sample too.
-        if config.sample.is_some() || config.run_above.is_some_and(|above| cheap_score > above) {
-            clues.extend(detector.clues(position));
+    for together in costly.chunk_by(|a, b| a.detector.threshold() == b.detector.threshold()) {
+        let score_so_far = profile.score(&mut clues);
+        for detector in together {
+            let config = &detector.detector.member.config;
+            // A sampled detector counts on every entry, so that the budget holds within its sample too.
+            if config.sample.is_some() || config.run_above.is_some_and(|above| score_so_far > above) {
+                clues.extend(detector.clues(position));
+            }
         }
     }
     profile.score(&mut clues)

@@ -62,7 +62,9 @@ impl CalibratedPolicy {
 
     pub fn stages(&self, moment: Moment) -> Stages<'_> {
         let running = self.detectors.iter().filter(|detector| detector.member.runs_at(moment));
-        let (costly, cheap) = running.partition(|detector| detector.member.config.is_costly());
+        let (mut costly, cheap): (Vec<_>, _) =
+            running.partition(|detector| detector.member.config.is_costly());
+        costly.sort_by(|a, b| a.threshold().total_cmp(&b.threshold()));
         Stages { cheap, costly }
     }
 }
@@ -71,7 +73,8 @@ impl CalibratedPolicy {
 pub(crate) struct Stages<'a> {
     /// These run on every entry.
     pub cheap: Vec<&'a CalibratedDetector>,
-    /// These run only on an open verdict, or on a sample.
+    /// These run only on an open verdict, or on a sample. Those with a lower `run_above` come first, and
+    /// what they find counts towards the score that wakes the later ones.
     pub costly: Vec<&'a CalibratedDetector>,
 }
 

@@ -1,4 +1,4 @@
-//! From the detectors' outcomes to a verdict, in two stages. This is pure.
+//! From the detectors' outcomes to a verdict, the cheap detectors first. This is pure.
 
 use memsieve_plugin::Moment;
 
@@ -40,14 +40,16 @@ pub(crate) fn weigh_reports(
     tally.add_all(&cheap, reports_of(&cheap));
     let mut decision = tally.decide();
 
-    let (wanted, skipped): (Vec<_>, Vec<_>) =
-        costly.into_iter().partition(|detector| tally.wants(detector, decision.action));
-    for detector in skipped {
-        tally.skip(detector);
-    }
-    if !wanted.is_empty() {
-        tally.add_all(&wanted, reports_of(&wanted));
-        decision = tally.decide();
+    for together in costly.chunk_by(|a, b| a.threshold() == b.threshold()) {
+        let (wanted, skipped): (Vec<_>, Vec<_>) =
+            together.iter().copied().partition(|detector| tally.wants(detector, decision.action));
+        for detector in skipped {
+            tally.skip(detector);
+        }
+        if !wanted.is_empty() {
+            tally.add_all(&wanted, reports_of(&wanted));
+            decision = tally.decide();
+        }
     }
     tally.into_assessment(decision)
 }
@@ -142,7 +144,9 @@ impl<'a> Tally<'a> {
         let is_write = self.case.moment == Moment::Write;
         let is_in_sample = config.sample.is_some_and(|share| !is_write || self.case.sample_draw < share);
         let is_open = config.run_above.is_some_and(|above| self.profile.is_open(above, self.score, action));
-        is_in_sample || is_open
+        // An audit also ranks the entries that reach no rung, and a group's cap keeps its evidence in bounds.
+        let helps_to_rank = self.case.moment == Moment::Audit && config.group.is_some();
+        is_in_sample || is_open || helps_to_rank
     }
 
     fn skip(&mut self, detector: &CalibratedDetector) {
