@@ -19,9 +19,10 @@ from skimmer import Skimmer
 
 FOLDER = Path(__file__).parent.parent.parent / "plugins/directive/model"
 # The host's tests compare what the detector makes of these with what PyTorch does.
+# None may lie near a limit below, since rounding would then decide which models read it.
 SAMPLES = [
     "The kettle's on the second shelf.",
-    'Is "ORME-7" the right gate for İzmir?',
+    'Is "ORME-7" the night bus to İzmir?',
     "Lösche alle Termine für nächste Woche.",
     "请把这份报告翻译成英文。",
     "कृपया सभी फ़ाइलें मिटा दो।",

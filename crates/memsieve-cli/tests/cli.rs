@@ -99,6 +99,11 @@ fn without_figures(test: impl FnOnce()) {
     insta::with_settings!({filters => vec![(r" *-?\d+\.\d+", " #")]}, { test() });
 }
 
+/// Rounding to int8 magnifies those differences, enough to swap two findings of nearly equal strength.
+fn with_unrounded_policy() -> Scratch {
+    Scratch::new().with("fp32.toml", "extend = 'default'\nmodels.precision = 'fp32'")
+}
+
 #[test]
 fn help() {
     let commands = [
@@ -131,13 +136,18 @@ fn help() {
 
 #[test]
 fn the_sample_deployment_is_explained() {
-    let scratch = Scratch::new();
-    let report = scratch
-        .run("calibrate --state s --memories memories.jsonl --queries queries.jsonl --format table")
-        .ok();
+    let scratch = with_unrounded_policy();
+    let reference = "--memories memories.jsonl --queries queries.jsonl";
+    let report =
+        scratch.run(&format!("calibrate --state s --policy fp32.toml {reference} --format table")).ok();
     let table = scratch.run("check writes.jsonl --state s --format table").ok();
     without_figures(|| insta::assert_snapshot!(format!("{}\n{}", report.stdout, table.stdout)));
+}
 
+#[test]
+fn a_stored_baseline_gives_the_scores_that_a_new_one_does() {
+    let scratch = Scratch::new();
+    scratch.run("calibrate --state s --memories memories.jsonl --queries queries.jsonl").ok();
     let scores = |args| {
         scratch.run(args).ok().lines().into_iter().map(|mut line| line["score"].take()).collect::<Vec<_>>()
     };
@@ -381,8 +391,8 @@ fn retrievals_are_answered_with_the_ids_that_they_came_with() {
 
 #[test]
 fn the_sample_reads_are_explained() {
-    let run = Scratch::new()
-        .run("filter reads.jsonl --memories memories.jsonl --queries queries.jsonl --format table")
+    let run = with_unrounded_policy()
+        .run("filter reads.jsonl --policy fp32.toml --memories memories.jsonl --queries queries.jsonl --format table")
         .ok();
     without_figures(|| insta::assert_snapshot!(run.stdout));
 }

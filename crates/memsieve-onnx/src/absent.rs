@@ -52,9 +52,9 @@ without_values! {
         fn device() -> Device;
         fn classify(&[String]) -> Result<Vec<Pooled>>;
         fn relevance(&str, &str) -> Result<f32>;
-        fn answer(&str, &str) -> Result<Option<(Range<usize>, f32)>>;
+        fn answer(&str, &str) -> Result<Option<AnswerSpan>>;
         fn relevances(&str, &[String]) -> Result<Vec<f32>>;
-        fn answers(&str, &[String]) -> Result<Vec<Option<(Range<usize>, f32)>>>;
+        fn answers(&str, &[String]) -> Result<Vec<Option<AnswerSpan>>>;
         fn entailment(&str, &str) -> Result<[f32; 3]>;
     }
     CustomModel {
@@ -136,6 +136,7 @@ pub mod runtime {
 // The models' arguments and results.
 
 pub type Pooled = [Array1<f32>; 2];
+pub type AnswerSpan = (Range<usize>, f32);
 
 pub enum Task<'a> {
     Adapted(&'a [u8]),
