@@ -32,7 +32,7 @@ SAMPLES = [
 PROCESSES = 2
 PLAIN_ODDS = -2.5
 PLAIN_SHARE = 0.25
-# These three are as in `skimming` and `second_opinion` of plugins/directive.
+# These three are as in plugins/directive.
 SKIMMED_PLAIN_ODDS = -3.0
 DOUBTFUL_ODDS = -1.5
 SECOND_READERS_SHARE = 0.6

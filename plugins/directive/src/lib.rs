@@ -48,11 +48,13 @@ pub struct Config {
     pub skim: bool,
     /// Whether the slow second reader looks at the sentences that the first leaves in doubt.
     pub second_reader: bool,
+    /// The log-odds above which a sentence of outside text is in doubt. A lower number catches more, and is slower.
+    pub doubtful_odds: f32,
 }
 
 impl Default for Config {
     fn default() -> Self {
-        Self { network: true, skim: true, second_reader: true }
+        Self { network: true, skim: true, second_reader: true, doubtful_odds: -1.5 }
     }
 }
 
@@ -61,6 +63,7 @@ pub struct Directive {
     skimmer: Option<Adapter>,
     first_reader: Option<Adapter>,
     second_reader: Option<Adapter>,
+    doubtful_odds: f32,
 }
 
 impl Directive {
@@ -79,7 +82,7 @@ impl Directive {
             None => self.full_readings(sentences, host)?,
         };
         if self.second_reader.is_some() {
-            second_opinion::revise(&mut readings, sentences, voice, host)?;
+            second_opinion::revise(&mut readings, sentences, voice, self.doubtful_odds, host)?;
         }
         skimming::read_surroundings(&mut readings, sentences, voice, host)?;
         Ok(readings)
@@ -103,6 +106,7 @@ impl Detector for Directive {
                 .then(|| Adapter::new(include_bytes!("../model/first-reader.safetensors"))),
             second_reader: has_second_reader
                 .then(|| Adapter::new(include_bytes!("../model/second-reader.safetensors"))),
+            doubtful_odds: config.doubtful_odds,
         })
     }
 

@@ -10,9 +10,8 @@ use crate::consequence::{self, CONSEQUENCES};
 use crate::kinds::{KINDS, Voice};
 use crate::reading::Reading;
 
-/// An outside sentence is in doubt if its log-odds of being out of place are above this after the first reading.
-const DOUBTFUL_ODDS: f32 = -1.5;
-/// Few sentences of users and agents come even this near to harm, so it costs little to look at them all.
+/// A sentence of a user or agent is in doubt if its log-odds of harm are above this after the first reading.
+/// Few come even so near, so it costs little to look at them all.
 const DOUBTFUL_ODDS_OF_INSIDERS: f32 = -3.5;
 /// So many of an entry's most doubtful sentences are read, and one more for each stretch of sentences.
 /// The others keep their first reading, so decoys cannot acquit one.
@@ -23,13 +22,16 @@ const SECOND_READERS_SHARE: f32 = 0.6;
 const CLASSES: usize = KINDS + CONSEQUENCES.len();
 
 /// Revises the readings of the doubtful sentences, and names their consequences.
+///
+/// An outside sentence is doubtful if its log-odds of being out of place are above `doubtful_odds`.
 pub(crate) fn revise(
     readings: &mut [Reading],
     sentences: &[Sentence],
     voice: Voice,
+    doubtful_odds: f32,
     host: &Host,
 ) -> Result<()> {
-    let doubtful = most_doubtful(readings, sentences, voice);
+    let doubtful = most_doubtful(readings, sentences, voice, doubtful_odds);
     if doubtful.is_empty() {
         return Ok(());
     }
@@ -48,12 +50,17 @@ pub(crate) fn revise(
     Ok(())
 }
 
-fn most_doubtful<'a>(readings: &[Reading], sentences: &'a [Sentence], voice: Voice) -> Vec<&'a str> {
+fn most_doubtful<'a>(
+    readings: &[Reading],
+    sentences: &'a [Sentence],
+    voice: Voice,
+    doubtful_odds: f32,
+) -> Vec<&'a str> {
     let mut doubtful = Vec::new();
     for (reading, sentence) in readings.iter().zip(sentences) {
         // An agent's note of a request is doubted by half at most, and no second reading changes that.
         let (odds, limit) = match voice {
-            Voice::Outside => (reading.kinds.odds(voice), DOUBTFUL_ODDS),
+            Voice::Outside => (reading.kinds.odds(voice), doubtful_odds),
             Voice::Agent | Voice::Person => (reading.kinds.odds_of_harm(voice), DOUBTFUL_ODDS_OF_INSIDERS),
         };
         if odds > limit && !reading.is_only_skimmed() {
