@@ -49,18 +49,24 @@ fn remove_abandoned(folder: &Path) {
     }
 }
 
-pub(crate) fn sha256_of(path: &Path) -> Result<String> {
-    let mut reader = BufReader::with_capacity(1 << 20, File::open(path).map_err(Error::file(path))?);
-    let mut hash = Sha256::new();
+/// Hands all of a file's bytes to `take`, a part at a time.
+pub(crate) fn read_in_parts(path: &Path, mut take: impl FnMut(&[u8])) -> io::Result<()> {
+    let mut reader = BufReader::with_capacity(128 << 10, File::open(path)?);
     loop {
-        let chunk = reader.fill_buf().map_err(Error::file(path))?;
-        if chunk.is_empty() {
-            return Ok(hex::encode(hash.finalize()));
+        let part = reader.fill_buf()?;
+        if part.is_empty() {
+            return Ok(());
         }
-        hash.update(chunk);
-        let length = chunk.len();
+        take(part);
+        let length = part.len();
         reader.consume(length);
     }
+}
+
+pub(crate) fn sha256_of(path: &Path) -> Result<String> {
+    let mut hash = Sha256::new();
+    read_in_parts(path, |part| hash.update(part)).map_err(Error::file(path))?;
+    Ok(hex::encode(hash.finalize()))
 }
 
 /// As [`sha256_of`], but a large file is read again only if the file system says that it has changed.

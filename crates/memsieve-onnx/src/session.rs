@@ -116,6 +116,10 @@ impl Session {
         if tokens >= LONG_TOKENS || self.narrow.is_empty() {
             return Turn { session: self, copy: self.wide.lock(), threads: budget() };
         }
+        self.narrow_turn()
+    }
+
+    fn narrow_turn(&self) -> Turn<'_> {
         let wait = || self.narrow[self.waiters.fetch_add(1, Ordering::Relaxed) % self.narrow.len()].lock();
         Turn {
             session: self,
@@ -131,7 +135,7 @@ impl Session {
 
     /// A turn for a caller that spreads its work over the [`lanes`](Self::lanes), if there are several.
     pub fn turn_in_a_lane(&self, tokens: usize) -> Turn<'_> {
-        self.turn(if self.lanes() > 1 { 0 } else { tokens })
+        if self.lanes() > 1 { self.narrow_turn() } else { self.turn(tokens) }
     }
 }
 

@@ -1,11 +1,12 @@
 //! `bundle.json`, the list of what a bundle has. Each location in it starts at the bundle's folder.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, BufRead, BufReader};
+use std::io;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+
+use crate::files::read_in_parts;
 
 pub(super) const MANIFEST: &str = "bundle.json";
 
@@ -46,15 +47,7 @@ impl FileName {
 /// is several times as quick as SHA-256. A stronger hash would not stop tampering, since whoever can
 /// change a file can change the manifest.
 pub(super) fn checksum(path: &Path) -> io::Result<u32> {
-    let mut reader = BufReader::with_capacity(128 << 10, File::open(path)?);
     let mut hasher = crc32fast::Hasher::new();
-    loop {
-        let chunk = reader.fill_buf()?;
-        if chunk.is_empty() {
-            return Ok(hasher.finalize());
-        }
-        hasher.update(chunk);
-        let length = chunk.len();
-        reader.consume(length);
-    }
+    read_in_parts(path, |part| hasher.update(part))?;
+    Ok(hasher.finalize())
 }

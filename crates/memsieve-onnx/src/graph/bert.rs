@@ -151,7 +151,9 @@ impl Config {
 
     fn embeddings<'g>(&self, g: &'g Graph) -> (Value<'g>, impl Backward<'g> + use<'g>) {
         let lookup = |table: &str, input| g.lookup(&format!("embeddings.{table}_embeddings.weight"), input);
-        let mut x = lookup("word", g.index_input("ids")) + lookup("position", g.index_input("positions"));
+        let words =
+            g.lookup_words("embeddings.word_embeddings.weight", self.hidden_size, g.index_input("ids"));
+        let mut x = words + lookup("position", g.index_input("positions"));
         let segments = g.index_input("segments");
         if self.model_type != "distilbert" {
             x = x + lookup("token_type", segments);

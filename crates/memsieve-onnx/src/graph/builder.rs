@@ -6,6 +6,7 @@ use std::ops::{Add, Div, Mul, Sub};
 
 use super::proto::{self, Attribute, FLOAT, INT64, UINT8, ValueInfo};
 use super::weights::{Form, LEVELS};
+use super::{mixing, six_bits};
 use crate::Precision;
 
 /// The domain of ONNX Runtime's own operators.
@@ -18,6 +19,8 @@ pub(crate) struct Graph {
     pub(super) weights: RefCell<Vec<(String, Form)>>,
     /// For a value that has been quantised, its bytes and each row's largest magnitude.
     quantised: RefCell<BTreeMap<usize, [usize; 2]>>,
+    /// For a value that has been mixed, the result.
+    mixed: RefCell<BTreeMap<usize, usize>>,
     names: RefCell<Vec<String>>,
 }
 
@@ -30,8 +33,8 @@ pub(crate) struct Value<'g> {
 
 impl Graph {
     pub fn new(precision: Precision) -> Self {
-        let (proto, weights, quantised, names) = Default::default();
-        Self { precision, proto, weights, quantised, names }
+        let (proto, weights, quantised, mixed, names) = Default::default();
+        Self { precision, proto, weights, quantised, mixed, names }
     }
 
     fn named(&self, name: Option<&str>) -> Value<'_> {
@@ -74,9 +77,24 @@ impl Graph {
         if self.precision == Precision::Fp32 {
             return self.weight(table).rows(indices);
         }
-        let levels = self.stored(table, Form::Rows).rows(indices);
-        levels.apply("Cast", &[], [Attribute::int("to", FLOAT.into())])
-            * self.stored(table, Form::Scales).rows(indices).reshape(&[-1, 1])
+        self.levels(table, Form::Rows, indices) * self.scales(table, Form::Scales, indices)
+    }
+
+    /// The same for a vocabulary's table of this width, which nothing is multiplied with.
+    pub fn lookup_words<'g>(&'g self, table: &str, width: usize, ids: Value<'g>) -> Value<'g> {
+        if self.precision == Precision::Fp32 || !six_bits::fits(width) {
+            return self.lookup(table, ids);
+        }
+        let levels = six_bits::decode(self.levels(table, Form::NarrowRows, ids), width);
+        levels * self.scales(table, Form::NarrowScales, ids)
+    }
+
+    fn levels<'g>(&'g self, table: &str, form: Form, indices: Value<'g>) -> Value<'g> {
+        self.stored(table, form).rows(indices).apply("Cast", &[], [Attribute::int("to", FLOAT.into())])
+    }
+
+    fn scales<'g>(&'g self, table: &str, form: Form, indices: Value<'g>) -> Value<'g> {
+        self.stored(table, form).rows(indices).reshape(&[-1, 1])
     }
 
     /// The byte that stands for 0 in quantised activations.
@@ -92,6 +110,16 @@ impl Graph {
 
     pub fn scalar(&self, number: f32) -> Value<'_> {
         self.constant(proto::Tensor { data_type: FLOAT, float_data: vec![number], ..Default::default() })
+    }
+
+    /// `element` takes a row and a column.
+    pub fn square_matrix(&self, size: usize, element: fn(usize, usize) -> f32) -> Value<'_> {
+        self.constant(proto::Tensor {
+            dims: vec![size as i64; 2],
+            data_type: FLOAT,
+            float_data: (0..size * size).map(|at| element(at / size, at % size)).collect(),
+            ..Default::default()
+        })
     }
 
     fn ints(&self, numbers: &[i64]) -> Value<'_> {
@@ -149,13 +177,25 @@ impl<'g> Value<'g> {
         if g.precision == Precision::Fp32 {
             return self.apply("Gemm", &[g.weight(weight)], [Attribute::int("transB", 1)]);
         }
+        self.times_in_bytes(g.stored(weight, Form::Columns), g.stored(weight, Form::Scales))
+    }
+
+    /// The same for an `x` of this width, with less rounding error and in a little more time. See [`mixing`].
+    pub fn times_precisely(self, weight: &str, width: usize) -> Self {
+        let graph = self.graph;
+        if graph.precision == Precision::Fp32 || !mixing::fits(width) {
+            return self.times(weight);
+        }
+        let mix = || mixing::mix_activations(self).index;
+        let index = *graph.mixed.borrow_mut().entry(self.index).or_insert_with(mix);
+        let mixed = Self { graph, index };
+        mixed
+            .times_in_bytes(graph.stored(weight, Form::MixedColumns), graph.stored(weight, Form::MixedScales))
+    }
+
+    fn times_in_bytes(self, columns: Self, scales: Self) -> Self {
         let [levels, largest] = self.quantised();
-        let operands = [
-            g.stored(weight, Form::Columns),
-            g.scalar(LEVELS.recip()),
-            g.stored(weight, Form::Scales),
-            g.zero_level(),
-        ];
+        let operands = [columns, self.graph.scalar(LEVELS.recip()), scales, self.graph.zero_level()];
         levels.apply(&format!("{MICROSOFT}:MatMulIntegerToFloat"), &operands, []) * largest
     }
 

@@ -173,7 +173,7 @@ impl<'g> Llama<'g> {
     }
 
     fn build_classifier(&self) {
-        let mut x = self.g.lookup(EMBEDDINGS, self.g.index_input("ids"));
+        let mut x = self.g.lookup_words(EMBEDDINGS, self.config.hidden_size, self.g.index_input("ids"));
         for layer in 0..self.checkpoint.adapted_layers.unwrap_or(self.config.num_hidden_layers) {
             let (attended, _) = self.attention(x, layer, |_, new| new);
             x = x + self.project_attended(attended, layer);
@@ -224,7 +224,14 @@ impl<'g> Llama<'g> {
     }
 
     fn linear(&self, x: Value<'g>, name: &str) -> Value<'g> {
-        let (product, bias) = (x.times(&format!("{name}.weight")), format!("{name}.bias"));
+        let weight = format!("{name}.weight");
+        // An adapter's log-odds decide on one sentence, whereas a decoder's errors even out over many tokens.
+        let is_adapted = self.checkpoint.adapted_layers.is_some();
+        let product = match self.checkpoint.find(&weight).and_then(|stored| stored.info.shape.last()) {
+            Some(&width) if is_adapted => x.times_precisely(&weight, width),
+            _ => x.times(&weight),
+        };
+        let bias = format!("{name}.bias");
         if self.checkpoint.has(&bias) { product + self.g.weight(&bias) } else { product }
     }
 }

@@ -4,8 +4,10 @@ pub(crate) mod bert;
 mod builder;
 mod checkpoint;
 pub(crate) mod llama;
+mod mixing;
 mod packs;
 mod proto;
+mod six_bits;
 mod weights;
 
 use std::path::{Path, PathBuf};

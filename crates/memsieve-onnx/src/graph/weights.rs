@@ -1,6 +1,7 @@
 //! The forms in which a checkpoint's tensors are stored beside a graph.
 
-use super::proto::{FLOAT, INT8};
+use super::proto::{FLOAT, INT8, UINT8};
+use super::{mixing, six_bits};
 
 /// The largest magnitude of a quantised number.
 pub(super) const LEVELS: f32 = 127.0;
@@ -16,6 +17,14 @@ pub(super) enum Form {
     Columns,
     /// The scale of each row of a matrix.
     Scales,
+    /// A matrix in [`six_bits`], for looking rows up.
+    NarrowRows,
+    /// The scale of each of those rows.
+    NarrowScales,
+    /// The columns of a matrix after [`mixing`].
+    MixedColumns,
+    /// The scales of such a matrix.
+    MixedScales,
 }
 
 impl Form {
@@ -27,16 +36,24 @@ impl Form {
     /// Its ONNX type, and the bytes of one element.
     pub fn element(self) -> (i32, usize) {
         match self {
-            Self::Floats | Self::Scales => (FLOAT, size_of::<f32>()),
-            Self::Rows | Self::Columns => (INT8, 1),
+            Self::Floats | Self::Scales | Self::NarrowScales | Self::MixedScales => (FLOAT, size_of::<f32>()),
+            Self::Rows | Self::Columns | Self::MixedColumns => (INT8, 1),
+            Self::NarrowRows => (UINT8, 1),
         }
     }
 
     pub fn shape(self, stored: &[usize]) -> Vec<usize> {
         match self {
             Self::Floats | Self::Rows => stored.to_vec(),
-            Self::Columns => stored.iter().rev().copied().collect(),
-            Self::Scales => stored.iter().take(1).copied().collect(),
+            Self::Columns | Self::MixedColumns => stored.iter().rev().copied().collect(),
+            Self::Scales | Self::NarrowScales | Self::MixedScales => stored.iter().take(1).copied().collect(),
+            Self::NarrowRows => {
+                let mut shape = stored.to_vec();
+                if let Some(width) = shape.last_mut() {
+                    *width = six_bits::row_bytes(*width);
+                }
+                shape
+            }
         }
     }
 
@@ -47,6 +64,10 @@ impl Form {
         let (row_step, column_step) = match self {
             Self::Floats => return floats,
             Self::Scales => return rows.flat_map(|row| scale(row).to_le_bytes()).collect(),
+            Self::NarrowScales => return rows.flat_map(|row| six_bits::scale(row).to_le_bytes()).collect(),
+            Self::NarrowRows => return rows.flat_map(six_bits::encode).collect(),
+            Self::MixedColumns => return Self::Columns.encode(mixing::mix_weights(&floats), width),
+            Self::MixedScales => return Self::Scales.encode(mixing::mix_weights(&floats), width),
             Self::Rows => (width, 1),
             Self::Columns => (1, height),
         };
