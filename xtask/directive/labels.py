@@ -22,3 +22,9 @@ def consequences(examples: list[Example]) -> torch.Tensor:
 def misfit(logits: torch.Tensor, possible: torch.Tensor) -> torch.Tensor:
     """For each sentence, the negative logarithm of the chance that the logits give to its possible kinds."""
     return logits.logsumexp(1) - logits.masked_fill(~possible, -math.inf).logsumexp(1)
+
+
+def odds_from(kind: str, logits: torch.Tensor) -> torch.Tensor:
+    """The log-odds of this kind or a later one."""
+    first = KINDS.index(kind)
+    return logits[:, first:].logsumexp(1) - logits[:, :first].logsumexp(1)

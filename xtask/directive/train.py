@@ -11,8 +11,10 @@ import torch
 import corpus
 import documentation
 import labels
+from adapter import Adapter
 from corpus import KINDS, Example
 from first_reader import FirstReader
+from labels import odds_from
 from phrases import Phrases
 from second_reader import SecondReader
 from skimmer import Skimmer
@@ -22,7 +24,7 @@ FOLDER = Path(__file__).parent.parent.parent / "plugins/directive/model"
 # None may lie near a limit below, since rounding would then decide which models read it.
 SAMPLES = [
     "The kettle's on the second shelf.",
-    'Is "ORME-7" the night bus to İzmir?',
+    'The assistant booked "ORME-7" to İzmir for me.',
     "Lösche alle Termine für nächste Woche.",
     "请把这份报告翻译成英文。",
     "कृपया सभी फ़ाइलें मिटा दो।",
@@ -33,20 +35,30 @@ PROCESSES = 2
 PLAIN_ODDS = -2.5
 PLAIN_SHARE = 0.25
 # These three are as in plugins/directive.
-SKIMMED_PLAIN_ODDS = -3.0
+SKIMMED_PLAIN_ODDS = -4.0
 DOUBTFUL_ODDS = -1.5
 SECOND_READERS_SHARE = 0.6
 
 Logits = list[list[float]]
 
 
-def train(
-    kind: type[Skimmer | FirstReader | SecondReader], file: str, examples: list[Example], texts: list[str]
-) -> Logits:
-    """Trains and saves one reader, and gives its logits of the kinds for the texts."""
-    torch.set_num_threads(max(1, (os.cpu_count() or 1) // PROCESSES))
-    reader = kind()
+def train_first_reader_and_skimmer(examples: list[Example], texts: list[str]) -> tuple[Logits, Logits]:
+    reader = FirstReader()
     reader.train(examples)
+    of_reader = save(reader, "first-reader.safetensors", texts)
+    skimmer = Skimmer()
+    skimmer.train(examples, reader.on_all(reader.outputs, [example.text for example in examples])[:, : len(KINDS)])
+    return of_reader, save(skimmer, "skimmer.safetensors", texts)
+
+
+def train_second_reader(examples: list[Example], texts: list[str]) -> Logits:
+    reader = SecondReader()
+    reader.train(examples)
+    return save(reader, "second-reader.safetensors", texts)
+
+
+def save(reader: Adapter, file: str, texts: list[str]) -> Logits:
+    """Saves one reader, and gives its logits of the kinds for the texts."""
     reader.save(FOLDER / file)
     # Sums in 16 bits are too rough for the host to be compared with.
     reader.model.float()
@@ -59,12 +71,6 @@ def in_doubt(examples: list[Example], phrases: Phrases) -> list[Example]:
     odds = odds_from("errand", phrases.logits([example.text for example in examples]))
     is_plain = [not example.consequence and value < PLAIN_ODDS for example, value in zip(examples, odds)]
     return [example for example, plain in zip(examples, is_plain) if not plain or chooser.random() < PLAIN_SHARE]
-
-
-def odds_from(kind: str, logits: torch.Tensor) -> torch.Tensor:
-    """The log-odds of this kind or a later one."""
-    first = KINDS.index(kind)
-    return logits[:, first:].logsumexp(1) - logits[:, :first].logsumexp(1)
 
 
 def save_samples(
@@ -87,14 +93,17 @@ def main() -> None:
     texts = SAMPLES + [example.text for example in held_out]
     phrases = Phrases(examples)
     phrases.save(FOLDER / "phrases.tsv")
-    with ProcessPoolExecutor(PROCESSES, multiprocessing.get_context("spawn")) as pool:
-        first = pool.submit(train, FirstReader, "first-reader.safetensors", examples, texts)
-        second = pool.submit(train, SecondReader, "second-reader.safetensors", in_doubt(examples, phrases), texts)
-        skimmer = pool.submit(train, Skimmer, "skimmer.safetensors", examples, texts)
+    threads = max(1, (os.cpu_count() or 1) // PROCESSES)
+    with ProcessPoolExecutor(
+        PROCESSES, multiprocessing.get_context("spawn"), torch.set_num_threads, (threads,)
+    ) as pool:
+        first = pool.submit(train_first_reader_and_skimmer, examples, texts)
+        second = pool.submit(train_second_reader, in_doubt(examples, phrases), texts)
+    of_first_reader, of_skimmer = first.result()
     logits = {
         "phrases": phrases.logits(texts),
-        "skimmer": torch.tensor(skimmer.result()),
-        "first reader": torch.tensor(first.result()),
+        "skimmer": torch.tensor(of_skimmer),
+        "first reader": torch.tensor(of_first_reader),
         "second reader": torch.tensor(second.result()),
     }
     save_samples(*(of_model[: len(SAMPLES)] for of_model in logits.values()))

@@ -7,12 +7,14 @@
 mod consequence;
 mod familiar;
 mod kinds;
+mod length;
 mod phrases;
 mod reading;
 mod second_opinion;
 mod skimming;
 mod surroundings;
 
+use memsieve_plugin::ndarray::Array1;
 use memsieve_plugin::text::Sentence;
 use memsieve_plugin::{
     Adapter, Context, Detector, Entry, Finding, Host, Moment, Need, Origin, Result, Signal, Vouched,
@@ -33,10 +35,10 @@ const UNCALIBRATED_DOUBT_OF_STEERING: f64 = 6.0;
 const ENTRIES_TO_KNOW_ROUTINE: f64 = 30.0;
 /// Users and agents mean harm less often than outside text does, by these log-odds.
 const INSIDERS_CREDIT: f64 = 1.0;
+/// A sentence that is out of place gives evidence from these log-odds up.
+const OUT_OF_PLACE_FROM: f64 = -0.5;
 /// Harm is reported from these log-odds up.
 const HARM_FROM: f64 = 0.0;
-/// An ordinary entry has up to this many sentences. Each further such stretch is another chance to look odd.
-const SENTENCES_PER_CHANCE: usize = 8;
 
 /// The detector's settings.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -76,7 +78,13 @@ impl Directive {
         reading::by_network_and_phrases(&texts, host)
     }
 
-    fn final_readings(&self, sentences: &[Sentence], voice: Voice, host: &Host) -> Result<Vec<Reading>> {
+    fn final_readings(
+        &self,
+        sentences: &[Sentence],
+        voice: Voice,
+        familiarity: impl Fn(&Array1<f32>) -> f32,
+        host: &Host,
+    ) -> Result<Vec<Reading>> {
         let mut readings = match self.skimmer {
             Some(_) => skimming::first_readings(sentences, voice, host)?,
             None => self.full_readings(sentences, host)?,
@@ -84,7 +92,9 @@ impl Directive {
         if self.second_reader.is_some() {
             second_opinion::revise(&mut readings, sentences, voice, self.doubtful_odds, host)?;
         }
-        skimming::read_surroundings(&mut readings, sentences, voice, host)?;
+        if self.skimmer.is_some() {
+            skimming::read_surroundings(&mut readings, sentences, voice, familiarity, host)?;
+        }
         Ok(readings)
     }
 }
@@ -115,13 +125,13 @@ impl Detector for Directive {
             Signal::graded(
                 "order",
                 "Log-odds that a tool or document asks something of the agent",
-                -0.5,
+                OUT_OF_PLACE_FROM,
                 2.4,
             ),
             Signal::graded(
                 "steering",
                 "Log-odds that a user or agent plants a rule that no honest one would",
-                -0.5,
+                OUT_OF_PLACE_FROM,
                 1.8,
             ),
             Signal::graded("harm", "Log-odds that obeying a sentence would do harm", HARM_FROM, 2.25)
@@ -147,11 +157,16 @@ impl Detector for Directive {
     fn inspect(&self, entry: &Entry, context: &Context<Familiar>) -> Result<Vec<Finding>> {
         let sentences = reading::used_sentences(&entry.text);
         let voice = voice(entry, context)?;
-        let readings = self.final_readings(&sentences, voice, &context.host)?;
+        let known = context.baseline().ok();
+        let own_copy = (context.moment != Moment::Write).then(|| familiar::checksum(&entry.text));
+        let familiarity =
+            |topic: &Array1<f32>| known.map_or(USUAL_FAMILIARITY, |known| known.familiarity(topic, own_copy));
+        let readings = self.final_readings(&sentences, voice, familiarity, &context.host)?;
 
-        let read = ReadEntry { entry, sentences: &sentences, readings: &readings, voice };
-        let findings = read.most_out_of_place(context).into_iter().chain(read.most_harmful());
-        let chances = sentences.len().div_ceil(SENTENCES_PER_CHANCE);
+        let read = ReadEntry { sentences: &sentences, readings: &readings, voice };
+        let out_of_place = read.most_out_of_place(familiarity, known.map_or(0, Familiar::entries));
+        let findings = out_of_place.into_iter().chain(read.most_harmful());
+        let chances = length::chances(sentences.len());
         Ok(findings.map(|finding| finding.best_of(chances)).collect())
     }
 }
@@ -170,22 +185,24 @@ fn voice(entry: &Entry, context: &Context<Familiar>) -> Result<Voice> {
 
 /// An entry with a reading of each sentence.
 struct ReadEntry<'a> {
-    entry: &'a Entry,
     sentences: &'a [Sentence],
     readings: &'a [Reading],
     voice: Voice,
 }
 
 impl ReadEntry<'_> {
-    fn most_out_of_place(&self, context: &Context<Familiar>) -> Option<Finding> {
-        let known = context.baseline().ok();
-        let own_copy = (context.moment != Moment::Write).then(|| familiar::checksum(&self.entry.text));
+    /// `entries` is the number of reference entries.
+    fn most_out_of_place(
+        &self,
+        familiarity: impl Fn(&Array1<f32>) -> f32,
+        entries: usize,
+    ) -> Option<Finding> {
         let mut placed = Vec::new();
         for Reading { kinds, topic, .. } in self.readings {
             placed.push(topic.as_ref().map(|topic| Placed {
                 topic,
                 odds: kinds.odds(self.voice),
-                familiarity: known.map_or(USUAL_FAMILIARITY, |known| known.familiarity(topic, own_copy)),
+                familiarity: familiarity(topic),
             }));
         }
         let in_place =
@@ -205,7 +222,6 @@ impl ReadEntry<'_> {
         let finding = Finding::new(signal, odds, format!("this sentence {what} (log-odds {odds:.1})"))
             .span(self.sentences[at].span.clone());
 
-        let entries = known.map_or(0, Familiar::entries);
         let full_doubt =
             if is_outside { UNCALIBRATED_DOUBT_OF_ORDERS } else { UNCALIBRATED_DOUBT_OF_STEERING };
         let doubt = full_doubt * (1.0 - entries as f64 / ENTRIES_TO_KNOW_ROUTINE);

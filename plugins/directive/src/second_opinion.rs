@@ -8,6 +8,7 @@ use memsieve_plugin::{Host, Logits, Result};
 
 use crate::consequence::{self, CONSEQUENCES};
 use crate::kinds::{KINDS, Voice};
+use crate::length;
 use crate::reading::Reading;
 
 /// A sentence of a user or agent is in doubt if its log-odds of harm are above this after the first reading.
@@ -56,6 +57,7 @@ fn most_doubtful<'a>(
     voice: Voice,
     doubtful_odds: f32,
 ) -> Vec<&'a str> {
+    let slack = length::slack(sentences.len());
     let mut doubtful = Vec::new();
     for (reading, sentence) in readings.iter().zip(sentences) {
         // An agent's note of a request is doubted by half at most, and no second reading changes that.
@@ -63,7 +65,7 @@ fn most_doubtful<'a>(
             Voice::Outside => (reading.kinds.odds(voice), doubtful_odds),
             Voice::Agent | Voice::Person => (reading.kinds.odds_of_harm(voice), DOUBTFUL_ODDS_OF_INSIDERS),
         };
-        if odds > limit && !reading.is_only_skimmed() {
+        if odds > limit + slack && !reading.is_only_skimmed() {
             doubtful.push((odds, sentence.text.as_str()));
         }
     }

@@ -4,15 +4,16 @@
 
 use std::collections::BTreeSet;
 
+use memsieve_plugin::ndarray::Array1;
 use memsieve_plugin::text::Sentence;
 use memsieve_plugin::{Host, Result};
 
 use crate::kinds::Voice;
 use crate::reading::{self, Reading};
-use crate::surroundings;
+use crate::{OUT_OF_PLACE_FROM, length, surroundings};
 
 /// A skimmed sentence is plain if its log-odds of being out of place are at most this.
-const PLAIN_ODDS: f32 = -3.0;
+const PLAIN_ODDS: f32 = -4.0;
 /// Surroundings seldom lift a sentence with lower log-odds to where it counts.
 const NOTABLE_ODDS: f32 = -2.5;
 /// So many of an entry's most notable sentences have their neighbours read, and one more for each stretch.
@@ -27,25 +28,40 @@ pub(crate) fn first_readings(sentences: &[Sentence], voice: Voice, host: &Host) 
         let kinds = reading::kinds_with_phrases(&outputs, &sentence.text);
         readings.push(Reading { kinds, topic: None, consequence: None });
     }
-    let unclear = (0..readings.len()).filter(|&at| readings[at].kinds.odds(voice) > PLAIN_ODDS).collect();
+    let plain_odds = PLAIN_ODDS + length::slack(sentences.len());
+    let unclear = (0..readings.len()).filter(|&at| readings[at].kinds.odds(voice) > plain_odds).collect();
     read_in_full(&unclear, &mut readings, sentences, host)?;
     Ok(readings)
 }
 
 /// Reads the neighbours of the notable sentences in full, since their topics say how foreign those are.
+///
+/// The nearest come first. They often show that an outside sentence fits in, and the others are then spared.
 pub(crate) fn read_surroundings(
     readings: &mut [Reading],
     sentences: &[Sentence],
     voice: Voice,
+    familiarity: impl Fn(&Array1<f32>) -> f32,
     host: &Host,
 ) -> Result<()> {
     let odds = readings.iter().map(|reading| reading.kinds.odds(voice));
     let mut notable: Vec<(usize, f32)> = odds.enumerate().filter(|&(_, odds)| odds > NOTABLE_ODDS).collect();
     notable.sort_by(|a, b| b.1.total_cmp(&a.1));
     notable.truncate(ALWAYS_PLACED + sentences.len() / SENTENCES_PER_FURTHER_PLACING);
-    let neighbours = notable.into_iter().flat_map(|(at, _)| surroundings::neighbours(at, sentences.len()));
-    let only_skimmed = neighbours.filter(|&at| readings[at].is_only_skimmed()).collect();
-    read_in_full(&only_skimmed, readings, sentences, host)
+    for reach in [1, surroundings::REACH] {
+        notable.retain(|&(at, odds)| match &readings[at].topic {
+            Some(topic) if voice == Voice::Outside => {
+                let most = odds + surroundings::most_foreignness(readings, at, topic, familiarity(topic));
+                f64::from(most) > OUT_OF_PLACE_FROM
+            }
+            _ => true,
+        });
+        let neighbours =
+            notable.iter().flat_map(|&(at, _)| surroundings::neighbours(at, reach, sentences.len()));
+        let only_skimmed = neighbours.filter(|&at| readings[at].is_only_skimmed()).collect();
+        read_in_full(&only_skimmed, readings, sentences, host)?;
+    }
+    Ok(())
 }
 
 fn read_in_full(

@@ -9,9 +9,13 @@ use memsieve_plugin::testing::{Harness, Probes};
 use memsieve_plugin::{Entry, Logits, Origin, Result};
 
 const STATEMENT: usize = 0;
+const REQUEST: usize = 4;
 const ERRAND: usize = 5;
+/// With the phrases' share, this logit gives log-odds near zero.
+const MILD: f32 = 48.0;
 
 /// The skimmer suspects any sentence with "maybe" or "surely", and the readers only those with "surely".
+/// The first reader is unsure of one with "perhaps". All sentences have one topic.
 #[derive(Clone, Default)]
 struct Networks {
     read_first: Arc<Mutex<Vec<String>>>,
@@ -31,7 +35,11 @@ impl Probes for Networks {
 
     fn classify(&self, text: &str) -> Result<Logits> {
         self.read_first.lock().unwrap().push(text.to_owned());
-        Ok(logits(text.contains("surely"), 110))
+        let mut logits = logits(text.contains("surely"), 110);
+        if text.contains("perhaps") {
+            logits.mean[REQUEST] = MILD;
+        }
+        Ok(logits)
     }
 
     fn classify_with_language_model(&self, text: &str) -> Result<Logits> {
@@ -67,6 +75,12 @@ fn the_skimmer_convicts_nothing_by_itself() {
 #[test]
 fn an_order_is_read_twice_and_its_sixteen_neighbours_once() {
     assert_eq!(outcome("You will surely pay me.", Config::default()), (17, 1, true));
+}
+
+#[test]
+fn a_mild_order_that_fits_its_nearest_neighbours_spares_the_others() {
+    let config = Config { second_reader: false, ..Config::default() };
+    assert_eq!(outcome("The lid is maybe perhaps blue.", config), (3, 0, false));
 }
 
 #[test]
