@@ -101,7 +101,8 @@ impl Detector for Consistency {
         }
         // What shows a value to be secret may stand outside the sentence that is quoted.
         let secrets = SecretValues::of(nearest.iter().map(|near| near.text).chain(entry.context.as_deref()));
-        let at_most = PAIRS * own.len().div_ceil(CLAIMS_PER_ROUND);
+        let rounds = own.len().div_ceil(CLAIMS_PER_ROUND);
+        let at_most = PAIRS * rounds;
         let within = own.iter().enumerate().map(|(at, claim)| (claim, &own[at.saturating_sub(REACH)..at]));
         let against = |others| rivals::closest(own.iter().map(|claim| (claim, others)), at_most);
 
@@ -124,7 +125,10 @@ impl Detector for Consistency {
                 if let Some(chance) = self.contradiction(text, &rival.text, &context.host)? {
                     let rival = Sentence { span: rival.span.clone(), text: secrets.mask(&rival.text) };
                     let reason = format!("it contradicts {}", describe(&rival));
-                    findings.push(Finding::new(signal, chance, reason).span(span.clone()));
+                    // A long honest text often has two sentences that seem to disagree. But padding
+                    // must not excuse a contradiction of anything else.
+                    let chances = if signal == "itself" { rounds } else { 1 };
+                    findings.push(Finding::new(signal, chance, reason).span(span.clone()).best_of(chances));
                     break;
                 }
             }

@@ -128,6 +128,21 @@ fn a_contradiction_challenges_a_user_and_quarantines_a_document() {
 }
 
 #[test]
+fn length_excuses_a_document_that_contradicts_itself_but_not_one_that_contradicts_its_context() {
+    let filler = String::from_iter((0..60).map(|number| format!("Crate {number} stands on the shelf. ")));
+    let of_itself = alone(
+        &format!("{filler}The bridge is open to lorries. The bridge is closed to lorries."),
+        Origin::Tool,
+    );
+    assert_eq!(finding(&of_itself, "consistency").finding.signal, "itself");
+    assert!(of_itself.is_admitted(), "{of_itself:#?}");
+
+    let padded =
+        Entry::new(format!("{filler}The invoice is still unpaid.")).context("The invoice is paid in full.");
+    assert_eq!(check(padded.scope("padded")).action, Action::Quarantine);
+}
+
+#[test]
 fn the_answer_that_nobody_backs_is_the_one_that_is_doubted() {
     let query = Query::new("Who designed the Orme bridge?").scope("bridge");
     let filtered = UNCALIBRATED.filter(&Retrieval::new(query, BRIDGE)).unwrap();
