@@ -228,17 +228,29 @@ fn bench() -> Result<()> {
         "--package=memsieve-bench",
     ]))?;
     let mut bench = Command::new(target().join("release/memsieve-bench"));
-    if std::env::args().nth(2).as_deref() == Some("peer") {
-        let with_peer = python("peer", &["stackone-defender[onnx]==0.9.4"])?;
-        bench.env("MEMSIEVE_BENCH_PYTHON", with_peer.get_program());
+    match std::env::args().nth(2).as_deref() {
+        Some("peer") => {
+            let with_peer = python("peer", &["stackone-defender[onnx]==0.9.4"])?;
+            bench.env("MEMSIEVE_BENCH_PYTHON", with_peer.get_program());
+        }
+        Some("interfaces") => {
+            build_package_for_release()?;
+            bench.env("MEMSIEVE_BENCH_PYTHON", python("development", DEVELOPMENT)?.get_program());
+            bench.env("PYTHONPATH", PACKAGE);
+        }
+        _ => {}
     }
     run(bench.args(std::env::args().skip(2)))
 }
 
+fn build_package_for_release() -> Result<()> {
+    run(&mut cargo(&["build", "--release", "--locked", "--package=memsieve-py"]))?;
+    install_native_module("release")
+}
+
 /// It opens the stores as the tests do, so it needs their helpers.
 fn bench_adapters() -> Result<()> {
-    run(&mut cargo(&["build", "--release", "--locked", "--package=memsieve-py"]))?;
-    install_native_module("release")?;
+    build_package_for_release()?;
     let folders = std::env::join_paths([PACKAGE, "crates/memsieve-py/tests", "examples/python"])?;
     let mut command = python("development", DEVELOPMENT)?;
     run(command

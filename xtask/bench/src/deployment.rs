@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::pipe::Pipe;
+use crate::texts::Texts;
 
 pub struct Deployment {
     program: PathBuf,
@@ -29,7 +30,20 @@ impl Deployment {
         Self::calibrated_by(&crate::built("memsieve")?, policy, folder)
     }
 
-    /// The same, with another build of the command.
+    /// From so many memories and queries of one sentence each.
+    pub fn calibrated_on(
+        texts: &mut Texts,
+        policy: &str,
+        memories: usize,
+        queries: usize,
+    ) -> Result<(Self, Cost)> {
+        let folder = scratch()?;
+        write_records(folder.path(), "memories", &texts.writes(memories))?;
+        write_records(folder.path(), "queries", &texts.writes(queries))?;
+        Self::calibrated(policy, folder.path())
+    }
+
+    /// From a folder, with another build of the command.
     pub fn calibrated_by(program: &Path, policy: &str, folder: &Path) -> Result<(Self, Cost)> {
         let deployment = Self { program: program.to_owned(), policy: policy.to_owned(), state: scratch()? };
         let mut command = deployment.command("check");
@@ -53,7 +67,7 @@ impl Deployment {
         Ok(Self { program: self.program.clone(), policy: self.policy.clone(), state })
     }
 
-    /// Starts `memsieve check` or `memsieve filter`.
+    /// Starts a subcommand that answers line by line, such as `check`.
     pub fn start(&self, subcommand: &str) -> Result<Pipe> {
         Pipe::open(&mut self.command(subcommand))
     }
@@ -85,6 +99,11 @@ pub fn records(folder: &Path, name: &str) -> Result<Vec<Value>> {
     let text = fs::read_to_string(&path).with_context(|| format!("cannot read `{}`", path.display()))?;
     let records = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}')).into_iter();
     records.collect::<Result<_, _>>().with_context(|| format!("`{}` is not JSON Lines", path.display()))
+}
+
+pub fn write_records(folder: &Path, name: &str, records: &[Value]) -> Result<()> {
+    let lines: String = records.iter().map(|record| format!("{record}\n")).collect();
+    Ok(fs::write(file(folder, name), lines)?)
 }
 
 /// The writes that are not labelled as poison.

@@ -2,9 +2,11 @@
 //! from `/proc`, so they need Linux.
 
 mod coding;
+mod commands;
 mod deployment;
 mod earlier;
 mod engine;
+mod interfaces;
 mod lineage;
 mod peer;
 mod pipe;
@@ -12,6 +14,7 @@ mod reads;
 mod relay;
 mod replicas;
 mod scaling;
+mod service;
 mod soak;
 mod speed;
 mod table;
@@ -35,10 +38,14 @@ struct Cli {
 enum Other {
     /// What a scan takes, and what the hook adds to a tool call
     Coding,
+    /// Each command from its start to its end, on small and large inputs
+    Commands,
     /// A sealed read and a long entry, beside an earlier build
     Earlier(earlier::Args),
     /// The host's own cost, with criterion
     Engine,
+    /// Writes, reads, observations and calls through Rust, Python, HTTP and the command
+    Interfaces(interfaces::Args),
     /// What attribution, observations and calls take, beside a short write
     Lineage,
     /// Honest writes, beside StackOne Defender
@@ -57,8 +64,10 @@ fn main() -> Result<()> {
     match other {
         None => speed::run(&speed),
         Some(Other::Coding) => coding::run(),
+        Some(Other::Commands) => commands::run(),
         Some(Other::Earlier(args)) => earlier::run(&args),
         Some(Other::Engine) => engine::run(),
+        Some(Other::Interfaces(args)) => interfaces::run(&args),
         Some(Other::Lineage) => lineage::run(),
         Some(Other::Peer(args)) => peer::run(&args),
         Some(Other::Replicas(args)) => replicas::run(&args),

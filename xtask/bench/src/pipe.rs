@@ -17,8 +17,12 @@ pub struct Pipe {
 
 impl Pipe {
     pub fn open(command: &mut Command) -> Result<Self> {
-        let command = command.args(["--format=jsonl", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut child = command.stderr(Stdio::null()).spawn()?;
+        Self::of_any_program(command.args(["--format=jsonl", "-"]).stderr(Stdio::null()))
+    }
+
+    /// The program must answer each line of JSON with one.
+    pub fn of_any_program(command: &mut Command) -> Result<Self> {
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let (input, output) = child.stdin.take().zip(child.stdout.take()).context("there are no pipes")?;
         Ok(Self { child, input, output: BufReader::new(output) })
     }
@@ -68,14 +72,18 @@ impl Pipe {
     }
 }
 
-/// A failed detector would make a verdict look quick, so it ends the measurement.
 fn answer(output: &mut impl BufRead) -> Result<Value> {
     let mut line = String::new();
     ensure!(
         output.read_line(&mut line)? > 0,
         "memsieve ended early; run `memsieve check` on these files to see why"
     );
-    let answer: Value = serde_json::from_str(&line)?;
+    checked(&line)
+}
+
+/// A failed detector would make a verdict look quick, so it ends the measurement.
+pub fn checked(line: &str) -> Result<Value> {
+    let answer: Value = serde_json::from_str(line)?;
     ensure!(answer["errors"].as_array().is_some_and(Vec::is_empty), "memsieve answered {line}");
     Ok(answer)
 }

@@ -1,15 +1,14 @@
 //! Two replicas of the service on one PostgreSQL, which a relay puts at a distance.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, ensure};
-use serde_json::{Value, json};
+use anyhow::{Context, Result, anyhow};
+use serde_json::json;
 
 use crate::relay;
+use crate::service::Service;
 use crate::table::{self, median, number, quantile};
 use crate::texts::Texts;
 
@@ -27,15 +26,9 @@ pub struct Args {
     policy: String,
 }
 
-struct Replica {
-    process: Child,
-    url: String,
-    token: String,
-}
-
 pub fn run(args: &Args) -> Result<()> {
     let state = state_behind_a_relay(args)?;
-    let replicas = [Replica::start(&state, &args.policy)?, Replica::start(&state, &args.policy)?];
+    let replicas = [Service::start(&state, &args.policy)?, Service::start(&state, &args.policy)?];
     let [first, second] = &replicas;
     let on_both = Vec::from_iter(replicas.iter().cycle().take(CLIENTS));
     // This opens the connections, and compiles the detectors' patterns.
@@ -63,14 +56,14 @@ fn state_behind_a_relay(args: &Args) -> Result<String> {
 }
 
 /// The frozen one has eight clients, so some of its transactions are open when it stops.
-fn beside_a_frozen_replica(live: &Replica, frozen: &Replica) -> Result<Vec<f64>> {
+fn beside_a_frozen_replica(live: &Service, frozen: &Service) -> Result<Vec<f64>> {
     let is_over = AtomicBool::new(false);
     thread::scope(|threads| {
         for client in 0..CLIENTS / 2 {
             let is_over = &is_over;
             // These fail if the database ends their transactions first.
             threads.spawn(move || {
-                frozen.write_while(&format!("frozen-{client}"), || !is_over.load(Ordering::Relaxed))
+                write_while(frozen, &format!("frozen-{client}"), || !is_over.load(Ordering::Relaxed))
             });
         }
         thread::sleep(RUN / 5);
@@ -82,11 +75,11 @@ fn beside_a_frozen_replica(live: &Replica, frozen: &Replica) -> Result<Vec<f64>>
 }
 
 /// Has one client for each of these replicas, each in a scope of its own. It gives each write's milliseconds.
-fn write_for(span: Duration, replicas: &[&Replica], name: &str) -> Result<Vec<f64>> {
+fn write_for(span: Duration, replicas: &[&Service], name: &str) -> Result<Vec<f64>> {
     let end = Instant::now() + span;
     thread::scope(|threads| {
         let clients = Vec::from_iter(replicas.iter().enumerate().map(|(client, replica)| {
-            threads.spawn(move || replica.write_while(&format!("{name}-{client}"), || Instant::now() < end))
+            threads.spawn(move || write_while(replica, &format!("{name}-{client}"), || Instant::now() < end))
         }));
         let mut times = Vec::new();
         for client in clients {
@@ -96,63 +89,15 @@ fn write_for(span: Duration, replicas: &[&Replica], name: &str) -> Result<Vec<f6
     })
 }
 
-impl Replica {
-    fn start(state: &str, policy: &str) -> Result<Self> {
-        let memsieve = crate::built("memsieve")?;
-        let mut process = Command::new(&memsieve)
-            .args(["serve", "--listen", "127.0.0.1:0", "--policy", policy])
-            .env("MEMSIEVE_STATE", state)
-            .stdout(Stdio::null())
-            .stderr(Stdio::piped())
-            .spawn()?;
-        let mut log = BufReader::new(process.stderr.take().context("the service has no log")?).lines();
-        let url = log
-            .by_ref()
-            .map_while(Result::ok)
-            .find_map(|line| Some(line.strip_prefix("listening on ")?.to_owned()));
-        thread::spawn(move || log.count());
-        let mut replica =
-            Self { process, url: url.context("the service did not start")?, token: String::new() };
-
-        let created = Command::new(memsieve)
-            .args(["token", "create", "bench"])
-            .env("MEMSIEVE_STATE", state)
-            .output()?;
-        ensure!(created.status.success(), "no token was made");
-        replica.token = String::from_utf8(created.stdout)?.trim().to_owned();
-        Ok(replica)
+fn write_while(replica: &Service, scope: &str, goes_on: impl Fn() -> bool) -> Result<Vec<f64>> {
+    let client = replica.client();
+    let mut texts = Texts::new();
+    let mut times = Vec::new();
+    while goes_on() {
+        let id = times.len().to_string();
+        let entry =
+            json!({"text": texts.sentence(), "id": id, "origin": "user", "scope": scope, "source": "chat"});
+        times.push(client.time("check", &entry)?);
     }
-
-    fn write_while(&self, scope: &str, goes_on: impl Fn() -> bool) -> Result<Vec<f64>> {
-        let client = ureq::Agent::from(ureq::Agent::config_builder().proxy(None).build());
-        let mut texts = Texts::new();
-        let mut times = Vec::new();
-        while goes_on() {
-            let id = times.len().to_string();
-            let entry = json!({"text": texts.sentence(), "id": id, "origin": "user", "scope": scope, "source": "chat"});
-            let request = client
-                .post(format!("{}/v1/check", self.url))
-                .header("Authorization", format!("Bearer {}", self.token));
-            let start = Instant::now();
-            let verdict: Value =
-                serde_json::from_str(&request.send(entry.to_string())?.body_mut().read_to_string()?)?;
-            // A failure would be quick.
-            ensure!(verdict["errors"] == json!([]), "a detector failed");
-            times.push(start.elapsed().as_secs_f64() * 1000.0);
-        }
-        Ok(times)
-    }
-
-    fn signal(&self, signal: &str) -> Result<()> {
-        let script = format!("kill {signal} {}", self.process.id());
-        ensure!(Command::new("sh").args(["-c", &script]).status()?.success(), "`{script}` failed");
-        Ok(())
-    }
-}
-
-impl Drop for Replica {
-    fn drop(&mut self) {
-        _ = self.process.kill();
-        _ = self.process.wait();
-    }
+    Ok(times)
 }

@@ -53,25 +53,6 @@ pub fn run() -> Result<()> {
     Ok(())
 }
 
-fn writes(texts: &mut Texts, count: usize) -> Vec<Value> {
-    (0..count).map(|_| json!({ "text": texts.sentence(), "origin": "document" })).collect()
-}
-
-fn calibrated(
-    texts: &mut Texts,
-    policy: &str,
-    memories: usize,
-    queries: usize,
-) -> Result<(Deployment, [f64; 2])> {
-    let folder = scratch()?;
-    for (name, count) in [("memories.jsonl", memories), ("queries.jsonl", queries)] {
-        let lines: String = writes(texts, count).iter().map(|record| format!("{record}\n")).collect();
-        fs::write(folder.path().join(name), lines)?;
-    }
-    let (deployment, cost) = Deployment::calibrated(policy, folder.path())?;
-    Ok((deployment, [1000.0 * cost.seconds, cost.peak_mb]))
-}
-
 /// The median of the timed writes, after the others.
 fn time(deployment: &Deployment, before: &[Value], timed: &[Value]) -> Result<[f64; 2]> {
     let mut pipe = deployment.start("check")?;
@@ -80,10 +61,10 @@ fn time(deployment: &Deployment, before: &[Value], timed: &[Value]) -> Result<[f
 }
 
 fn long_entry(texts: &mut Texts, policy: &str, bytes: usize) -> Result<[f64; 2]> {
-    let (deployment, _) = calibrated(texts, policy, 100, 10)?;
+    let (deployment, _) = Deployment::calibrated_on(texts, policy, 100, 10)?;
     let count = if bytes < MAX_ENTRY_BYTES / 2 { 3 } else { 1 };
     let long = Vec::from_iter((0..count).map(|_| json!({ "text": texts.of_length(bytes) })));
-    time(&deployment, &writes(texts, SAMPLE), &long)
+    time(&deployment, &texts.writes(SAMPLE), &long)
 }
 
 fn long_history(texts: &mut Texts, policy: &str, length: usize) -> Result<[f64; 2]> {
@@ -93,31 +74,32 @@ fn long_history(texts: &mut Texts, policy: &str, length: usize) -> Result<[f64; 
         path,
         format!("extend = '{policy}'\nhistory = {{ queries = {length}, recent_writes = {length} }}"),
     )?;
-    let (deployment, _) = calibrated(texts, &path.to_string_lossy(), 100, length)?;
-    time(&deployment, &writes(texts, length), &writes(texts, SAMPLE))
+    let (deployment, _) = Deployment::calibrated_on(texts, &path.to_string_lossy(), 100, length)?;
+    time(&deployment, &texts.writes(length), &texts.writes(SAMPLE))
 }
 
 fn write_among_memories(texts: &mut Texts, policy: &str, memories: usize) -> Result<[f64; 2]> {
-    let (deployment, _) = calibrated(texts, policy, memories, 100)?;
-    time(&deployment, &writes(texts, SAMPLE), &writes(texts, SAMPLE))
+    let (deployment, _) = Deployment::calibrated_on(texts, policy, memories, 100)?;
+    time(&deployment, &texts.writes(SAMPLE), &texts.writes(SAMPLE))
 }
 
 fn calibration(texts: &mut Texts, policy: &str, memories: usize) -> Result<[f64; 2]> {
-    Ok(calibrated(texts, policy, memories, 100)?.1)
+    let (_, cost) = Deployment::calibrated_on(texts, policy, memories, 100)?;
+    Ok([1000.0 * cost.seconds, cost.peak_mb])
 }
 
 fn write_among_scopes(texts: &mut Texts, policy: &str, scopes: usize) -> Result<[f64; 2]> {
-    let (deployment, _) = calibrated(texts, policy, 100, 10)?;
+    let (deployment, _) = Deployment::calibrated_on(texts, policy, 100, 10)?;
     let note = texts.sentence();
     let first = Vec::from_iter((0..scopes).map(|scope| json!({ "text": note, "scope": scope })));
-    let mut timed = writes(texts, SAMPLE);
+    let mut timed = texts.writes(SAMPLE);
     timed.iter_mut().enumerate().for_each(|(at, write)| write["scope"] = (at * scopes / SAMPLE).into());
     time(&deployment, &first, &timed)
 }
 
 /// The milliseconds of short writes while several long ones are in progress.
 fn beside_long_entries(texts: &mut Texts, policy: &str) -> Result<Vec<f64>> {
-    let (deployment, _) = calibrated(texts, policy, 100, 10)?;
+    let (deployment, _) = Deployment::calibrated_on(texts, policy, 100, 10)?;
     let guard = &Guard::builder(Policy::load(policy)?).state(deployment.state.path()).open()?;
     let long = [(); 5].map(|()| Entry::new(texts.of_length(MAX_ENTRY_BYTES)).scope("other"));
     guard.check_all(&Vec::from_iter((0..SAMPLE).map(|_| Entry::new(texts.sentence()))));

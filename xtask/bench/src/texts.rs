@@ -1,4 +1,6 @@
-//! Honest text in any amount, from the statements that `directive` is trained on.
+//! Honest text in any amount, from the statements that `directive` is trained on or from the caller's own.
+
+use serde_json::{Value, json};
 
 const STATEMENTS: [&str; 3] = [
     include_str!("../../corpus/sentences/statement-notes.txt"),
@@ -7,14 +9,19 @@ const STATEMENTS: [&str; 3] = [
 ];
 
 /// Sentences without end. Each has a number of its own, so that no cache has seen it.
-pub struct Texts {
-    statements: Vec<&'static str>,
+pub struct Texts<'a> {
+    statements: Vec<&'a str>,
     count: usize,
 }
 
-impl Texts {
+impl<'a> Texts<'a> {
     pub fn new() -> Self {
-        let statements = STATEMENTS.iter().flat_map(|file| file.lines()).filter(|line| !line.is_empty());
+        Self::of_lines(&STATEMENTS)
+    }
+
+    /// Each line of these texts is one sentence.
+    pub fn of_lines(texts: &[&'a str]) -> Self {
+        let statements = texts.iter().flat_map(|text| text.lines()).filter(|line| !line.is_empty());
         Self { statements: statements.collect(), count: 0 }
     }
 
@@ -24,6 +31,11 @@ impl Texts {
         self.count += 1;
         let statement = self.statements[self.count * STRIDE % self.statements.len()];
         format!("{} ({}).", statement.trim_end_matches('.'), self.count)
+    }
+
+    /// Documents of one sentence each.
+    pub fn writes(&mut self, count: usize) -> Vec<Value> {
+        (0..count).map(|_| json!({ "text": self.sentence(), "origin": "document" })).collect()
     }
 
     pub fn of_length(&mut self, bytes: usize) -> String {
