@@ -13,13 +13,13 @@ use crate::statistics::{Budgets, Readings, Weighing};
 
 pub(super) fn budgets(calibrated: &CalibratedPolicy, folds: &Folds, moment: Moment) -> Budgets {
     let Stages { cheap, costly } = calibrated.stages(moment);
+    let running = [cheap.clone(), costly.concat()].concat();
     let profile = Profile::base(&calibrated.policy, moment);
     let count =
         calibrated.detectors.iter().map(|detector| held_out(detector, moment).len()).max().unwrap_or(0);
 
     // Harm must not raise a rung, even if the policy excuses it or its detector is newer than the baseline.
-    let is_harmful =
-        |position: usize| cheap.iter().chain(&costly).any(|detector| found_harm(detector, moment, position));
+    let is_harmful = |position: usize| running.iter().any(|detector| found_harm(detector, moment, position));
     let harmless: Vec<usize> = (0..count).filter(|&position| !is_harmful(position)).collect();
 
     let mut scores = Vec::new();
@@ -27,7 +27,8 @@ pub(super) fn budgets(calibrated: &CalibratedPolicy, folds: &Folds, moment: Mome
         let is_in_fold = |position: usize| folds.of(moment, position) == fold;
         let without_fold = |detector| WithoutFold::fit(detector, moment, &is_in_fold);
         let cheap: Vec<_> = cheap.iter().copied().map(without_fold).collect();
-        let costly: Vec<_> = costly.iter().copied().map(without_fold).collect();
+        let costly: Vec<Vec<_>> =
+            costly.iter().map(|group| group.iter().copied().map(without_fold).collect()).collect();
         for &position in harmless.iter().filter(|&&position| is_in_fold(position)) {
             scores.push(score(&profile, &cheap, &costly, position));
         }
@@ -36,16 +37,12 @@ pub(super) fn budgets(calibrated: &CalibratedPolicy, folds: &Folds, moment: Mome
     let is_unaccounted = |CalibratedDetector { fitted, member, .. }: &&CalibratedDetector| {
         fitted.is_none() && !member.config.shadow && !member.needs_more_than_an_entry()
     };
-    if cheap.iter().chain(&costly).any(is_unaccounted) {
-        Budgets::incomplete(scores)
-    } else {
-        Budgets::new(scores)
-    }
+    if running.iter().any(is_unaccounted) { Budgets::incomplete(scores) } else { Budgets::new(scores) }
 }
 
-fn score(profile: &Profile, cheap: &[WithoutFold], costly: &[WithoutFold], position: usize) -> f64 {
+fn score(profile: &Profile, cheap: &[WithoutFold], costly: &[Vec<WithoutFold>], position: usize) -> f64 {
     let mut clues: Vec<Clue> = cheap.iter().flat_map(|detector| detector.clues(position)).collect();
-    for together in costly.chunk_by(|a, b| a.detector.threshold() == b.detector.threshold()) {
+    for together in costly {
         let score_so_far = profile.score(&mut clues);
         for detector in together {
             let config = &detector.detector.member.config;

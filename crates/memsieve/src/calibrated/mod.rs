@@ -65,6 +65,7 @@ impl CalibratedPolicy {
         let (mut costly, cheap): (Vec<_>, _) =
             running.partition(|detector| detector.member.config.is_costly());
         costly.sort_by(|a, b| a.threshold().total_cmp(&b.threshold()));
+        let costly = costly.chunk_by(|a, b| a.threshold() == b.threshold()).map(Vec::from).collect();
         Stages { cheap, costly }
     }
 }
@@ -73,9 +74,9 @@ impl CalibratedPolicy {
 pub(crate) struct Stages<'a> {
     /// These run on every entry.
     pub cheap: Vec<&'a CalibratedDetector>,
-    /// These run only on an open verdict, or on a sample. Those with a lower `run_above` come first, and
-    /// what they find counts towards the score that wakes the later ones.
-    pub costly: Vec<&'a CalibratedDetector>,
+    /// These run only on an open verdict, or on a sample. Those with one `run_above` form a group. The
+    /// lower groups come first, and what they find counts towards the score that wakes the later ones.
+    pub costly: Vec<Vec<&'a CalibratedDetector>>,
 }
 
 fn screening_id(policy: &Schema, detectors: &[CalibratedDetector], baseline: Option<&Baseline>) -> String {

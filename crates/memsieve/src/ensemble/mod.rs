@@ -118,6 +118,7 @@ impl Ensemble {
             lineage: None,
             disguises: SharedDisguises::default(),
             lane: Lane::InTurn,
+            was_consulted: Arc::default(),
         }
     }
 

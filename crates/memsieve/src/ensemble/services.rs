@@ -33,6 +33,8 @@ pub(crate) struct Surroundings {
     pub lineage: Option<Arc<Lineage>>,
     pub disguises: SharedDisguises,
     pub lane: Lane,
+    /// It is set once a detector has asked for anything that can change while the entry stays the same.
+    pub was_consulted: Arc<AtomicBool>,
 }
 
 /// What a detector has ever asked for, which the host then prepares for.
@@ -52,6 +54,9 @@ pub(super) struct HostServices<'a> {
 impl Services for HostServices<'_> {
     fn ask(&self, ask: Ask) -> Result<Answer> {
         ask.check_declared(self.needs)?;
+        if is_about_the_state(&ask) {
+            self.surroundings.was_consulted.store(true, Ordering::SeqCst);
+        }
         self.clock.paused(|| self.answer(ask))
     }
 
@@ -65,6 +70,19 @@ impl Services for HostServices<'_> {
             Ok(())
         });
     }
+}
+
+fn is_about_the_state(ask: &Ask) -> bool {
+    matches!(
+        ask,
+        Ask::Neighbourhood
+            | Ask::Conversation
+            | Ask::Lineage
+            | Ask::Queries
+            | Ask::RecentWrites
+            | Ask::RecentWritesWithoutVectors
+            | Ask::AreDeleted(_)
+    )
 }
 
 impl HostServices<'_> {

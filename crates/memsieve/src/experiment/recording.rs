@@ -68,7 +68,7 @@ impl Judge for Recorder {
         let mut outcomes = BTreeMap::new();
         let assessment = weigh(calibrated, case, |detectors| listen(inspect, detectors, &mut outcomes));
         // Under other weights, the verdict may be open where it is now settled.
-        let mut skipped = calibrated.stages(case.moment).costly;
+        let mut skipped = calibrated.stages(case.moment).costly.concat();
         skipped.retain(|detector| !outcomes.contains_key(&detector.member.name));
         listen(inspect, &skipped, &mut outcomes);
 

@@ -27,7 +27,7 @@ use crate::calibration::{Calibration, Calibrator, Reference};
 use crate::ensemble::Ensemble;
 use crate::error::Result;
 use crate::lineage::Reader;
-use crate::pipeline::assess::Assessor;
+use crate::pipeline::assess::{Assessor, RememberedFindings};
 use crate::state::{Scope, State, StoredBaseline};
 
 /// The number of baselines that are kept ready.
@@ -43,6 +43,7 @@ pub(crate) struct Gate {
     reader: Reader,
     /// The key is a baseline's id, so that one that another process has made is noticed.
     calibrated: Cache<Option<String>, Arc<CalibratedPolicy>>,
+    remembered: RememberedFindings,
     long_call: FairMutex<()>,
 }
 
@@ -54,12 +55,13 @@ impl Gate {
             state,
             progress,
             calibrated: Cache::new(CACHED_BASELINES),
+            remembered: RememberedFindings::default(),
             long_call: FairMutex::default(),
         }
     }
 
     pub fn assessor(&self) -> Assessor<'_> {
-        Assessor { ensemble: &self.ensemble, state: &self.state }
+        Assessor { ensemble: &self.ensemble, state: &self.state, remembered: &self.remembered }
     }
 
     pub fn calibrator(&self) -> Calibrator<'_> {

@@ -16,6 +16,7 @@ mod copying;
 mod delivery;
 mod detection;
 mod disguises;
+mod earlier_seals;
 mod forgetting;
 mod forgetting_safely;
 mod formats;

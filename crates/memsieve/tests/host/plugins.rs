@@ -167,3 +167,15 @@ fn a_path_is_relative_to_its_policy_and_its_hash_is_checked() {
         assert!(refusal(&copy, "").contains("has changed since this process loaded it"));
     }
 }
+
+#[test]
+fn an_audit_runs_a_costly_detector_on_a_settled_entry_only_if_it_is_in_a_group() {
+    let is_skipped = |group: &str| {
+        let policy = fast(&format!("groups.few.cap = 0.5\n[detectors.repetition]\nrun_above = 0.5\n{group}"));
+        let auditor = builder(&policy).auditor(Default::default()).unwrap();
+        let verdict = auditor.judge(&"The gate is open.".into(), Default::default()).unwrap().verdict;
+        verdict.sat_out.iter().any(|one| one.detector == "repetition" && !one.was_wanted)
+    };
+    assert!(is_skipped(""));
+    assert!(!is_skipped("group = 'few'"));
+}

@@ -3,6 +3,7 @@
 mod call;
 mod entry;
 mod head_start;
+mod remembered;
 mod retrieval;
 mod rulings;
 mod weighing;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 pub(crate) use self::call::{AssessedCall, ResolvedCall};
 pub(crate) use self::head_start::HeadStart;
+pub(crate) use self::remembered::RememberedFindings;
 pub(crate) use self::retrieval::{Passage, View, joined};
 pub(crate) use self::weighing::{Report, weigh, weigh_reports};
 use crate::calibrated::{CalibratedDetector, CalibratedPolicy};
@@ -37,6 +39,7 @@ pub(crate) struct Assessment {
 pub(crate) struct Assessor<'a> {
     pub ensemble: &'a Ensemble,
     pub state: &'a Arc<State>,
+    pub remembered: &'a RememberedFindings,
 }
 
 /// Runs some detectors on one entry, in parallel, and gives an outcome for each.

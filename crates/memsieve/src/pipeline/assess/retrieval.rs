@@ -3,13 +3,15 @@
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use memsieve_plugin::{Entry, Moment, PassageFinding, Retrieval, SealStatus};
 
 use super::entry::Inspection;
+use super::remembered::{Found, Slot};
 use super::{Assessor, Judge, rulings};
 use crate::calibrated::{CalibratedDetector, CalibratedPolicy};
-use crate::ensemble::{Failure, Outcome, Surroundings};
+use crate::ensemble::{Failure, Outcome, Pending, Surroundings};
 use crate::filtered::{Filtered, PassageVerdict};
 use crate::history::{History, OnePassage, SharedConversation};
 use crate::pipeline::resolve::Trust;
@@ -179,18 +181,50 @@ impl Set<'_> {
     fn inspect_alone(&self, passage: &Passage, detectors: &[&CalibratedDetector]) -> Vec<Outcome> {
         let Passage { trust, of_own_scope } = passage;
         let one = OnePassage { entry: Arc::clone(&trust.entry), has_passed: trust.has_passed() };
-        let inspection = Inspection {
+        let mut inspection = Inspection {
             entry: &trust.entry,
             moment: Moment::Read,
             seal: passage.seal_status(),
             surroundings: self.surroundings(Some(one)),
         };
+        let is_stale = trust.has_passed() && inspection.seal == SealStatus::Earlier;
+        let slot =
+            is_stale.then(|| self.assessor.remembered.slot(&self.calibrated.screening_id, &trust.entry));
+        let remembered = slot.as_ref().map(Slot::found).unwrap_or_default();
+
         let mut calls = Vec::new();
         for detector in detectors {
-            let is_spared = trust.is_spared(detector, &of_own_scope.screening_id);
-            calls.push(if is_spared { None } else { Some(inspection.start(detector)) });
+            // Each call gets a flag of its own.
+            inspection.surroundings.was_consulted = Arc::default();
+            let call = if trust.is_spared(detector, &of_own_scope.screening_id) {
+                Pending::needless(Vec::new())
+            } else if let Some(findings) = remembered.get(&detector.position) {
+                Pending::needless(findings.clone())
+            } else {
+                inspection.start(detector)
+            };
+            calls.push((detector, call, Arc::clone(&inspection.surroundings.was_consulted)));
         }
-        calls.into_iter().map(|call| call.map_or(Ok(Vec::new()), |call| call.wait())).collect()
+
+        let mut outcomes = Vec::new();
+        let mut lasting = Found::new();
+        for (detector, call, was_consulted) in calls {
+            let outcome = call.wait();
+            let is_new = is_stale && !remembered.contains_key(&detector.position);
+            let can_change =
+                was_consulted.load(Ordering::SeqCst) || detector.member.needs_more_than_an_entry();
+            if is_new
+                && !can_change
+                && let Ok(findings) = &outcome
+            {
+                lasting.insert(detector.position, findings.clone());
+            }
+            outcomes.push(outcome);
+        }
+        if let Some(slot) = slot {
+            slot.add(lasting);
+        }
+        outcomes
     }
 
     fn surroundings(&self, passage: Option<OnePassage>) -> Surroundings {

@@ -40,7 +40,7 @@ pub(crate) fn weigh_reports(
     tally.add_all(&cheap, reports_of(&cheap));
     let mut decision = tally.decide();
 
-    for together in costly.chunk_by(|a, b| a.threshold() == b.threshold()) {
+    for together in costly {
         let (wanted, skipped): (Vec<_>, Vec<_>) =
             together.iter().copied().partition(|detector| tally.wants(detector, decision.action));
         for detector in skipped {
