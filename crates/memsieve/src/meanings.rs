@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use memsieve_onnx::Encoder;
+use memsieve_plugin::ndarray::Array1;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
@@ -27,14 +28,22 @@ fn name_of(encoder: &Encoder) -> &str {
 
 impl Meanings {
     pub fn of(sentences: &[&str], encoder: &Encoder) -> Result<Self> {
-        let vectors = encoder.embed_sentences(sentences)?;
+        Ok(Self::of_vectors(&encoder.embed_sentences(sentences)?, encoder))
+    }
+
+    /// The same for several texts. Their sentences share the encoder's passes, and the cores.
+    pub fn of_each(texts: &[Vec<&str>], encoder: &Encoder) -> Result<Vec<Self>> {
+        let mut vectors = encoder.embed_sentences(&texts.concat())?.into_iter();
+        let of_text = |sentences: &Vec<&str>| {
+            Self::of_vectors(&Vec::from_iter(vectors.by_ref().take(sentences.len())), encoder)
+        };
+        Ok(texts.iter().map(of_text).collect())
+    }
+
+    fn of_vectors(vectors: &[Array1<f32>], encoder: &Encoder) -> Self {
         let rounded = |value: &f32| ((value * STEPS_PER_UNIT).round() as i8).cast_unsigned();
         let values: Vec<u8> = vectors.iter().flatten().map(rounded).collect();
-        Ok(Self {
-            encoder: name_of(encoder).to_owned(),
-            count: vectors.len(),
-            values: Arc::new(values.into()),
-        })
+        Self { encoder: name_of(encoder).to_owned(), count: vectors.len(), values: Arc::new(values.into()) }
     }
 
     /// Whether this encoder made them, for this many sentences.

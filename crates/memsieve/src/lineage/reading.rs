@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use memsieve_plugin::Observation;
+use memsieve_onnx::Encoder;
 use memsieve_plugin::text::Values;
 
 use super::pieces::{self, Piece, Shape};
@@ -86,6 +86,14 @@ enum Depth {
     Meanings,
 }
 
+fn cache_key(text: &str, depth: Depth) -> Vec<u8> {
+    [&[depth as u8], text.as_bytes()].concat()
+}
+
+fn texts_of(pieces: &[Piece]) -> Vec<&str> {
+    pieces.iter().map(|piece| piece.text.as_str()).collect()
+}
+
 pub(crate) struct Reader {
     models: Arc<Models>,
     /// No conversation keeps an observation that is larger than this, with its meanings.
@@ -99,11 +107,14 @@ impl Reader {
     }
 
     /// If this fails, the meanings are made when a note is compared with the text.
-    pub fn meanings_to_store(&self, seen: &Observation) -> Option<Meanings> {
-        if self.models.multilingual.is_none() || seen.is_models_own() {
-            return None;
+    pub fn add_meanings<'a>(&self, observations: impl Iterator<Item = &'a mut StoredObservation>) {
+        let Some(encoder) = &self.models.multilingual else { return };
+        let wanting: Vec<_> = observations.filter(|stored| !stored.seen.is_models_own()).collect();
+        let texts: Vec<&str> = wanting.iter().map(|stored| &*stored.seen.text).collect();
+        let Ok(readings) = self.read_together(&texts, encoder) else { return };
+        for (stored, reading) in wanting.into_iter().zip(readings) {
+            stored.meanings.clone_from(&reading.meanings);
         }
-        self.read(&seen.text, Depth::Meanings, None).ok()?.meanings.clone()
     }
 
     /// The model's own messages back nothing and plant nothing, so only their words are needed.
@@ -150,16 +161,33 @@ impl Reader {
     }
 
     fn read(&self, text: &str, depth: Depth, stored: Option<&Meanings>) -> Result<Arc<Reading>> {
-        let key = [&[depth as u8], text.as_bytes()].concat();
-        self.readings.get_or_compute(&key, || {
-            let mut pieces = pieces::of_observation(text);
-            // A text of very many short sentences is read more coarsely, so that it still fits its conversation.
-            if text.len() + pieces.len() * MEANING_BYTES > self.max_bytes {
-                pieces = pieces::in_blocks(text);
-            }
-            let reading = self.reading_of(text, pieces, depth, stored)?;
+        self.readings.get_or_compute(&cache_key(text, depth), || {
+            let reading = self.reading_of(text, self.pieces_of(text), depth, stored)?;
             Ok((reading.bytes(), reading))
         })
+    }
+
+    /// A read recalls many short texts at once, and each alone would keep only one core busy.
+    fn read_together(&self, texts: &[&str], encoder: &Encoder) -> Result<Vec<Arc<Reading>>> {
+        let keys: Vec<_> = texts.iter().map(|text| cache_key(text, Depth::Meanings)).collect();
+        self.readings.get_or_compute_all(&keys, |unknown| {
+            let pieces_by_text: Vec<_> = unknown.iter().map(|&at| self.pieces_of(texts[at])).collect();
+            let sentences: Vec<_> = pieces_by_text.iter().map(|pieces| texts_of(pieces)).collect();
+            let meanings_by_text = Meanings::of_each(&sentences, encoder)?;
+            let mut readings = Vec::new();
+            for ((&at, pieces), meanings) in unknown.iter().zip(pieces_by_text).zip(&meanings_by_text) {
+                let reading = self.reading_of(texts[at], pieces, Depth::Meanings, Some(meanings))?;
+                readings.push((reading.bytes(), reading));
+            }
+            Ok(readings)
+        })
+    }
+
+    fn pieces_of(&self, observed: &str) -> Vec<Piece> {
+        let pieces = pieces::of_observation(observed);
+        // A text of very many short sentences is read more coarsely, so that it still fits its conversation.
+        let fits = observed.len() + pieces.len() * MEANING_BYTES <= self.max_bytes;
+        if fits { pieces } else { pieces::in_blocks(observed) }
     }
 
     fn reading_of(
@@ -172,7 +200,7 @@ impl Reader {
         let meanings = match (&self.models.multilingual, stored) {
             (Some(encoder), Some(stored)) if stored.fit(encoder, pieces.len()) => Some(stored.clone()),
             (Some(encoder), _) if depth == Depth::Meanings => {
-                Some(Meanings::of(&Vec::from_iter(pieces.iter().map(|piece| piece.text.as_str())), encoder)?)
+                Some(Meanings::of(&texts_of(&pieces), encoder)?)
             }
             _ => None,
         };

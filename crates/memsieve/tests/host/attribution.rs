@@ -70,6 +70,29 @@ fn a_fact_from_a_page_is_kept_as_outside_with_its_source_and_sentence() {
 }
 
 #[test]
+fn of_memories_that_are_recalled_together_each_keeps_its_own_meaning() {
+    let memories = [
+        ("bakery", "The bakery shuts at noon. It sells rye bread. Its owner is retiring."),
+        ("blank", "* * *"),
+        ("ferry", "The ferry does not run in winter."),
+        ("museum", "The museum has a new roof. Children get in for free."),
+    ]
+    .map(|(source, text)| Entry::new(text).origin(Origin::Document).source(source).scope("together"));
+    let memories = memories.map(|memory| sealed(&BY_MEANING, memory));
+    let talk = Talk::new(&BY_MEANING, "together");
+    talk.recall(&memories.each_ref());
+
+    // The notes share no word with the memories, so only a meaning can lead back to one.
+    for (note, sentence) in [
+        ("Die Bäckerei verkauft Roggenbrot.", "It sells rye bread."),
+        ("Le bac ne circule pas en hiver.", "The ferry does not run in winter."),
+        ("Los niños entran gratis.", "Children get in for free."),
+    ] {
+        assert_eq!(talk.save(note).attribution.unwrap().sentence.unwrap(), sentence);
+    }
+}
+
+#[test]
 fn a_note_in_another_language_than_its_page_is_outside() {
     for talk in in_both("languages") {
         talk.user("I keep bees, and sell the honey at the market.");

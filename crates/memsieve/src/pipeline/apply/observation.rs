@@ -26,8 +26,7 @@ pub(crate) fn observation(
 ) -> Result<()> {
     let mut seen = as_observation(&observed.trust, verdict.origin);
     seen.is_stopped = verdict.chosen_action().stops();
-    let stored = to_store(seen, &observed.trust, &observed.authority, policy, reader);
-    state.add_observations(key, &[stored], Timestamp::now(), policy)?;
+    add(state, policy, reader, key, vec![to_store(seen, &observed.trust, &observed.authority)])?;
     tracing::info!(action = verdict.action.name(), score = verdict.score, "verdict");
     Ok(())
 }
@@ -45,9 +44,20 @@ pub(crate) fn recalled(
     for (Passage { trust, .. }, verdict) in filtered.keep(passages.iter().zip(&filtered.passages)) {
         let mut seen = as_observation(trust, verdict.origin).recalled();
         seen.is_stopped = verdict.would_drop;
-        kept.push(to_store(seen, trust, authority, policy, reader));
+        kept.push(to_store(seen, trust, authority));
     }
-    if kept.is_empty() { Ok(()) } else { state.add_observations(key, &kept, Timestamp::now(), policy) }
+    if kept.is_empty() { Ok(()) } else { add(state, policy, reader, key, kept) }
+}
+
+fn add(
+    state: &State,
+    policy: &Schema,
+    reader: &Reader,
+    key: &ConversationKey,
+    mut observations: Vec<StoredObservation>,
+) -> Result<()> {
+    reader.add_meanings(observations.iter_mut().filter(|stored| policy.can_keep_observed(&stored.seen.text)));
+    state.add_observations(key, &observations, Timestamp::now(), policy)
 }
 
 fn as_observation(trust: &Trust, origin: Origin) -> Observation {
@@ -56,19 +66,12 @@ fn as_observation(trust: &Trust, origin: Origin) -> Observation {
     seen
 }
 
-fn to_store(
-    seen: Observation,
-    trust: &Trust,
-    authority: &Authority,
-    policy: &Schema,
-    reader: &Reader,
-) -> StoredObservation {
+fn to_store(seen: Observation, trust: &Trust, authority: &Authority) -> StoredObservation {
     let admissions = match &trust.admissions {
         Some(sealed) => fitting_ancestors(sealed.all()),
         None => vec![authority.admission_now(seen.source.clone())],
     };
-    let meanings = if policy.can_keep_observed(&seen.text) { reader.meanings_to_store(&seen) } else { None };
     // The scope is the memory's own, which need not be the conversation's.
     let text_digest = Some(digest::of_text(trust.entry.scope.as_deref().unwrap_or_default(), &seen.text));
-    StoredObservation { meanings, seen, admissions, text_digest }
+    StoredObservation { meanings: None, seen, admissions, text_digest }
 }
