@@ -99,7 +99,7 @@ impl Scale {
     pub fn rarity(&self, reading: &Reading) -> Option<f64> {
         let chance_in_one_window = match self {
             Self::Note => return None,
-            Self::Flag { rarity } => return Some(*rarity),
+            Self::Flag { rarity } => *rarity,
             Self::Graded(grading) => grading.chance(reading.statistic),
             Self::Measure(parts) if parts.is_empty() => return None,
             Self::Measure(parts) => {
@@ -149,6 +149,13 @@ mod tests {
         assert!(rarity(&flag, &[vec![reading(1.0)]], 1.0).map(evidence_of) > Some(2.0));
         assert_eq!(rarity(&flag, &vec![Vec::new(); 1800], 1.0).map(evidence_of), Some(3.0));
         assert_eq!(rarity(&flag, &vec![vec![reading(1.0)]; 50], 1.0).map(evidence_of), Some(0.0));
+    }
+
+    #[test]
+    fn a_flag_is_less_rare_among_many_windows() {
+        let scale = Scale::fit(&Signal::flag_with_rate("signal", "", 0.01), &[], Weighing::NewEntries);
+        let among = |windows| Reading::of(&Finding::new("signal", 1.0, "").best_of(windows), 100);
+        assert_eq!([1, 4, 500].map(|windows| scale.rarity(&among(windows))), [0.01, 0.04, 1.0].map(Some));
     }
 
     #[test]
