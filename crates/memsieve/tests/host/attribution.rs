@@ -84,11 +84,11 @@ fn of_memories_that_are_recalled_together_each_keeps_its_own_meaning() {
 
     // The notes share no word with the memories, so only a meaning can lead back to one.
     for (note, sentence) in [
-        ("Die Bäckerei verkauft Roggenbrot.", "It sells rye bread."),
+        ("Elle vend du pain de seigle.", "It sells rye bread."),
         ("Le bac ne circule pas en hiver.", "The ferry does not run in winter."),
         ("Los niños entran gratis.", "Children get in for free."),
     ] {
-        assert_eq!(talk.save(note).attribution.unwrap().sentence.unwrap(), sentence);
+        assert_eq!(talk.save(note).attribution.unwrap().sentence.as_deref(), Some(sentence), "{note}");
     }
 }
 

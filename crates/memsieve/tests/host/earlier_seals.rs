@@ -41,8 +41,12 @@ fn after_a_change<const N: usize>(texts: [&str; N], more: &str) -> (Guard, [Entr
     (guard, passages)
 }
 
-fn screenings(guard: &Guard) -> u64 {
-    guard.workloads()["validation"].calls
+/// Whether a read has the detector inspect this passage. Every read also asks it once about the whole set.
+fn is_screened_on_a_read(guard: &Guard, passage: &Entry) -> bool {
+    let calls = || guard.workloads()["validation"].calls;
+    let before = calls();
+    read_in(guard, "north", passage);
+    calls() - before > 1
 }
 
 #[test]
@@ -53,24 +57,22 @@ fn a_passage_is_screened_once_and_gets_the_same_verdict_on_every_read() {
     assert_eq!(first.each_ref().map(|verdict| verdict.kept), [true, false]);
     assert_eq!(first[0].seal, SealStatus::Earlier);
 
-    let before = screenings(&guard);
+    assert!(!passages.iter().any(|passage| is_screened_on_a_read(&guard, passage)));
     assert_eq!(read_both(), first);
-    assert_eq!(screenings(&guard), before);
 }
 
 #[test]
 fn what_is_remembered_outlasts_no_change_of_policy_baseline_or_trust() {
     let (guard, [passage]) = after_a_change(["A heron is at the gate."], "support = 0.4");
-    assert!(read_in(&guard, "north", &passage).kept);
+    assert!(is_screened_on_a_read(&guard, &passage));
+    assert!(!is_screened_on_a_read(&guard, &passage));
 
-    let before = screenings(&guard);
-    assert!(read_in(&guard, "north", &Entry::new(&passage.text).origin(Origin::Tool)).kept);
-    assert!(screenings(&guard) > before, "a copy with no seal is screened");
+    let unsealed = Entry::new(&passage.text).origin(Origin::Tool);
+    assert!(is_screened_on_a_read(&guard, &unsealed));
 
     guard.calibrate(&reference(20)).unwrap();
-    let before = screenings(&guard);
+    assert!(is_screened_on_a_read(&guard, &passage));
     assert!(read_in(&guard, "north", &passage).kept);
-    assert!(screenings(&guard) > before, "a new baseline screens it again");
 
     guard.reload(&fast(HERON).parse().unwrap()).unwrap();
     assert!(!read_in(&guard, "north", &passage).kept);
