@@ -21,6 +21,9 @@ const USAGE: &str = "use one of
 
 const TORCH: [&str; 2] = ["torch==2.16.0", "transformers==5.27.1"];
 
+/// The guard that speed is compared with. Its model does not load under version 1 of `tokenizers`.
+const PEER: &[&str] = &["stackone-defender[onnx]==0.9.4", "tokenizers==0.23.3"];
+
 /// What the Python package and the service are tested and checked with.
 const DEVELOPMENT: &[&str] = &[
     "chromadb==1.5.9",
@@ -230,7 +233,7 @@ fn bench() -> Result<()> {
     let mut bench = Command::new(target().join("release/memsieve-bench"));
     match std::env::args().nth(2).as_deref() {
         Some("peer") => {
-            let with_peer = python("peer", &["stackone-defender[onnx]==0.9.4"])?;
+            let with_peer = python("peer", PEER)?;
             bench.env("MEMSIEVE_BENCH_PYTHON", with_peer.get_program());
         }
         Some("interfaces") => {
