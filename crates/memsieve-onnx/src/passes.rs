@@ -7,7 +7,8 @@
 //! A sequence gets the same result whatever it shares its pass with: every operator but attention works
 //! on each token alone, and attention sees each sequence alone, padded to whole vector registers.
 
-use std::collections::VecDeque;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::mpsc::{self, Sender, TryRecvError};
 
 use ndarray::{Array1, Array2, Array4, s};
@@ -65,25 +66,21 @@ fn count_tokens(sequences: &[Sequence]) -> usize {
     sequences.iter().map(|sequence| sequence.ids.len()).sum()
 }
 
-/// Cuts the sequences into at most `lanes` runs with about as many tokens each.
-fn shares(mut sequences: &[Sequence], lanes: usize) -> Vec<&[Sequence]> {
-    let mut shares = Vec::new();
-    let mut lanes_left = lanes.min(count_tokens(sequences) / MIN_LANE_TOKENS);
-    while lanes_left > 1 && sequences.len() > 1 {
-        let wanted = count_tokens(sequences) / lanes_left;
-        let mut tokens = 0;
-        // A sequence belongs to the share in which its middle lies.
-        let belongs = |sequence: &&Sequence| {
-            tokens += sequence.ids.len();
-            tokens - sequence.ids.len() / 2 <= wanted
-        };
-        let count = sequences.iter().take_while(belongs).count().clamp(1, sequences.len() - 1);
-        let (share, rest) = sequences.split_at(count);
-        shares.push(share);
-        sequences = rest;
-        lanes_left -= 1;
+/// Deals the sequences' positions out to at most `lanes` shares with about as many tokens each.
+fn shares(sequences: &[Sequence], lanes: usize) -> Vec<Vec<usize>> {
+    let length = |at: usize| sequences[at].ids.len();
+    let lanes = lanes.min(sequences.len()).min(count_tokens(sequences) / MIN_LANE_TOKENS).max(1);
+    // The short ones come last, to even out what the long ones leave.
+    let mut longest_first = Vec::from_iter(0..sequences.len());
+    longest_first.sort_by_key(|&at| Reverse(length(at)));
+
+    let mut shares = vec![Vec::new(); lanes];
+    let mut tokens = vec![0; lanes];
+    for at in longest_first {
+        let lightest = (0..lanes).min_by_key(|&lane| tokens[lane]).unwrap_or_default();
+        shares[lightest].push(at);
+        tokens[lightest] += length(at);
     }
-    shares.push(sequences);
     shares
 }
 
@@ -107,15 +104,19 @@ impl Passes {
         if let [_] = shares[..] {
             return self.run_in_one_lane(sequences, true);
         }
-        std::thread::scope(|scope| {
-            let others: Vec<_> =
-                shares[1..].iter().map(|share| scope.spawn(|| self.run_in_one_lane(share, false))).collect();
-            let mut outputs = self.run_in_one_lane(shares[0], false)?;
+        let run_share = |share: &[usize]| {
+            self.run_in_one_lane(&Vec::from_iter(share.iter().map(|&at| sequences[at].clone())), false)
+        };
+        let as_dealt = std::thread::scope(|scope| -> Result<Outputs> {
+            let others: Vec<_> = shares[1..].iter().map(|share| scope.spawn(|| run_share(share))).collect();
+            let mut outputs = run_share(&shares[0])?;
             for other in others {
                 outputs.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
             }
             Ok(outputs)
-        })
+        })?;
+        let by_position = BTreeMap::from_iter(shares.into_iter().flatten().zip(as_dealt));
+        Ok(by_position.into_values().collect())
     }
 
     /// The shares of one call must not be gathered into one pass again, so they may not `join_others`.
@@ -210,14 +211,21 @@ mod tests {
     fn check(lengths: &[usize], lanes: usize, expected: &[usize]) {
         let sequences: Vec<_> =
             lengths.iter().map(|&length| Sequence::of_one_text(vec![0; length])).collect();
-        assert_eq!(Vec::from_iter(shares(&sequences, lanes).into_iter().map(count_tokens)), expected);
+        let shares = shares(&sequences, lanes);
+        let tokens = shares.iter().map(|share| share.iter().map(|&at| lengths[at]).sum::<usize>());
+        assert_eq!(Vec::from_iter(tokens), expected);
+
+        let mut dealt = shares.concat();
+        dealt.sort_unstable();
+        assert_eq!(dealt, Vec::from_iter(0..lengths.len()));
     }
 
     #[test]
     fn sequences_are_shared_out_by_their_tokens() {
         check(&[10, 10, 10, 10, 40], 2, &[40, 40]);
         check(&[20; 8], 4, &[40; 4]);
-        check(&[5, 200], 4, &[5, 200]);
+        check(&[5, 200], 4, &[200, 5]);
+        check(&[150, 140, 60, 70], 2, &[210, 210]);
     }
 
     #[test]

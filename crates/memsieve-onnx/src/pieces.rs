@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use ahash::AHashMap;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::value::RawValue;
 use tokenizers::models::TrainerWrapper;
@@ -23,7 +24,8 @@ pub(crate) enum Pieces {
 pub(crate) struct Unigram {
     /// Each piece with its log-probability, by id.
     pieces: Vec<(String, f64)>,
-    ids: HashMap<String, u32>,
+    /// Each word takes dozens of look-ups, so the standard hash is too slow.
+    ids: AHashMap<String, u32>,
     longest_bytes: usize,
     /// The unknown token's id and score.
     unknown: (u32, f64),
@@ -127,7 +129,7 @@ impl Model for Pieces {
 
     fn get_vocab(&self) -> HashMap<String, u32> {
         match self {
-            Self::Unigram(own) => own.ids.clone(),
+            Self::Unigram(own) => own.ids.clone().into_iter().collect(),
             Self::Other(model) => model.get_vocab(),
         }
     }

@@ -18,6 +18,8 @@ use crate::{Device, Error, Progress, Result, placement, provider, webgpu};
 const MAX_THREADS: usize = 4;
 /// A shorter pass is over before waking a second thread for each operator has paid.
 pub(crate) const LONG_TOKENS: usize = 96;
+/// A longer wait gains nothing, and takes the core from other detectors.
+const SPIN_MICROSECONDS: u32 = 30;
 /// A graph that multiplies with fewer bytes of weights is cheap to copy.
 const SMALL_BYTES: usize = 24 << 20;
 /// One with more is too dear to have twice, and even its short passes gain from threads.
@@ -189,7 +191,11 @@ fn builder(runtime: &Runtime, device: Device, threads: usize) -> Result<SessionB
     let configure = || -> ort::Result<_> {
         Ok(OrtSession::builder(&runtime.environment)?
             .with_intra_threads(threads)?
-            .with_intra_op_spinning(false)?
+            // Most operators are over sooner than a thread is woken, so threads wait awake for the next.
+            .with_intra_op_spinning(true)?
+            .with_config_entry("session.intra_op.spin_duration_us", SPIN_MICROSECONDS.to_string())?
+            // Between passes they sleep, and leave the cores to the agent.
+            .with_config_entry("session.force_spinning_stop", "1")?
             .with_inter_op_spinning(false)?
             // Every text has its own length, so a remembered memory layout is seldom reused.
             .with_memory_pattern(false)?)

@@ -34,8 +34,9 @@ impl Wording {
 
 fn hashed_stem(word: &str) -> u32 {
     let stem = word.chars().flat_map(char::to_lowercase).take(STEM_CHARS);
-    let weight = stem.clone().map(char::len_utf8).sum::<usize>().min(STEM_CHARS) as u32;
-    let hash = checksum(stem.map(u64::from));
+    let mut bytes = 0;
+    let hash = checksum(stem.inspect(|letter| bytes += letter.len_utf8()).map(u64::from));
+    let weight = bytes.min(STEM_CHARS) as u32;
     (hash ^ (hash >> 32)) as u32 & !WEIGHT_BITS | weight
 }
 
