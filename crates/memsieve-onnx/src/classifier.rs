@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, s};
 
-use crate::graph::{self, Architecture, Checkpoint, bert};
+use crate::graph::bert::{self, Rows};
+use crate::graph::{self, Architecture, Checkpoint};
 use crate::model::{Model, fingerprint};
 use crate::passes::{Passes, Sequence};
 use crate::tokenizer::PairFrame;
@@ -45,11 +46,23 @@ pub struct Classifier {
 
 /// The head's outputs on a first text and one window of a second.
 struct Paired {
-    /// At the first token, where a classifier's head is trained.
-    whole: Array1<f32>,
-    /// One row for each of the window's tokens.
-    tokens: Array2<f32>,
+    outputs: Array2<f32>,
+    /// The position of the window's first token.
+    start: usize,
+    /// The bytes of each of the window's tokens.
     spans: Vec<Range<usize>>,
+}
+
+impl Paired {
+    fn at_first_token(&self) -> ArrayView1<'_, f32> {
+        self.outputs.row(0)
+    }
+
+    /// One row for each of the window's tokens. It is `None` if the model judges only the whole pair.
+    fn at_window(&self) -> Option<ArrayView2<'_, f32>> {
+        let end = self.start + self.spans.len();
+        (end <= self.outputs.nrows()).then(|| self.outputs.slice(s![self.start..end, ..]))
+    }
 }
 
 impl Classifier {
@@ -77,7 +90,11 @@ impl Classifier {
                 (entailment_columns(&config).is_some(), "the labels entailment, neutral and contradiction")
             }
         };
-        let graph = config.graph_with_head(&checkpoint, precision).filter(|_| fits);
+        let rows = match task {
+            Task::Adapted(_) | Task::Reading => Rows::EveryToken,
+            Task::Relevance | Task::Entailment => Rows::FirstTokens,
+        };
+        let graph = config.graph_with_head(&checkpoint, precision, rows).filter(|_| fits);
         let built = graph::cached(
             graph.ok_or_else(|| model.problem(format!("lacks {wanted}")))?,
             &checkpoint,
@@ -86,7 +103,7 @@ impl Classifier {
         let tokenizer = Tokenizer::of(&model)?;
         let window_tokens = window_tokens(&model, &tokenizer)?;
         Ok(Self {
-            passes: Passes::new(&built, &config, device, progress)?,
+            passes: Passes::new(&built, &config, rows, device, progress)?,
             fingerprint: fingerprint(&(
                 built.fingerprint,
                 tokenizer.fingerprint(),
@@ -124,8 +141,9 @@ impl Classifier {
 
     /// The same for several passages, which is quicker than one by one.
     pub fn relevances(&self, query: &str, passages: &[impl AsRef<str>]) -> Result<Vec<f32>> {
-        let best =
-            |windows: Vec<Paired>| windows.iter().map(|window| window.whole[0]).fold(f32::MIN, f32::max);
+        let best = |windows: Vec<Paired>| {
+            windows.iter().map(|window| window.at_first_token()[0]).fold(f32::MIN, f32::max)
+        };
         Ok(self.pairs(query, passages)?.into_iter().map(best).collect())
     }
 
@@ -136,9 +154,9 @@ impl Classifier {
 
     /// The same for several passages, which is quicker than one by one.
     pub fn answers(&self, question: &str, passages: &[impl AsRef<str>]) -> Result<Vec<Option<AnswerSpan>>> {
-        let in_window = |Paired { tokens, spans, .. }: Paired| {
-            let (first, last, score) = best_span(tokens.view())?;
-            Some((spans[first].start..spans[last].end, score))
+        let in_window = |window: Paired| {
+            let (first, last, score) = best_span(window.at_window()?)?;
+            Some((window.spans[first].start..window.spans[last].end, score))
         };
         let best = |windows: Vec<Paired>| {
             windows.into_iter().filter_map(in_window).max_by(|a, b| a.1.total_cmp(&b.1))
@@ -151,7 +169,8 @@ impl Classifier {
     pub fn entailment(&self, premise: &str, hypothesis: &str) -> Result<[f32; 3]> {
         let columns =
             entailment_columns(&self.config).ok_or_else(|| Error::inference("it is no entailment model"))?;
-        let normalised = |Paired { whole, .. }: Paired| {
+        let normalised = |window: Paired| {
+            let whole = window.at_first_token();
             let total = whole.exp().sum().ln();
             columns.map(|column| whole[column] - total)
         };
@@ -181,9 +200,8 @@ impl Classifier {
             }
         }
         let mut paired: Vec<Vec<Paired>> = seconds.iter().map(|_| Vec::new()).collect();
-        for ((owner, spans), logits) in places.into_iter().zip(self.passes.run(&sequences)?) {
-            let tokens = logits.slice(s![start..start + spans.len(), ..]).to_owned();
-            paired[owner].push(Paired { whole: logits.row(0).to_owned(), tokens, spans });
+        for ((owner, spans), outputs) in places.into_iter().zip(self.passes.run(&sequences)?) {
+            paired[owner].push(Paired { outputs, start, spans });
         }
         Ok(paired)
     }

@@ -52,7 +52,10 @@ impl Encoder {
             let (config, Compute { device, precision }) =
                 (bert::Config::of(&model)?, compute.settled(progress)?);
             let built = graph::cached(config.graph(precision), &Checkpoint::open(&model)?, &model)?;
-            (Network::Built(Passes::new(&built, &config, device, progress)?), vec![built.fingerprint])
+            (
+                Network::Built(Passes::new(&built, &config, bert::Rows::EveryToken, device, progress)?),
+                vec![built.fingerprint],
+            )
         } else {
             let (graph, hashes) = model.onnx_graph()?;
             (Network::Exported(Export::load(&model, &graph, compute.settled(progress)?.device)?), hashes)

@@ -14,7 +14,8 @@ use std::sync::mpsc::{self, Sender, TryRecvError};
 use ndarray::{Array1, Array2, Array4, s};
 use parking_lot::Mutex;
 
-use crate::graph::{Built, bert};
+use crate::graph::Built;
+use crate::graph::bert::{self, Rows};
 use crate::session::{LONG_TOKENS, Session, Turn, input, output};
 use crate::{Device, Error, Progress, Result};
 
@@ -31,12 +32,13 @@ pub(crate) struct Sequence {
     pub segments: Vec<i64>,
 }
 
-/// For each sequence, a row for each of its tokens.
+/// For each sequence, the [`Rows`] that the graph gives.
 type Outputs = Vec<Array2<f32>>;
 
 pub(crate) struct Passes {
     session: Session,
     first_position: i64,
+    rows: Rows,
     waiting: Mutex<VecDeque<Waiting>>,
 }
 
@@ -88,11 +90,12 @@ impl Passes {
     pub fn new(
         built: &Built,
         config: &bert::Config,
+        rows: Rows,
         device: Device,
         progress: &dyn Progress,
     ) -> Result<Self> {
         let session = Session::of_built(built, device, progress)?;
-        Ok(Self { session, first_position: config.first_position(), waiting: Mutex::default() })
+        Ok(Self { session, first_position: config.first_position(), rows, waiting: Mutex::default() })
     }
 
     pub fn device(&self) -> Device {
@@ -187,7 +190,7 @@ impl Passes {
         let mask = |(at, _, _, place): (usize, usize, usize, usize)| {
             if place < lengths[at] { 0.0 } else { f32::MIN }
         };
-        let inputs = vec![
+        let mut inputs = vec![
             ("ids", by_token(&|at, token| sequences[at].ids[token])?),
             ("segments", by_token(&|at, token| sequences[at].segments[token])?),
             ("positions", by_token(&|_, token| self.first_position + token as i64)?),
@@ -195,12 +198,15 @@ impl Passes {
             ("tokens", input(Array2::from_shape_fn((count, padded), token_at))?),
             ("mask", input(Array4::from_shape_fn((count, 1, 1, padded), mask))?),
         ];
+        if self.rows == Rows::FirstTokens {
+            inputs.push(("firsts", input(Array1::from_iter(starts.iter().map(|&start| start as i64)))?));
+        }
         let all: Array2<f32> = turn.run(inputs, |outputs| output(&outputs["outputs"]))?;
-        Ok(starts
-            .iter()
-            .zip(&lengths)
-            .map(|(&start, length)| all.slice(s![start..start + length, ..]).to_owned())
-            .collect())
+        let rows_of = |at: usize| match self.rows {
+            Rows::EveryToken => starts[at]..starts[at] + lengths[at],
+            Rows::FirstTokens => at..at + 1,
+        };
+        Ok((0..count).map(|at| all.slice(s![rows_of(at), ..]).to_owned()).collect())
     }
 }
 

@@ -83,6 +83,16 @@ struct Layout<'g> {
     places: Value<'g>,
     /// `[sequences, 1, 1, places]`: added to the scores, to hide the places beyond a sequence's end.
     mask: Value<'g>,
+    /// The tokens that go on after attention, if not all do.
+    kept: Option<Value<'g>>,
+}
+
+/// Which tokens have a row in a graph's output.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Rows {
+    EveryToken,
+    /// A classifier's head is trained at each sequence's first token. The others are spared most of the last layer.
+    FirstTokens,
 }
 
 /// The gradients that a layer gives.
@@ -124,29 +134,39 @@ impl Config {
     /// Inputs: `ids`, `positions` and `segments` `[tokens]`, and a [`Layout`]. Output: `outputs` `[tokens, width]`.
     pub fn graph(&self, precision: Precision) -> Graph {
         let g = Graph::new(precision);
-        g.output("outputs", self.states(&g, self.num_hidden_layers));
+        g.output("outputs", self.states(&g, self.num_hidden_layers, Rows::EveryToken));
         g
     }
 
-    /// The same with the checkpoint's head applied to every token, or `None` if it has no head.
-    pub fn graph_with_head(&self, checkpoint: &Checkpoint, precision: Precision) -> Option<Graph> {
+    /// The same with the checkpoint's head applied, or `None` if it has no head.
+    ///
+    /// For [`Rows::FirstTokens`], the input `firsts` `[sequences]` names those tokens.
+    pub fn graph_with_head(
+        &self,
+        checkpoint: &Checkpoint,
+        precision: Precision,
+        rows: Rows,
+    ) -> Option<Graph> {
         let has = |name: &str| checkpoint.has(&format!("{name}.weight"));
         let (first, last) =
             HEADS.into_iter().find(|(first, last)| has(last) && first.is_none_or(|(name, _)| has(name)))?;
         let g = Graph::new(precision);
-        let x = self.states(&g, checkpoint.adapted_layers.unwrap_or(self.num_hidden_layers));
+        let x = self.states(&g, checkpoint.adapted_layers.unwrap_or(self.num_hidden_layers), rows);
         let x = first.map_or(x, |(name, activation)| linear(x, name).0.map(activation));
         g.output("outputs", linear(x, last).0);
         Some(g)
     }
 
-    fn states<'g>(&self, g: &'g Graph, layers: usize) -> Value<'g> {
+    fn states<'g>(&self, g: &'g Graph, layers: usize, rows: Rows) -> Value<'g> {
         let layout = Layout {
             tokens: g.index_input("tokens"),
             places: g.index_input("places"),
             mask: g.input("mask"),
+            kept: None,
         };
-        (0..layers).fold(self.embeddings(g).0, |x, number| self.layer(x, number, Some(layout)).0)
+        let in_last = Layout { kept: (rows == Rows::FirstTokens).then(|| g.index_input("firsts")), ..layout };
+        let layout_of = |number| if number + 1 == layers { in_last } else { layout };
+        (0..layers).fold(self.embeddings(g).0, |x, number| self.layer(x, number, Some(layout_of(number))).0)
     }
 
     fn embeddings<'g>(&self, g: &'g Graph) -> (Value<'g>, impl Backward<'g> + use<'g>) {
@@ -197,6 +217,10 @@ impl Config {
         let name = |part: &str| format!("{}.{number}.{part}", names.layer);
 
         let (attended, attention) = self.attention(x, &names.query_key_value.map(name), layout);
+        let (x, attended) = match layout.and_then(|layout| layout.kept) {
+            Some(kept) => (x.rows(kept), attended.rows(kept)),
+            None => (x, attended),
+        };
         let (mixed, mix) = linear(attended, &name(names.attention_output));
         let (x, first_norm) = self.layer_norm(x + mixed, &name(names.attention_norm));
         let (activated, expand) = linear_then_gelu(x, &name(names.expand));
@@ -233,7 +257,7 @@ impl Config {
             ([q, k, v], (q.matmul(flipped(k)) * scale).map("Softmax"))
         };
         let attended = match layout {
-            Some(Layout { tokens, places, mask }) => {
+            Some(Layout { tokens, places, mask, .. }) => {
                 let spread =
                     |x: Value<'g>, axes: &[i64]| x.reshape(&[0, heads, -1]).rows(tokens).transpose(axes);
                 let scores = spread(q, &[0, 2, 1, 3]).matmul(spread(k, &[0, 2, 3, 1])) * scale + mask;

@@ -51,7 +51,10 @@ fn adapted_graph(model: &Model<'_>, layers: usize, head: f32, change: f32) -> Bu
     let metadata = stated.map(|(key, value)| (key.to_owned(), value)).into();
     let adapter = safetensors::serialize(tensors, Some(metadata)).unwrap();
     let checkpoint = checkpoint.adapted(&adapter, model).unwrap();
-    let graph = bert::Config::of(model).unwrap().graph_with_head(&checkpoint, Precision::Int8).unwrap();
+    let graph = bert::Config::of(model)
+        .unwrap()
+        .graph_with_head(&checkpoint, Precision::Int8, bert::Rows::EveryToken)
+        .unwrap();
     cached(graph, &checkpoint, model).unwrap()
 }
 
