@@ -54,7 +54,9 @@ impl Claim {
 
     /// How much of their wording they share, if they are rivals.
     fn rivalry(&self, other: &Self) -> Option<f64> {
-        let overlap = self.stems.share_in(&other.stems).min(other.stems.share_in(&self.stems));
+        // Nearly all pairs end here.
+        let own_share = Some(self.stems.share_in(&other.stems)).filter(|&share| share >= MIN_OVERLAP)?;
+        let overlap = own_share.min(other.stems.share_in(&self.stems));
         // "Stage a" and "stage b" are two things.
         let is_label = |one: &Self, other: &Self| {
             let mut words = text::words(&one.sentence.text).into_iter().skip(1).take(1);
