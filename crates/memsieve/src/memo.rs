@@ -12,6 +12,8 @@ use crate::error::Result;
 
 /// What a cache may hold while it has [`Room`].
 const ROOMY_BYTES: u64 = 128 << 20;
+/// A note that shares one sentence with a long entry waits for that sentence's batch, so a batch is small.
+const CLAIMED_AT_ONCE: usize = 64;
 
 type Key = [u8; 32];
 
@@ -80,29 +82,32 @@ impl<T> Memo<T> {
         Ok(result)
     }
 
-    /// The same for many inputs. `compute` is called once, with the positions of those that are not cached.
+    /// The same for many inputs. `compute` gets the positions of those that are not cached, a batch at a time.
     pub fn get_or_compute_all(
         &self,
         inputs: &[impl AsRef<[u8]>],
-        compute: impl FnOnce(&[usize]) -> Result<Vec<(usize, T)>>,
+        compute: impl Fn(&[usize]) -> Result<Vec<(usize, T)>>,
     ) -> Result<Vec<Arc<T>>> {
         let keys: Vec<Key> = inputs.iter().map(|input| Sha256::digest(input).into()).collect();
         // All threads claim their keys in the same order, so no two wait for each other.
         let distinct: BTreeMap<&Key, usize> = keys.iter().zip(0..).collect();
         let mut results = BTreeMap::new();
-        let mut claims = Vec::new();
-        let mut unknown = Vec::new();
-        for (key, position) in distinct {
-            match self.cache.get_value_or_guard(key, None) {
-                GuardResult::Value((_, result)) => _ = results.insert(key, result),
-                GuardResult::Guard(claim) => {
-                    claims.push((key, claim));
-                    unknown.push(position);
+        for batch in Vec::from_iter(distinct).chunks(CLAIMED_AT_ONCE) {
+            let mut claims = Vec::new();
+            let mut unknown = Vec::new();
+            for &(key, position) in batch {
+                match self.cache.get_value_or_guard(key, None) {
+                    GuardResult::Value((_, result)) => _ = results.insert(key, result),
+                    GuardResult::Guard(claim) => {
+                        claims.push((key, claim));
+                        unknown.push(position);
+                    }
+                    GuardResult::Timeout => unreachable!("the wait has no timeout"),
                 }
-                GuardResult::Timeout => unreachable!("the wait has no timeout"),
             }
-        }
-        if !unknown.is_empty() {
+            if unknown.is_empty() {
+                continue;
+            }
             for ((key, claim), (bytes, result)) in claims.into_iter().zip(compute(&unknown)?) {
                 let result = Arc::new(result);
                 _ = claim.insert((bytes, Arc::clone(&result)));
@@ -171,5 +176,18 @@ mod tests {
         assert_eq!(computed.into_inner(), 500);
         drop(second);
         assert!(memo.cache.weight() <= 50_000);
+    }
+
+    #[test]
+    fn a_long_call_gives_out_its_results_as_it_goes() {
+        let memo = Memo::new(1 << 20);
+        let known_at_each_batch = Mutex::new(Vec::new());
+        let compute = |unknown: &[usize]| {
+            known_at_each_batch.lock().push(memo.cache.len());
+            Ok(unknown.iter().map(|&at| (1, at)).collect())
+        };
+        let results = memo.get_or_compute_all(&inputs(150), compute).unwrap();
+        assert_eq!(Vec::from_iter(results.into_iter().map(|at| *at)), Vec::from_iter(0..150));
+        assert_eq!(*known_at_each_batch.lock(), [0, 64, 128]);
     }
 }

@@ -35,7 +35,7 @@ fn remembered_for_each(
     models: &Models,
     question: &impl Serialize,
     texts: &[String],
-    compute: impl FnOnce(&[String]) -> Result<Vec<(usize, Answer)>>,
+    compute: impl Fn(&[String]) -> Result<Vec<(usize, Answer)>>,
 ) -> Result<Vec<Answer>> {
     let questions = texts.iter().map(|text| rmp_serde::to_vec(&(question, text)).map_err(Error::state));
     let questions = questions.collect::<Result<Vec<_>>>()?;
@@ -107,7 +107,7 @@ fn remembered_logits(
     models: &Models,
     fingerprint: &str,
     texts: &[String],
-    classify: impl FnOnce(&[String]) -> Result<Vec<onnx::Pooled>>,
+    classify: impl Fn(&[String]) -> Result<Vec<onnx::Pooled>>,
 ) -> Result<Answer> {
     let answers = remembered_for_each(models, &fingerprint, texts, |unknown| {
         let mut answers = Vec::new();
