@@ -20,6 +20,8 @@ from support import notes
 _ROUNDS = 60
 _HITS = 10
 _SCREENING_CALLS = ("check_all", "observe", "filter", "filter_each", "preview")
+# The stores share one guard, which is quicker on a query that it has seen. So each round's query has a new number.
+_QUERY_NUMBERS = itertools.count()
 
 
 class Round(NamedTuple):
@@ -97,17 +99,20 @@ def _measure(name: str, place: Place, size: int, guard: TimedGuard, texts: Itera
 
     # The reads come first, since a bare write leaves an entry with no seal.
     reads = []
+    repeats = []
     trip_of_read = _trip_of_read(bare)
     for number in range(_ROUNDS):
-        query = f"Who has the {stored[number].split()[3]} of order {number}?"
-        reads.append(one_round(methodcaller("top", query, _HITS), trip_of_read, number))
+        query = f"Who has the {stored[number].split()[3]} of order {next(_QUERY_NUMBERS)}?"
+        read = methodcaller("top", query, _HITS)
+        reads.append(one_round(read, trip_of_read, number))
+        repeats.append(one_round(read, trip_of_read, number))
     writes = []
     for number in range(_ROUNDS):
         stopped.clear()
         write = one_round(lambda app: _write(app, next(texts)), _trip_of_write(bare), number)
         if not stopped:
             writes.append(write)
-    return {"write": writes, "read": reads}
+    return {"write": writes, "read": reads, "repeat": repeats}
 
 
 def _unguarded(guarded: Any) -> Any:
